@@ -1,4 +1,4 @@
-/* An operator's pause or throttle, and the ways in which a call can be held up. */
+/* An operator's pause, throttle or merge, and the ways in which a call can be held up. */
 #pragma once
 
 #include "chat/place.h"
@@ -7,6 +7,8 @@
 enum control_action {
     CONTROL_PAUSE,
     CONTROL_THROTTLE,
+    CONTROL_MERGE,
+    CONTROL_ACTION_COUNT,
 };
 
 /* The record keeps these numbers. */
@@ -27,7 +29,7 @@ struct hold {
 };
 
 /* How a lane, or the lanes of a space or project together, stand at one instant. */
-struct standing {
+struct lane_status {
     int64_t oldest_ms; /* when the oldest waiting call was accepted; 0 if none waits */
     struct hold hold;  /* of that call */
     int64_t backoff_until_ms;

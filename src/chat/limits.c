@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-struct figures {
+struct own_limits {
     struct rate rates[QUOTA_COUNT]; /* a count of 0 is not set */
     bool import_mode;
 };
 
 struct limits {
-    struct figures defaults;
+    struct own_limits defaults;
     struct map by_target;
     int64_t longest_window_ms[QUOTA_COUNT];
 };
@@ -32,11 +32,11 @@ void limits_free(struct limits *limits)
     free(limits);
 }
 
-static struct figures *figures_for(struct limits *limits, const struct target *target)
+static struct own_limits *figures_for(struct limits *limits, const struct target *target)
 {
     if (target_kind(target) == TARGET_ALL)
         return &limits->defaults;
-    struct figures *figures = map_get_text(&limits->by_target, target->name);
+    struct own_limits *figures = map_get_text(&limits->by_target, target->name);
     if (!figures) {
         figures = mem_zeroed(sizeof *figures);
         map_put_text(&limits->by_target, target->name, figures);
@@ -59,7 +59,7 @@ void limits_set_import_mode(struct limits *limits, const struct target *space, b
 bool limits_get_own(const struct limits *limits, const struct target *target, enum quota quota,
                     struct rate *rate)
 {
-    const struct figures *figures = map_get_text(&limits->by_target, target->name);
+    const struct own_limits *figures = map_get_text(&limits->by_target, target->name);
     if (!figures || !figures->rates[quota].count)
         return false;
     *rate = figures->rates[quota];
@@ -79,7 +79,7 @@ quota_set limits_charged(const struct limits *limits, const char *space, quota_s
     if ((quotas & both) != both)
         return quotas;
     const struct target target = target_of(TARGET_SPACE, space);
-    const struct figures *figures = map_get_text(&limits->by_target, target.name);
+    const struct own_limits *figures = map_get_text(&limits->by_target, target.name);
     const bool importing = figures && figures->import_mode;
     return quotas & ~QUOTA_BIT(importing ? QUOTA_SPACE_WRITES : QUOTA_SPACE_IMPORT_WRITES);
 }

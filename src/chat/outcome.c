@@ -8,19 +8,19 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
-const char *fate_name(enum fate fate)
+const char *end_reason_name(enum end_reason end_reason)
 {
     static const char *const names[] = {"retry",     "delivered", "refused",
                                         "exhausted", "expired",   "unknown"};
-    return names[fate];
+    return names[end_reason];
 }
 
-enum fate fate_named(const char *name)
+enum end_reason end_reason_named(const char *name)
 {
-    enum fate fate = FATE_COUNT - 1;
-    while (fate > FATE_RETRY && strcmp(fate_name(fate), name) != 0)
-        fate--;
-    return fate;
+    enum end_reason end_reason = END_COUNT - 1;
+    while (end_reason > END_NONE && strcmp(end_reason_name(end_reason), name) != 0)
+        end_reason--;
+    return end_reason;
 }
 
 const char *cause_name(enum cause cause)
@@ -39,12 +39,12 @@ enum cause cause_named(const char *name)
     return cause;
 }
 
-enum outcome outcome_of_fate(enum fate fate, bool queued)
+enum outcome outcome_of_end(enum end_reason end_reason, bool queued)
 {
-    return fate == FATE_RETRY       ? OUTCOME_WAITING
-           : fate == FATE_DELIVERED ? OUTCOME_DELIVERED
-           : queued                 ? OUTCOME_DEAD
-                                    : OUTCOME_FAILED;
+    return end_reason == END_NONE        ? OUTCOME_WAITING
+           : end_reason == END_DELIVERED ? OUTCOME_DELIVERED
+           : queued                      ? OUTCOME_DEAD
+                                         : OUTCOME_FAILED;
 }
 
 enum cause cause_of_reply(const struct reply *reply)
@@ -57,6 +57,6 @@ enum cause cause_of_reply(const struct reply *reply)
     };
     if (reply->verdict == VERDICT_RATE_LIMITED)
         return reply->names_creation ? CAUSE_SPACE_CREATION : by_scope[reply->named_scope];
-    return reply->verdict == VERDICT_DELIVERED || reply->verdict == VERDICT_REFUSED ? CAUSE_NONE
-                                                                                    : CAUSE_OUTAGE;
+    return reply->verdict == VERDICT_DELIVERED || reply->verdict == VERDICT_REJECTED ? CAUSE_NONE
+                                                                                     : CAUSE_OUTAGE;
 }

@@ -14,14 +14,14 @@ enum outcome {
 };
 
 /* What becomes of a call after an attempt, or for want of one. */
-enum fate {
-    FATE_RETRY,
-    FATE_DELIVERED,
-    FATE_REFUSED,
-    FATE_EXHAUSTED, /* its retries are used up */
-    FATE_EXPIRED,
-    FATE_UNKNOWN, /* it may have been carried out, and cannot be tried again */
-    FATE_COUNT,
+enum end_reason {
+    END_NONE,
+    END_DELIVERED,
+    END_REJECTED,
+    END_EXHAUSTED, /* its retries are used up */
+    END_EXPIRED,
+    END_UNKNOWN, /* it may have been carried out, and cannot be tried again */
+    END_COUNT,
 };
 
 /* Why an attempt, or an incident, went wrong. */
@@ -38,23 +38,23 @@ enum cause {
 };
 
 enum {
-    MOST_JITTER_MS = 1000, /* the random part of a backoff */
+    MAX_JITTER_MS = 1000, /* the random part of a backoff */
 };
 
 /* A backoff timer, as an attempt starts it. */
-struct rest {
+struct backoff {
     int64_t duration_ms; /* 0 if the attempt started none */
     int32_t number;      /* 1 for the first in a row */
     enum quota quota;    /* which rests; QUOTA_NONE for the call's own lane */
 };
 
 const char *outcome_name(enum outcome outcome);
-const char *fate_name(enum fate fate);
-enum fate fate_named(const char *name);
+const char *end_reason_name(enum end_reason end_reason);
+enum end_reason end_reason_named(const char *name);
 /* NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
 enum cause cause_named(const char *name);
 
-enum outcome outcome_of_fate(enum fate fate, bool queued);
+enum outcome outcome_of_end(enum end_reason end_reason, bool queued);
 /* For an attempt that was within every known quota, as a gateway's always are. */
 enum cause cause_of_reply(const struct reply *reply);

@@ -48,7 +48,7 @@ enum verdict reply_verdict(int32_t status)
         return VERDICT_RATE_LIMITED;
     if (status == 408 || status == 503)
         return VERDICT_UNAVAILABLE;
-    return status >= 500 || status < 200 ? VERDICT_UNKNOWN : VERDICT_REFUSED;
+    return status >= 500 || status < 200 ? VERDICT_UNKNOWN : VERDICT_REJECTED;
 }
 
 static const char *text_at(const json_t *object, const char *key)

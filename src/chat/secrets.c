@@ -12,11 +12,11 @@
 
 /* Shorter matches are chance: a message and Google's wording share many words. */
 enum {
-    LEAST_WHOLE_VALUE = 3,
-    LEAST_PART_OF_A_WORD = 8,
-    LEAST_PART_OF_A_SENTENCE = 16,
-    MOST_BODY_BYTES = 1 << 20,
-    MOST_SEARCHED_BYTES = 64 * 1024,
+    MIN_WHOLE_VALUE = 3,
+    MIN_PART_OF_A_WORD = 8,
+    MIN_PART_OF_A_SENTENCE = 16,
+    MAX_BODY_BYTES = 1 << 20,
+    MAX_SEARCHED_BYTES = 64 * 1024,
 };
 
 struct masking {
@@ -39,16 +39,16 @@ static size_t repeated_size(const struct masking *masking, size_t at, const char
     const char *rest = masking->message + at;
     const size_t left = masking->length - at;
     if (size <= left && memcmp(rest, value, size) == 0 &&
-        (size >= LEAST_PART_OF_A_WORD || is_whole_word(masking, at, size)))
+        (size >= MIN_PART_OF_A_WORD || is_whole_word(masking, at, size)))
         return size;
-    const size_t part = strcspn(rest, " ") >= LEAST_PART_OF_A_WORD ? LEAST_PART_OF_A_WORD
-                                                                   : LEAST_PART_OF_A_SENTENCE;
+    const size_t part =
+        strcspn(rest, " ") >= MIN_PART_OF_A_WORD ? MIN_PART_OF_A_WORD : MIN_PART_OF_A_SENTENCE;
     return part <= left && memmem(value, size, rest, part) ? part : 0;
 }
 
 static void mask_value(struct masking *masking, const char *value, size_t size)
 {
-    if (size < LEAST_WHOLE_VALUE)
+    if (size < MIN_WHOLE_VALUE)
         return;
     if (size > masking->budget_bytes) {
         memset(masking->masked, true, masking->length);
@@ -90,13 +90,13 @@ static void mask_body(struct masking *masking, const struct request *request)
 {
     char *unpacked = NULL;
     size_t size = request->body_size;
-    gzip_unpack(request->body, size, MOST_BODY_BYTES, &unpacked, &size);
+    gzip_unpack(request->body, size, MAX_BODY_BYTES, &unpacked, &size);
     const char *body = unpacked ? unpacked : request->body;
-    json_t *json = size <= MOST_BODY_BYTES ? json_loadb(body, size, 0, NULL) : NULL;
+    json_t *json = size <= MAX_BODY_BYTES ? json_loadb(body, size, 0, NULL) : NULL;
     if (json)
         mask_strings(masking, json);
     else /* an upload, whose text is in its first part */
-        mask_value(masking, body, size < MOST_SEARCHED_BYTES ? size : MOST_SEARCHED_BYTES);
+        mask_value(masking, body, size < MAX_SEARCHED_BYTES ? size : MAX_SEARCHED_BYTES);
     json_decref(json);
     free(unpacked);
 }
@@ -104,7 +104,7 @@ static void mask_body(struct masking *masking, const struct request *request)
 void secrets_remove(char *message, const struct request *request)
 {
     const size_t length = strlen(message);
-    struct masking masking = {message, length, mem_zeroed(length + 1), 2 * MOST_SEARCHED_BYTES};
+    struct masking masking = {message, length, mem_zeroed(length + 1), 2 * MAX_SEARCHED_BYTES};
     const char *query = strchr(request->target, '?');
     mask_pairs(&masking, query ? query + 1 : "", '=', '&');
     mask_pairs(&masking, request->headers, ':', '\n');

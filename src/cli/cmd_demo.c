@@ -2,10 +2,10 @@
  * The stage is a process of its own, which ends when its link to this one does. So it clears up
  * however the console ends, even by SIGKILL, and carries on while the console is suspended.
  */
-#include "cli/demo_stage.h"
 #include "cli/with_model.h"
 #include "console/console.h"
-#include "emulator/script.h"
+#include "demo/script.h"
+#include "demo/stage.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -10,8 +10,8 @@
 
 static const struct flag flags[] = {
     {.name = "listen", .value = "HOST:PORT", .help = "where to listen; " DEFAULT_ADDRESS},
-    {.name = "latency", .value = "LEAST[-MOST]", .help = "delay each way, such as 20ms-60ms"},
-    {.name = "work", .value = "LEAST[-MOST]", .help = "time taken over a call once it is counted"},
+    {.name = "latency", .value = "MIN[-MAX]", .help = "delay each way, such as 20ms-60ms"},
+    {.name = "work", .value = "MIN[-MAX]", .help = "time taken over a call once it is counted"},
     {.name = "window", .value = "KIND", .help = "sliding (the default), fixed or bucket"},
     {.name = "hidden-limit", .value = "[SPACE=]RATE", .help = "an unpublished limit on writes"},
     {.name = "rival", .value = "[SPACE=]RATE", .help = "another app that writes to the space"},
@@ -72,7 +72,7 @@ static bool emulate(const struct address *address, const struct behaviour *behav
 {
     /* The default clock is coarse, and would add milliseconds of jitter to every latency. */
     struct event_config *precise = event_config_new();
-    if (behaviour->latency.most_ms + behaviour->work.most_ms > 0)
+    if (behaviour->latency.max_ms + behaviour->work.max_ms > 0)
         event_config_set_flag(precise, EVENT_BASE_FLAG_PRECISE_TIMER);
     struct event_base *loop = event_base_new_with_config(precise);
     event_config_free(precise);

@@ -64,7 +64,7 @@ const struct command command_export = {
     .name = "export",
     .operands = "[INCIDENT]",
     .summary = "Save an incident or a range as one file, with no secrets or message text",
-    .most_operands = 1,
+    .max_operands = 1,
     .flags =
         (const struct flag[]){
             RANGE_FLAGS,

@@ -41,8 +41,8 @@ const struct command command_import = {
     .name = "import",
     .operands = "LOG...",
     .summary = "Read CSV, JSON, nginx or Apache logs into the database that --db names",
-    .least_operands = 1,
-    .most_operands = SIZE_MAX,
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
     .flags = (const struct flag[]){DATE_ORDER_FLAG, {0}},
     .run = run,
 };

@@ -3,11 +3,11 @@
 #include "cli/with_model.h"
 #include "model/incident.h"
 
-static json_t *names_json(const struct harms *harms)
+static json_t *names_json(const struct impacts *impacts)
 {
     json_t *names = json_array();
-    for (size_t i = 0; i < harms->list.count; i++)
-        json_array_append_new(names, output_json_text(harms->list.items[i].target.name));
+    for (size_t i = 0; i < impacts->list.count; i++)
+        json_array_append_new(names, output_json_text(impacts->list.items[i].target.name));
     return names;
 }
 

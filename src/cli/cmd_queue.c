@@ -1,9 +1,9 @@
+#include "actions/actions.h"
 #include "base/clock.h"
 #include "cli/controlling.h"
 #include "cli/output.h"
 #include "cli/queue_list.h"
 #include "cli/with_model.h"
-#include "model/actions.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -156,8 +156,8 @@ const struct command command_queue = {
     .name = "queue",
     .operands = "list|retry|drop [TARGET|ID]",
     .summary = "List waiting and dead calls, retry dead ones, or drop some",
-    .least_operands = 1,
-    .most_operands = 2,
+    .min_operands = 1,
+    .max_operands = 2,
     .flags =
         (const struct flag[]){
             {"dead", NULL, "only dead calls", 0, NULL},

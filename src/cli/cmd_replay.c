@@ -93,7 +93,7 @@ const struct command command_replay = {
     .name = "replay",
     .operands = "[INCIDENT|FILE|LOG...]",
     .summary = "Show the past in the console: an incident, an export, a simulated run or logs",
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
     .flags =
         (const struct flag[]){
             {.name = "at", .value = "TIME", .help = "start here, such as 14:05 or -10m"},

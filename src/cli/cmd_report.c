@@ -1,6 +1,6 @@
 #include "cli/choice.h"
 #include "cli/with_model.h"
-#include "replay/report.h"
+#include "report/report.h"
 
 static enum exit_status report(const struct invocation *invocation, struct model *model,
                                struct error *error)
@@ -22,7 +22,7 @@ const struct command command_report = {
     .name = "report",
     .operands = "INCIDENT",
     .summary = "Print an incident's post-mortem in Markdown",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = run,
 };

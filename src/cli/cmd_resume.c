@@ -50,8 +50,8 @@ const struct command command_resume = {
     .name = "resume",
     .operands = "TARGET",
     .summary = "Lift a target's pause or, if it has none, its throttle",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = control_flags + 1,
     .run = run,
 };

@@ -1,7 +1,7 @@
 #include "base/log.h"
+#include "base/loop.h"
 #include "cli/invocation.h"
 #include "gateway/gateway.h"
-#include "gateway/loop.h"
 
 #include <signal.h>
 

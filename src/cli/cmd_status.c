@@ -45,7 +45,7 @@ static void add_figures(struct table *table, const struct snapshot *snapshot, co
     table_cell(table, row->label ? "%s (%s)" : "%s", row->subject.target.name, row->label);
     if (row->state == STATE_BACKOFF)
         table_cell(table, "backoff %s #%d", duration_brief(row_backoff_left_ms(snapshot, row)).text,
-                   (int)row->standing.backoff_number);
+                   (int)row->lane_status.backoff_number);
     else
         table_cell(table, "%s", row_state_word(snapshot, row));
     table_cell(table, "%" PRId64, row->attempts_per_min);

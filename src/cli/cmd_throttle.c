@@ -4,8 +4,8 @@ const struct command command_throttle = {
     .name = "throttle",
     .operands = "TARGET RATE",
     .summary = "Slow a space, a project or all to a rate, such as 10/min or 50%",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .flags = control_flags,
     .run = control_command,
 };

@@ -109,7 +109,7 @@ const struct command command_whatif = {
     .name = "whatif",
     .operands = "[INCIDENT]",
     .summary = "Estimate how recorded calls would have fared with other settings",
-    .most_operands = 1,
+    .max_operands = 1,
     .flags =
         (const struct flag[]){
             RANGE_FLAGS,

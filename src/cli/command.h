@@ -25,7 +25,7 @@ struct command {
     const char *name;
     const char *operands; /* as help shows them */
     const char *summary;
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     const struct flag *flags; /* ends with a NULL name; NULL if it has only the common ones */
     /* Sets `error` unless it gives EXIT_DONE. */
     enum exit_status (*run)(const struct invocation *invocation, struct error *error);

@@ -1,8 +1,8 @@
 /* What pause, throttle and resume share. */
 #pragma once
 
+#include "actions/actions.h"
 #include "cli/invocation.h"
-#include "model/actions.h"
 
 /* --for and --reason. */
 extern const struct flag control_flags[];

@@ -6,15 +6,15 @@
 #include <stdlib.h>
 
 enum {
-    MOST_FLAGS = 32,
+    MAX_FLAGS = 32,
     OPERAND = 1,      /* what getopt gives for one */
     FIRST_LONG = 256, /* above every letter */
 };
 
 struct known_flags {
-    const struct flag *flags[MOST_FLAGS];
-    struct option options[MOST_FLAGS + 1];
-    char letters[2 * MOST_FLAGS + 3];
+    const struct flag *flags[MAX_FLAGS];
+    struct option options[MAX_FLAGS + 1];
+    char letters[2 * MAX_FLAGS + 3];
     int count;
 };
 
@@ -36,10 +36,10 @@ static void add_flags(struct known_flags *known, const struct flag *flags)
 static bool check_operands(const struct invocation *invocation, struct error *error)
 {
     const struct command *command = invocation->command;
-    if (invocation->operands.count > command->most_operands)
+    if (invocation->operands.count > command->max_operands)
         return FAIL(error, "did not expect '%s'; see 'chatquota %s --help'",
-                    invocation->operands.items[command->most_operands], command->name);
-    return invocation->operands.count >= command->least_operands ||
+                    invocation->operands.items[command->max_operands], command->name);
+    return invocation->operands.count >= command->min_operands ||
            FAIL(error, "something is missing; usage: chatquota %s %s", command->name,
                 command->operands);
 }

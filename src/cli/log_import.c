@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "cli/output.h"
-#include "replay/import.h"
+#include "import/import.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -48,8 +48,8 @@ static json_t *row_json(struct model *model, const struct snapshot *snapshot, co
     set_count(object, "http_429_per_min", row->http_429_per_min);
     json_object_set_new(object, "oldest_s", seconds_json(row_oldest_age_ms(snapshot, row)));
     set_count(object, "backoff_ms", row_backoff_left_ms(snapshot, row));
-    set_count(object, "retry", row->standing.backoff_number);
-    const int64_t learned_per_hour = row->standing.learned_per_hour;
+    set_count(object, "retry", row->lane_status.backoff_number);
+    const int64_t learned_per_hour = row->lane_status.learned_per_hour;
     json_object_set_new(object, "learned_per_min",
                         learned_per_hour ? json_real((double)learned_per_hour / 60) : json_null());
     json_object_set_new(object, "quotas", quotas_json(row));

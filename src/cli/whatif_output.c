@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum {
-    MOST_ROWS = 15,
+    MAX_ROWS = 15,
 };
 
 static bool knows_waits(const struct whatif *whatif, enum side side)
@@ -93,14 +93,14 @@ void whatif_print(const struct choice *choice, const struct whatif *whatif,
     table_titles(&table, (const char *[]){"SPACE", "CALLS", "DELIVERED", "429s", "LONGEST WAIT",
                                           "TIME TO DRAIN"});
     add_row(&table, whatif, "all", comparison->totals);
-    for (size_t i = 0; i < comparison->rows.count && i < MOST_ROWS; i++) {
+    for (size_t i = 0; i < comparison->rows.count && i < MAX_ROWS; i++) {
         const struct compared *row = comparison->rows.items[i];
         const char *label = config_label(config, &row->target);
         add_row(&table, whatif, label ? label : row->target.name, row->sides);
     }
     table_print(&table);
-    if (comparison->rows.count > MOST_ROWS)
-        output_line("and %zu more, which --json lists", comparison->rows.count - MOST_ROWS);
+    if (comparison->rows.count > MAX_ROWS)
+        output_line("and %zu more, which --json lists", comparison->rows.count - MAX_ROWS);
 
     puts("\nThis is an estimate, and nothing was sent. It assumes:");
     for (size_t i = 0; i < whatif->assumptions.count; i++)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/choice.h"
-#include "replay/whatif.h"
+#include "whatif/whatif.h"
 
 /* `config` gives the labels. */
 void whatif_print(const struct choice *choice, const struct whatif *whatif,

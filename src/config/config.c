@@ -49,12 +49,73 @@ static bool set_import_mode(struct config *config, const struct target *space, c
 static const struct {
     enum target_kind kind;
     const char *key;
+    enum recording recording;
     bool (*set)(struct config *, const struct target *, const char *, struct error *);
 } target_settings[] = {
-    {TARGET_PROJECT, "listen", set_listener},
-    {TARGET_SPACE, "label", check_label},
-    {TARGET_SPACE, "import_mode", set_import_mode},
+    {TARGET_PROJECT, "listen", NOT_RECORDED, set_listener},
+    {TARGET_SPACE, "label", RECORDED, check_label},
+    {TARGET_SPACE, "import_mode", RECORDED, set_import_mode},
 };
+
+enum override_key {
+    OVERRIDE_EXPIRE_AFTER,
+    OVERRIDE_MERGE_AFTER,
+    OVERRIDE_URGENT_MATCH,
+    OVERRIDE_COUNT,
+};
+
+struct override {
+    bool is_set[OVERRIDE_COUNT];
+    struct place_settings values;
+};
+
+#define AT(member) offsetof(struct place_settings, member)
+
+/* These work under both [project] and [space]. */
+static const struct setting override_table[OVERRIDE_COUNT] = {
+    {"expire_after", RECORDED, SETTING_DURATION, AT(expire_after_ms), NULL, "1ms", NULL, NULL},
+    {"merge_after", RECORDED, SETTING_DURATION_OR_OFF, AT(merge_after_ms), NULL, NULL, NULL, NULL},
+    {"urgent_match", NOT_RECORDED, SETTING_PATTERN, AT(urgent_match), NULL, NULL, NULL, NULL},
+};
+
+static bool set_override(struct config *config, const struct target *target, enum override_key key,
+                         const char *value, struct error *error)
+{
+    struct override *override = map_get_text(&config->overrides, target->name);
+    if (!override) {
+        override = mem_zeroed(sizeof *override);
+        map_put_text(&config->overrides, target->name, override);
+    }
+    const struct setting *setting = &override_table[key];
+    if (!value_parse(setting, value, (char *)&override->values + setting->offset, error))
+        return false;
+    override->is_set[key] = true;
+    return true;
+}
+
+static void free_override(void *override)
+{
+    pattern_free(((struct override *) override)->values.urgent_match);
+    free(override);
+}
+
+struct place_settings config_at(const struct config *config, const struct place *place)
+{
+    struct place_settings settings = {config->retry.expire_after_ms, config->merge.after_ms,
+                                      config->gateway.urgent_match};
+    if (!map_count(&config->overrides))
+        return settings;
+    for (enum target_kind kind = TARGET_PROJECT; kind <= TARGET_SPACE; kind++) {
+        const struct override *own = map_get_text(&config->overrides, target_at(kind, place).name);
+        if (own && own->is_set[OVERRIDE_EXPIRE_AFTER])
+            settings.expire_after_ms = own->values.expire_after_ms;
+        if (own && own->is_set[OVERRIDE_MERGE_AFTER])
+            settings.merge_after_ms = own->values.merge_after_ms;
+        if (own && own->is_set[OVERRIDE_URGENT_MATCH])
+            settings.urgent_match = own->values.urgent_match;
+    }
+    return settings;
+}
 
 static bool no_such_setting(struct error *error)
 {
@@ -62,13 +123,23 @@ static bool no_such_setting(struct error *error)
 }
 
 static bool set_for_target(struct config *config, const struct target *target, const char *key,
-                           const char *value, struct error *error)
+                           const char *value, enum recording *recording, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(target_settings); i++)
+    for (size_t i = 0; i < COUNT_OF(target_settings); i++) {
         if (target_settings[i].kind == target_kind(target) &&
-            strcmp(target_settings[i].key, key) == 0)
+            strcmp(target_settings[i].key, key) == 0) {
+            *recording = target_settings[i].recording;
             return target_settings[i].set(config, target, value, error);
+        }
+    }
+    for (enum override_key i = 0; i < OVERRIDE_COUNT; i++) {
+        if (target_kind(target) != TARGET_ALL && strcmp(override_table[i].name, key) == 0) {
+            *recording = override_table[i].recording;
+            return set_override(config, target, i, value, error);
+        }
+    }
 
+    *recording = RECORDED;
     const enum quota quota = quota_named(key);
     struct rate rate;
     if (quota == QUOTA_NONE)
@@ -93,21 +164,27 @@ static const char *read_target(const char *name, struct target *target)
     return quota ? quota : name_is_valid(kind, bare_name) ? dot + 1 : NULL;
 }
 
-static bool apply(struct config *config, const char *name, const char *value, struct error *error)
+static bool apply(struct config *config, const char *name, const char *value,
+                  enum recording *recording, struct error *error)
 {
-    for (const struct setting *setting = setting_table; setting->name; setting++)
-        if (strcmp(setting->name, name) == 0)
+    for (const struct setting *setting = setting_table; setting->name; setting++) {
+        if (strcmp(setting->name, name) == 0) {
+            *recording = setting->recording;
             return value_parse(setting, value, (char *)config + setting->offset, error);
+        }
+    }
 
     struct target target;
     const char *key = read_target(name, &target);
-    return key ? set_for_target(config, &target, key, value, error) : no_such_setting(error);
+    return key ? set_for_target(config, &target, key, value, recording, error)
+               : no_such_setting(error);
 }
 
 bool config_set(struct config *config, const char *name, const char *value, struct error *error)
 {
     char *kept = mem_text(value);
-    if (!apply(config, name, kept, error)) {
+    enum recording recording = NOT_RECORDED;
+    if (!apply(config, name, kept, &recording, error)) {
         free(kept);
         return FAIL(error, "%s: %s", name, error->message);
     }
@@ -119,6 +196,7 @@ bool config_set(struct config *config, const char *name, const char *value, stru
     }
     free(entry->value);
     entry->value = kept;
+    entry->recorded = recording == RECORDED;
     return true;
 }
 
@@ -161,6 +239,9 @@ void config_free(struct config *config)
     limits_free(config->limits);
     free(config->project_listeners.items);
     free(config->gateway.allow.list.items);
+    free(config->gateway.trusted_proxies.list.items);
+    pattern_free(config->gateway.urgent_match);
+    map_clear(&config->overrides, free_override);
     free(config);
 }
 

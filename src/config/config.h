@@ -4,6 +4,7 @@
 #include "base/address.h"
 #include "base/map.h"
 #include "base/mem.h"
+#include "base/pattern.h"
 #include "chat/limits.h"
 
 struct address_ranges {
@@ -18,13 +19,17 @@ struct project_listener {
 
 struct config {
     struct {
-        struct address listen;
+        struct address listen, tls_listen;
         const char *upstream, *db, *tls_cert, *tls_key, *upstream_ca;
-        struct address_ranges allow;
-        int64_t hold_ms, reply_wait_ms, timeout_ms, idle_timeout_ms;
+        struct address_ranges allow, trusted_proxies;
+        struct pattern *urgent_match;
+        int64_t hold_ms, reply_wait_ms, timeout_ms, idle_timeout_ms, late_after_ms;
         int64_t max_waiting, max_waiting_per_space, max_held, max_held_bytes, max_body_bytes;
-        int64_t max_spaces, max_projects, max_connections;
+        int64_t max_spaces, max_projects, max_connections, disk_reserve_bytes;
     } gateway;
+    struct {
+        int64_t after_ms, max_text_bytes, max_cards;
+    } merge;
     struct {
         int64_t max_backoff_ms, max_retries, expire_after_ms, keep_dead_ms;
         bool add_request_id, adaptive;
@@ -32,15 +37,27 @@ struct config {
     struct {
         int64_t keep_ms;
     } history;
+    struct {
+        bool show_text;
+    } console;
     struct limits *limits;
     ARRAY(struct project_listener) project_listeners;
-    struct map spelled; /* every setting as text, by name; read it with CONFIG_EACH */
+    struct map overrides; /* by target; read them with config_at */
+    struct map spelled;   /* every setting as text, by name; read it with CONFIG_EACH */
 };
 
 /* A setting as text. Its name is as --set takes it: "retry.adaptive", "space.AAAA.label". */
 struct config_entry {
     char *name;
     char *value;
+    bool recorded;
+};
+
+/* The settings that a space can override, and else its project. */
+struct place_settings {
+    int64_t expire_after_ms;
+    int64_t merge_after_ms;       /* NEVER for off */
+    struct pattern *urgent_match; /* or NULL */
 };
 
 /* Holds the defaults. */
@@ -53,6 +70,8 @@ bool config_set(struct config *config, const char *name, const char *value, stru
 bool config_check_gateway(const struct config *config, struct error *error);
 
 #define CONFIG_EACH(entry, config) MAP_EACH (entry, &(config)->spelled)
+
+struct place_settings config_at(const struct config *config, const struct place *place);
 
 /* NULL if the space has none. */
 const char *config_label(const struct config *config, const struct target *space);

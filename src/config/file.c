@@ -14,7 +14,7 @@ enum {
     LONGEST_SECTION = 48, /* inih cuts a longer one without a word */
 };
 
-struct reading {
+struct settings_reading {
     struct config *config;
     FILE *file;
     int line;
@@ -54,7 +54,7 @@ static void copy_plainly(char *buffer, size_t room, const char *line)
 /* Feeds inih whole lines. */
 static char *next_line(char *buffer, int room, void *context)
 {
-    struct reading *reading = context;
+    struct settings_reading *reading = context;
     char *line = NULL;
     size_t capacity = 0;
     const ssize_t length = reading->failed ? -1 : getline(&line, &capacity, reading->file);
@@ -111,7 +111,7 @@ static char *bare_value(const char *value, bool is_label)
 
 static int take_setting(void *context, const char *section, const char *key, const char *value)
 {
-    struct reading *reading = context;
+    struct settings_reading *reading = context;
     char *bare = bare_value(value, strcasecmp(key, "label") == 0);
     char *name = setting_name(section, key);
     reading->failed =
@@ -124,7 +124,7 @@ static int take_setting(void *context, const char *section, const char *key, con
 
 bool config_read_file(struct config *config, const char *path, struct error *error)
 {
-    struct reading reading = {.config = config, .file = fopen(path, "re"), .error = error};
+    struct settings_reading reading = {.config = config, .file = fopen(path, "re"), .error = error};
     if (!reading.file)
         return FAIL(error, "cannot read the settings in %s: %s", path, strerror(errno));
     const int wrong_line = ini_parse_stream(next_line, &reading, take_setting, &reading);

@@ -1,5 +1,6 @@
 #include "config/value.h"
 
+#include "base/clock.h"
 #include "config/config.h"
 
 #include <curl/curl.h>
@@ -69,17 +70,27 @@ static bool parse_number(const struct setting *setting, const char *text, int64_
                          struct error *error)
 {
     bool (*const parse)(const char *, int64_t *, struct error *) =
-        setting->type == SETTING_DURATION ? duration_parse
-        : setting->type == SETTING_SIZE   ? size_parse
-                                          : count_parse;
+        setting->type == SETTING_COUNT  ? count_parse
+        : setting->type == SETTING_SIZE ? size_parse
+                                        : duration_parse;
     int64_t number, bound;
     if (!parse(text, &number, error))
         return false;
-    if (setting->least && parse(setting->least, &bound, error) && number < bound)
-        return FAIL(error, "'%s' is too small; the least is %s", text, setting->least);
-    if (setting->most && parse(setting->most, &bound, error) && number > bound)
-        return FAIL(error, "'%s' is too large; the most is %s", text, setting->most);
+    if (setting->min && parse(setting->min, &bound, error) && number < bound)
+        return FAIL(error, "'%s' is too small; the least is %s", text, setting->min);
+    if (setting->max && parse(setting->max, &bound, error) && number > bound)
+        return FAIL(error, "'%s' is too large; the most is %s", text, setting->max);
     *value = number;
+    return true;
+}
+
+static bool parse_pattern(const char *text, struct pattern **pattern, struct error *error)
+{
+    struct pattern *parsed = *text ? pattern_new(text, error) : NULL;
+    if (*text && !parsed)
+        return false;
+    pattern_free(*pattern);
+    *pattern = parsed;
     return true;
 }
 
@@ -94,6 +105,18 @@ bool value_parse(const struct setting *setting, const char *text, void *value, s
         return true;
     case SETTING_ADDRESS:
         return address_parse(text, value, error);
+    case SETTING_OPTIONAL_ADDRESS:
+        if (*text)
+            return address_parse(text, value, error);
+        *(struct address *)value = (struct address){0};
+        return true;
+    case SETTING_PATTERN:
+        return parse_pattern(text, value, error);
+    case SETTING_DURATION_OR_OFF:
+        if (strcasecmp(text, "off") != 0)
+            return parse_number(setting, text, value, error);
+        *(int64_t *)value = NEVER;
+        return true;
     case SETTING_RANGES:
         return parse_ranges(text, value, error);
     case SETTING_FLAG:

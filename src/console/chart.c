@@ -10,10 +10,10 @@
 
 enum {
     AXIS_WIDTH = 8,
-    MOST_STEPS = 120,
-    LEAST_TICK_GAP = 12,
+    MAX_STEPS = 120,
+    MIN_TICK_GAP = 12,
     /* A burst of offers goes off the scale rather than flatten all else. */
-    MOST_OFFERED_OVER_SENT = 2,
+    MAX_OFFERED_OVER_SENT = 2,
     /* So does a limit that is this many times the traffic. */
     FARTHEST_LIMIT = 5,
     /* A single second has one call in a space or none, which would draw a bar code. */
@@ -61,7 +61,7 @@ static double choose_top(const struct plot *plot)
     const double sent = series_peak(plot->series, MEASURE_SENT);
     const bool near_limit = plot->limit <= fmax(fmax(sent, offered), 12) * FARTHEST_LIMIT;
     const double least = fmax(fmax(sent, near_limit ? plot->limit * 1.1 : 0), plot->height);
-    const double top = fmax(least, fmin(offered, least * MOST_OFFERED_OVER_SENT));
+    const double top = fmax(least, fmin(offered, least * MAX_OFFERED_OVER_SENT));
     return round_up_neatly(top / plot->height) * plot->height;
 }
 
@@ -85,7 +85,7 @@ static void draw_cell(const struct plot *plot, const struct point *point, int le
     const double limit = values[MEASURE_LEARNED] > 0 ? values[MEASURE_LEARNED] : plot->limit;
     if (point->coverage == GATEWAY_DOWN)
         pen_repeat(pen, ROLE_FAINT, "░", 1);
-    else if (level <= level_of(plot, values[MEASURE_REFUSED]))
+    else if (level <= level_of(plot, values[MEASURE_429]))
         pen_repeat(pen, ROLE_BAD, "▒", 1);
     else if (level == plot->height - 1 && offered_level > level)
         pen_repeat(pen, ROLE_ACCENT, "▲", 1);
@@ -139,7 +139,7 @@ static void draw_time_axis(struct console *console, const struct row *row, const
 
     const struct series *series = plot->series;
     int64_t tick_ms = zooms[console->zoom].tick_ms;
-    while (tick_ms * plot->width < chart_span_ms(console) * LEAST_TICK_GAP)
+    while (tick_ms * plot->width < chart_span_ms(console) * MIN_TICK_GAP)
         tick_ms += zooms[console->zoom].tick_ms;
     for (int64_t at_ms = (series->from_ms / tick_ms + 1) * tick_ms; at_ms < console->snapshot.at_ms;
          at_ms += tick_ms) {
@@ -165,7 +165,7 @@ static void draw_legend(struct console *console, const struct row *row, struct a
     pen_whole(&pen, ROLE_ACCENT, "• offered ");
     pen_whole(&pen, ROLE_GOOD, " █ sent ");
     pen_whole(&pen, ROLE_BAD, " ▒ refused ");
-    if (row->standing.learned_per_hour)
+    if (row->lane_status.learned_per_hour)
         pen_whole(&pen, ROLE_WARNING, " ╌ learned %s ", row_learned_limit(row).text);
     else if (use && pen_whole(&pen, ROLE_WARNING, " ╌ limit %s ", rate_format(use->limit).text))
         pen_whole(&pen, ROLE_WARNING, "(%s) ", quota_info(use->quota)->name);
@@ -181,7 +181,7 @@ void chart_draw(struct console *console, const struct row *row, struct area area
         return;
 
     struct steps steps = steps_within(console->snapshot.at_ms, chart_span_ms(console),
-                                      clamp_int(plot.width, 1, MOST_STEPS));
+                                      clamp_int(plot.width, 1, MAX_STEPS));
     steps.overlap = (size_t)((SHORTEST_AVERAGE_MS - 1) / steps.step_ms);
     plot.series = closeup_series(console, row, FOR_CHART, steps);
     const struct quota_use *use = closeup_fullest(console, row);

@@ -1,4 +1,5 @@
 /* The loop: take a snapshot when one is due, draw, and wait for a key or the next frame. */
+#include "actions/actions.h"
 #include "console/closeup.h"
 #include "console/footer.h"
 #include "console/header.h"
@@ -6,7 +7,6 @@
 #include "console/navigation.h"
 #include "console/terminal.h"
 #include "console/timeline.h"
-#include "model/actions.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "console/controls.h"
 
-#include "model/actions.h"
+#include "actions/actions.h"
 #include "model/forecast.h"
 
 #include <ctype.h>
@@ -18,7 +18,7 @@ void controls_expect_change(struct console *console)
 }
 
 /* What was typed at a prompt, cut into words. */
-struct answer {
+struct prompt_answer {
     char words[sizeof((struct prompt){0}).typed];
     struct control_request request;
 };
@@ -32,7 +32,7 @@ static char *cut_word(char **rest)
 
 /* Reads "[RATE] [DURATION] [REASON]". A word that begins with a digit must be a duration. */
 static bool read_answer(const struct prompt *prompt, enum control_action action,
-                        struct answer *answer, struct error *error)
+                        struct prompt_answer *answer, struct error *error)
 {
     struct control_request *request = &answer->request;
     *request = (struct control_request){.action = action, .target = prompt->target};
@@ -53,7 +53,7 @@ static bool read_answer(const struct prompt *prompt, enum control_action action,
 static bool set_control(struct console *console, const struct prompt *prompt,
                         enum control_action action, struct error *error)
 {
-    struct answer answer;
+    struct prompt_answer answer;
     struct control control;
     if (!read_answer(prompt, action, &answer, error) ||
         !action_set(console->model, &answer.request, &control, error))

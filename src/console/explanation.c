@@ -33,7 +33,7 @@ void explanation_draw(struct console *console, const struct row *row, struct are
         draw_remark(area, console->snapshot.gap ? NO_GATEWAY : "Nothing is held up.");
 }
 
-static bool is_troubled(const struct row *row)
+static bool has_failures(const struct row *row)
 {
     return row->backlogged || row->http_429_per_min || row->calls[OUTCOME_DEAD];
 }
@@ -45,12 +45,12 @@ void explanation_draw_panel(struct console *console, const struct page *page, st
     draw_rule(&area, "Why");
     bool any = selected && draw_findings(console, selected, row_heading(selected), &area);
 
-    /* A project's trouble is mostly that of its spaces, which then need not be told twice. */
+    /* A project's failure is mostly that of its spaces, which then need not be told twice. */
     bool spaces_told = false;
     for (enum target_kind kind = TARGET_SPACE; kind > TARGET_ALL && !spaces_told; kind--) {
         for (size_t i = 0; i < list->entries.count && area.height > 0; i++) {
             const struct row *row = list->entries.items[i].item;
-            if (!is_troubled(row) || target_kind(&row->subject.target) != kind)
+            if (!has_failures(row) || target_kind(&row->subject.target) != kind)
                 continue;
             spaces_told = true;
             if (row != selected)

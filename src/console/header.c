@@ -11,7 +11,7 @@
 
 enum {
     /* Lower screens have only the first line of the header. */
-    LEAST_FULL_HEIGHT = 10,
+    MIN_FULL_HEIGHT = 10,
     ROOMY_HEIGHT = 36,
     /* What the totals need beside their three sparklines. */
     TOTALS_WIDTH = 56,
@@ -89,7 +89,7 @@ static void draw_totals(struct console *console, struct pen pen)
         enum role role;
     } figures[] = {
         {"sent", "/min", totals->attempts_per_min, MEASURE_SENT, ROLE_GOOD},
-        {"429s", "/min", totals->http_429_per_min, MEASURE_REFUSED, ROLE_BAD},
+        {"429s", "/min", totals->http_429_per_min, MEASURE_429, ROLE_BAD},
         {"waiting", "", totals->calls[OUTCOME_WAITING], MEASURE_WAITING, ROLE_WARNING},
     };
     const int spark_width = clamp_int((pen_room(&pen) - TOTALS_WIDTH) / 3, 0, WIDEST_SPARKLINE);
@@ -140,7 +140,7 @@ void header_draw(struct console *console, struct area *area)
 {
     const int height = area->height;
     draw_mode(console, area_next_line(area));
-    if (height < LEAST_FULL_HEIGHT)
+    if (height < MIN_FULL_HEIGHT)
         return;
     area_take_top(area, height >= ROOMY_HEIGHT);
     draw_totals(console, area_next_line(area));

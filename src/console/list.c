@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-struct entry *list_add(struct list *list, const char *key, const void *item)
+struct list_entry *list_add(struct list *list, const char *key, const void *item)
 {
-    struct entry *entry = ARRAY_PUSH(&list->entries);
-    *entry = (struct entry){.item = item};
+    struct list_entry *entry = ARRAY_PUSH(&list->entries);
+    *entry = (struct list_entry){.item = item};
     TEXT_COPY(entry->key, key);
     return entry;
 }

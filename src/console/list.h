@@ -8,20 +8,20 @@
 
 #define NO_ENTRY SIZE_MAX
 
-struct entry {
+struct list_entry {
     char key[TARGET_SIZE]; /* the same for the same thing in every snapshot */
     const void *item;
     int64_t rank; /* for views that sort: the highest goes first */
 };
 
 struct list {
-    ARRAY(struct entry) entries;
+    ARRAY(struct list_entry) entries;
     size_t cursor;              /* or NO_ENTRY */
     char selected[TARGET_SIZE]; /* the key that the cursor follows; empty before there is one */
     bool chosen;                /* by the operator, and not merely the first */
 };
 
-struct entry *list_add(struct list *list, const char *key, const void *item);
+struct list_entry *list_add(struct list *list, const char *key, const void *item);
 /* After the entries were added anew: finds the selection among them, or gives false. */
 bool list_find_selection(struct list *list);
 /* Likewise, but stays at the top until something is chosen, and nearby if that has gone. */

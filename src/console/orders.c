@@ -1,7 +1,7 @@
 #include "console/orders.h"
 
+#include "actions/actions.h"
 #include "console/controls.h"
-#include "model/actions.h"
 #include "model/wording.h"
 
 #include <inttypes.h>
@@ -37,21 +37,21 @@ static bool accept_drop(struct console *console, const struct prompt *prompt, st
     return give_order(console, prompt, ORDER_DROP, error);
 }
 
-static bool note_fate(void *fate, const struct queued_call *queued)
+static bool note_fate(void *end_reason, const struct queued_call *queued)
 {
-    *(enum fate *)fate = queued->fate;
+    *(enum end_reason *)end_reason = queued->end_reason;
     return false;
 }
 
 /* Goes by the call as it is now, which the screen may be a moment behind. */
 static bool check_call(struct store *store, int64_t call_id, enum order_action action,
-                       struct stored_call *call, enum fate *fate, struct error *error)
+                       struct stored_call *call, enum end_reason *end_reason, struct error *error)
 {
     struct selection selection = selection_of_all();
     selection.first_id = selection.last_id = call_id;
     store_begin_read(store);
     const bool found = call_find(store, call_id, call);
-    outbox_each(store, &selection, note_fate, fate);
+    outbox_each(store, &selection, note_fate, end_reason);
     if (!store_end(store, error))
         return false;
     if (!found)
@@ -72,18 +72,19 @@ void orders_ask(struct console *console, int64_t action)
         [ORDER_DROP] = {"y drops it, any other key cancels:", true, NULL, accept_drop, false},
     };
     struct stored_call call;
-    enum fate fate = FATE_RETRY;
+    enum end_reason end_reason = END_NONE;
     struct error error;
     if (!check_call(model_store(console->model), console_page(console)->call_id,
-                    (enum order_action)action, &call, &fate, &error)) {
+                    (enum order_action)action, &call, &end_reason, &error)) {
         console_notify(console, ROLE_WARNING, "%s", error.message);
         return;
     }
     const struct target target = call_target(&call);
     prompt_open(console, &kinds[action], "%s call %" PRId64 " to %s?%s",
                 action == ORDER_RETRY ? "Retry" : "Drop", call.id, console_title(console, &target),
-                action == ORDER_DROP   ? " Its request is erased for good."
-                : fate == FATE_UNKNOWN ? " It may have been carried out, so this may double it."
-                                       : "")
+                action == ORDER_DROP ? " Its request is erased for good."
+                : end_reason == END_UNKNOWN
+                    ? " It may have been carried out, so this may double it."
+                    : "")
         ->target = target;
 }

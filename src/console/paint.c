@@ -8,7 +8,7 @@
 #include <wchar.h>
 
 enum {
-    MOST_CHARACTERS = 1024,
+    MAX_CHARACTERS = 1024,
     DEFAULT_COLOUR = -1,
 };
 
@@ -84,17 +84,17 @@ static bool unsettles_width(wchar_t character)
 }
 
 struct glyphs {
-    wchar_t text[MOST_CHARACTERS];
+    wchar_t text[MAX_CHARACTERS];
     int count, width;
 };
 
 static void shape(struct glyphs *glyphs, const char *text, bool unicode)
 {
     char *inert = text_inert(text);
-    const size_t count = mbstowcs(glyphs->text, inert, MOST_CHARACTERS);
+    const size_t count = mbstowcs(glyphs->text, inert, MAX_CHARACTERS);
     free(inert);
     glyphs->count = glyphs->width = 0;
-    for (size_t i = 0; count <= MOST_CHARACTERS && i < count; i++) {
+    for (size_t i = 0; count <= MAX_CHARACTERS && i < count; i++) {
         const wchar_t character = unicode ? glyphs->text[i] : ascii_for(glyphs->text[i]);
         const int width = wcwidth(character);
         if (!unsettles_width(character) && width >= (glyphs->count ? 0 : 1)) {
@@ -107,7 +107,7 @@ static void shape(struct glyphs *glyphs, const char *text, bool unicode)
 static void shape_format(struct glyphs *glyphs, const struct pen *pen, const char *format,
                          va_list arguments)
 {
-    char text[MOST_CHARACTERS];
+    char text[MAX_CHARACTERS];
     vsnprintf(text, sizeof text, format, arguments);
     shape(glyphs, text, pen->unicode);
 }

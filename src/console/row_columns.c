@@ -32,7 +32,7 @@ static void draw_limit(struct console *console, struct pen *pen, const void *ite
 {
     const struct row *row = item;
     const struct quota_use *use = closeup_fullest(console, row);
-    if (row->standing.learned_per_hour) {
+    if (row->lane_status.learned_per_hour) {
         pen_text(pen, ROLE_WARNING, "%s learned", row_learned_limit(row).text);
     } else if (use) {
         pen_text(pen, ROLE_PLAIN, "%s ", rate_format(use->limit).text);
@@ -80,7 +80,7 @@ static int64_t rank_name(const void *row)
 static int64_t rank_oldest(const void *item)
 {
     const struct row *row = item;
-    return row->calls[OUTCOME_WAITING] ? NEVER - row->standing.oldest_ms : 0;
+    return row->calls[OUTCOME_WAITING] ? NEVER - row->lane_status.oldest_ms : 0;
 }
 
 static void draw_oldest(struct console *console, struct pen *pen, const void *item)
@@ -88,7 +88,7 @@ static void draw_oldest(struct console *console, struct pen *pen, const void *it
     const struct row *row = item;
     if (row->calls[OUTCOME_WAITING])
         pen_right(pen, ROLE_PLAIN, "%s",
-                  duration_brief(console->snapshot.at_ms - row->standing.oldest_ms).text);
+                  duration_brief(console->snapshot.at_ms - row->lane_status.oldest_ms).text);
     else
         pen_right(pen, ROLE_FAINT, "-");
 }
@@ -98,12 +98,13 @@ static int64_t rank_state(const void *row)
     return ((const struct row *)row)->state;
 }
 
-static void draw_backoff(struct console *console, struct pen *pen, const struct standing *standing)
+static void draw_backoff(struct console *console, struct pen *pen,
+                         const struct lane_status *lane_status)
 {
-    const int64_t left_ms = standing->backoff_until_ms - console_now_ms(console);
+    const int64_t left_ms = lane_status->backoff_until_ms - console_now_ms(console);
     console->counting_down |= left_ms < 11 * MS_PER_S;
     pen_whole(pen, ROLE_BAD, " %s", left_ms > 0 ? duration_brief(left_ms).text : "retry");
-    pen_whole(pen, ROLE_PLAIN, " #%d", (int)standing->backoff_number);
+    pen_whole(pen, ROLE_PLAIN, " #%d", (int)lane_status->backoff_number);
 }
 
 static void draw_control(struct console *console, struct pen *pen, const struct row *row)
@@ -131,7 +132,7 @@ void draw_row_state(struct console *console, struct pen *pen, const void *item)
     const struct row *row = item;
     pen_text(pen, state_role(row->state), "%s", row_state_word(&console->snapshot, row));
     if (row->state == STATE_BACKOFF)
-        draw_backoff(console, pen, &row->standing);
+        draw_backoff(console, pen, &row->lane_status);
     else if (row->state == STATE_PACED && !console->snapshot.gap)
         pen_whole(pen, ROLE_PLAIN, ", %s", closeup_diagnosis(console, row)->prospect.text);
     else if (row->state > STATE_PACED)

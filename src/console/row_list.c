@@ -39,7 +39,7 @@ static bool matches(const struct row *row, const char *filter)
 
 static int compare_entries(const void *a, const void *b)
 {
-    const struct entry *first = a, *second = b;
+    const struct list_entry *first = a, *second = b;
     if (first->rank != second->rank)
         return first->rank > second->rank ? -1 : 1;
     const int by_title = strcmp(row_title(first->item), row_title(second->item));
@@ -60,7 +60,7 @@ static void add_rows(struct page *page, const struct row *items, size_t count)
         page->fitted_width = (int)max_i64(page->fitted_width, (int64_t)width);
     }
     if (list->entries.count > first)
-        qsort(list->entries.items + first, list->entries.count - first, sizeof(struct entry),
+        qsort(list->entries.items + first, list->entries.count - first, sizeof(struct list_entry),
               compare_entries);
 }
 

@@ -4,15 +4,15 @@
 #include "console/widgets.h"
 
 enum {
-    MOST_COLUMNS = 24,
+    MAX_COLUMNS = 24,
     LAST_TIER = 9,
     /* Too few to spend one on saying that there are more, so an arrow says it. */
     FEW_LINES = 3,
 };
 
 struct grid {
-    int widths[MOST_COLUMNS]; /* 0 leaves the column out */
-    int gaps[MOST_COLUMNS];   /* before each */
+    int widths[MAX_COLUMNS]; /* 0 leaves the column out */
+    int gaps[MAX_COLUMNS];   /* before each */
 };
 
 /* Figures that end where words begin would run together with only one space between. */

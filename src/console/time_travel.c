@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum {
-    /* By then the sample that shows an incident's first trouble has been taken. */
+    /* By then the sample that shows an incident's first failure has been taken. */
     INTO_INCIDENT_MS = 2 * SAMPLE_STEP_MS,
 };
 

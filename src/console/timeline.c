@@ -7,7 +7,7 @@
 #include "console/widgets.h"
 
 enum {
-    LEAST_HEIGHT = 8,
+    MIN_HEIGHT = 8,
     LABEL_WIDTH = 10,
     /* It shows all of the history or, if that is longer, what plays in this time. */
     PLAYING_TIME_MS = MS_PER_HOUR,
@@ -41,7 +41,7 @@ static void draw_ends(struct pen *pen, const char *format, const struct series *
 void timeline_draw(struct console *console, struct area *area)
 {
     const int width = area->width - 2 * LABEL_WIDTH;
-    if (area->height < LEAST_HEIGHT || width < 2)
+    if (area->height < MIN_HEIGHT || width < 2)
         return;
     const struct snapshot *snapshot = &console->snapshot;
     const struct steps steps = choose_steps(console, width);
@@ -62,7 +62,7 @@ void timeline_draw(struct console *console, struct area *area)
     for (int column = 0; column < width; column++) {
         const size_t i = point_in_column(series, column, width);
         const int64_t at_ms = series->from_ms + (int64_t)i * series->step_ms;
-        const bool refused = series->points[i].values[MEASURE_REFUSED] > 0;
+        const bool refused = series->points[i].values[MEASURE_429] > 0;
         struct pen cell = pen_take(&line, 1);
         console_add_hotspot(console, cell, travel_to, at_ms);
         console_add_hotspot(console, pen_take(&traffic, 1), travel_to, at_ms);

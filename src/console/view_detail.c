@@ -14,8 +14,8 @@ enum {
     /* From this width, the facts stand beside the attempts. */
     TWO_COLUMNS_WIDTH = 160,
     FACTS_WIDTH = 84,
-    LEAST_ATTEMPT_LINES = 3,
-    LEAST_CHART_HEIGHT = 6,
+    MIN_ATTEMPT_LINES = 3,
+    MIN_CHART_HEIGHT = 6,
     TALLEST_CHART = 22,
 };
 
@@ -118,15 +118,15 @@ static struct pen begin_fact(struct area *area, const char *name)
 
 static void draw_ladder(const struct ladder *ladder, struct area *area)
 {
-    if (!ladder->next_most_ms)
+    if (!ladder->next_max_ms)
         return;
     struct pen pen = begin_fact(area, "backoff");
     for (size_t i = ladder->count; i-- > 0;)
         pen_text(&pen, i ? ROLE_PLAIN : ROLE_BAD, "#%d %s → ", (int)ladder->rungs[i].number,
                  duration_brief(ladder->rungs[i].duration_ms).text);
-    pen_text(&pen, ROLE_PLAIN, "next %s", duration_exact(ladder->next_least_ms).text);
-    if (ladder->next_most_ms > ladder->next_least_ms)
-        pen_text(&pen, ROLE_PLAIN, "-%s", duration_exact(ladder->next_most_ms).text);
+    pen_text(&pen, ROLE_PLAIN, "next %s", duration_exact(ladder->next_min_ms).text);
+    if (ladder->next_max_ms > ladder->next_min_ms)
+        pen_text(&pen, ROLE_PLAIN, "-%s", duration_exact(ladder->next_max_ms).text);
 }
 
 static void draw_spread(struct pen *pen, const struct spread *spread)
@@ -181,7 +181,7 @@ static void draw(struct console *console, struct page *page, struct area area)
     struct area words = area_take_top(&area, height < 24 ? 2 : 4);
     explanation_draw(console, row, &words);
     chart_draw(console, row,
-               area_take_top(&area, clamp_int(height / 2, LEAST_CHART_HEIGHT, TALLEST_CHART)));
+               area_take_top(&area, clamp_int(height / 2, MIN_CHART_HEIGHT, TALLEST_CHART)));
 
     const int quotas = (int)closeup_quotas(console, row)->count;
     if (area.width >= TWO_COLUMNS_WIDTH) {
@@ -194,7 +194,7 @@ static void draw(struct console *console, struct page *page, struct area area)
                               .text);
         draw_facts(console, row, detail, facts.height - 2, &facts);
     } else {
-        if (quotas && area.height > quotas + 4 * LEAST_ATTEMPT_LINES)
+        if (quotas && area.height > quotas + 4 * MIN_ATTEMPT_LINES)
             quota_panel_draw(console, row, &area);
         draw_facts(console, row, detail, clamp_int(area.height / 3, 1, height), &area);
     }

@@ -66,10 +66,10 @@ static const struct column columns[] = {
     {NULL},
 };
 
-static bool has_harmed(struct console *console, const struct harms *harms, const char *filter)
+static bool has_impact(struct console *console, const struct impacts *impacts, const char *filter)
 {
-    for (size_t i = 0; i < harms->list.count; i++)
-        if (target_matches(console->model, &console->snapshot, &harms->list.items[i].target,
+    for (size_t i = 0; i < impacts->list.count; i++)
+        if (target_matches(console->model, &console->snapshot, &impacts->list.items[i].target,
                            filter))
             return true;
     return false;
@@ -82,29 +82,29 @@ static void load(struct console *console, struct page *page)
         const struct incident *incident = &console->incidents.list.items[i];
         if (strstr(incident->id.text, page->filter) ||
             strcasestr(cause_name(incident->cause), page->filter) ||
-            has_harmed(console, &incident->spaces, page->filter) ||
-            has_harmed(console, &incident->projects, page->filter))
+            has_impact(console, &incident->spaces, page->filter) ||
+            has_impact(console, &incident->projects, page->filter))
             list_add(&page->list, incident->id.text, incident);
     }
     list_settle(&page->list);
 }
 
-static void draw_harms(struct console *console, const char *name, const struct harms *harms,
-                       struct area *area)
+static void draw_impacts(struct console *console, const char *name, const struct impacts *impacts,
+                         struct area *area)
 {
     struct pen pen = area_next_line(area);
     pen_text(&pen, ROLE_FAINT, " %-9s", name);
     struct pen more = pen_take_end(&pen, MORE_WIDTH);
     size_t shown = 0;
-    for (; shown < harms->list.count; shown++) {
-        const struct harm *harm = &harms->list.items[shown];
+    for (; shown < impacts->list.count; shown++) {
+        const struct impact *impact = &impacts->list.items[shown];
         if (!pen_whole(&pen, ROLE_PLAIN, "%s (%" PRId64 ")  ",
-                       console_title(console, &harm->target),
-                       harm->http_429 + harm->faults + harm->dead))
+                       console_title(console, &impact->target),
+                       impact->http_429 + impact->faults + impact->dead))
             break;
     }
-    if (shown < harms->list.count)
-        pen_right(&more, ROLE_FAINT, "+%zu more ", harms->list.count - shown);
+    if (shown < impacts->list.count)
+        pen_right(&more, ROLE_FAINT, "+%zu more ", impacts->list.count - shown);
 }
 
 static void draw_panel(struct console *console, const struct incident *incident, struct area area)
@@ -116,8 +116,8 @@ static void draw_panel(struct console *console, const struct incident *incident,
     pen = area_next_line(&area);
     pen_take(&pen, 1);
     area_wrap(&area, pen, ROLE_PLAIN, incident->summary);
-    draw_harms(console, "spaces", &incident->spaces, &area);
-    draw_harms(console, "projects", &incident->projects, &area);
+    draw_impacts(console, "spaces", &incident->spaces, &area);
+    draw_impacts(console, "projects", &incident->projects, &area);
     draw_remark(&area, sentence_of("Enter replays it. In a shell: chatquota report %s", id).text);
 }
 

@@ -21,8 +21,8 @@ static void draw(struct console *console, struct page *page, struct area area)
     const struct row_list *rows = page->data;
     const int projects = (int)rows->project_count;
     const int spaces = (int)page->list.entries.count - projects;
-    const int least_panel = explanation_panel_height(area);
-    const int room = area.height - least_panel;
+    const int min_panel = explanation_panel_height(area);
+    const int room = area.height - min_panel;
     const int project_lines =
         projects ? (int)min_i64(1 + projects, max_i64(room / 3, room - (spaces ? 1 + spaces : 0)))
                  : 0;

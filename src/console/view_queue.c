@@ -68,7 +68,8 @@ static void draw_error(struct console *console, struct pen *pen, const void *ite
     const struct listed_call *listed = item;
     const char *error = history_of(console, listed)->last_error.text;
     if (listed->dead)
-        pen_text(pen, ROLE_BAD, "%s%s", fate_name(listed->death.fate), error[0] ? ": " : "");
+        pen_text(pen, ROLE_BAD, "%s%s", end_reason_name(listed->death.end_reason),
+                 error[0] ? ": " : "");
     pen_text(pen, ROLE_PLAIN, "%s", error);
 }
 

@@ -91,7 +91,7 @@ void draw_sparkline(struct pen *pen, enum role role, const struct series *series
         const struct point *point = &series->points[point_in_column(series, column, width)];
         const double value = point->values[measure];
         const bool refused =
-            measure == MEASURE_SENT && point->values[MEASURE_REFUSED] >= value * NOTABLE_SHARE;
+            measure == MEASURE_SENT && point->values[MEASURE_429] >= value * NOTABLE_SHARE;
         if (point->coverage != COVERED)
             pen_repeat(pen, ROLE_FAINT, point->coverage == GATEWAY_DOWN ? "░" : " ", 1);
         else if (value <= 0)

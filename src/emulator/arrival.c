@@ -72,7 +72,7 @@ static bool is_direct_message(const json_t *body)
                                 : json_integer_value(type) == DIRECT_MESSAGE;
 }
 
-static char *request_id_of(const struct arrival *arrival, const char *query)
+static char *request_id_of(const struct emulated_request *arrival, const char *query)
 {
     if (arrival->effect == EFFECT_ADDS_BY_QUERY_ID)
         return url_parameter(query,
@@ -81,7 +81,8 @@ static char *request_id_of(const struct arrival *arrival, const char *query)
     return arrival->effect == EFFECT_ADDS_BY_BODY_ID && id && *id ? mem_text(id) : NULL;
 }
 
-static bool read_body(struct arrival *arrival, struct evhttp_request *request, struct error *error)
+static bool read_body(struct emulated_request *arrival, struct evhttp_request *request,
+                      struct error *error)
 {
     const bool is_json =
         arrival->facts.writes && strcmp(arrival->facts.method, "media.upload") != 0;
@@ -96,7 +97,8 @@ static bool read_body(struct arrival *arrival, struct evhttp_request *request, s
     return true;
 }
 
-int32_t arrival_read(struct arrival *arrival, struct evhttp_request *request, struct error *error)
+int32_t arrival_read(struct emulated_request *arrival, struct evhttp_request *request,
+                     struct error *error)
 {
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri);
@@ -108,7 +110,7 @@ int32_t arrival_read(struct arrival *arrival, struct evhttp_request *request, st
         .project = header(request, "X-Goog-User-Project"),
     };
     char *decoded = url_decode(call.path, strlen(call.path));
-    *arrival = (struct arrival){
+    *arrival = (struct emulated_request){
         .verb = call.verb,
         .path = text_inert(decoded ? decoded : call.path),
         .credentials = call.authorization ? call.authorization : "",
@@ -136,15 +138,15 @@ int32_t arrival_read(struct arrival *arrival, struct evhttp_request *request, st
     return 0;
 }
 
-void arrival_release(struct arrival *arrival)
+void arrival_release(struct emulated_request *arrival)
 {
     free(arrival->path);
     free(arrival->request_id);
     json_decref(arrival->body);
 }
 
-void arrival_log(const struct arrival *arrival, enum fault fault, const struct answer *answer,
-                 FILE *log)
+void arrival_log(const struct emulated_request *arrival, enum fault fault,
+                 const struct emulated_reply *answer, FILE *log)
 {
     const int digits_to_the_ms = 13;
     const struct call_facts *facts = &arrival->facts;

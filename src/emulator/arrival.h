@@ -9,7 +9,7 @@
 
 struct evhttp_request;
 
-struct arrival {
+struct emulated_request {
     const char *verb;
     char *path; /* decoded and inert */
     struct call_facts facts;
@@ -19,7 +19,7 @@ struct arrival {
     const char *credentials; /* its Authorization header, or empty */
 };
 
-struct answer {
+struct emulated_reply {
     int32_t status; /* 0 if there is none, and the connection is to be reset */
     const char *content_type;
     char *body;
@@ -30,9 +30,10 @@ struct answer {
  * Gives 0, or the status that refuses the request and the reason. Release the arrival either way,
  * and before the request.
  */
-int32_t arrival_read(struct arrival *arrival, struct evhttp_request *request, struct error *error);
-void arrival_release(struct arrival *arrival);
+int32_t arrival_read(struct emulated_request *arrival, struct evhttp_request *request,
+                     struct error *error);
+void arrival_release(struct emulated_request *arrival);
 
 /* One line of JSON, without the query or any header. */
-void arrival_log(const struct arrival *arrival, enum fault fault, const struct answer *answer,
-                 FILE *log);
+void arrival_log(const struct emulated_request *arrival, enum fault fault,
+                 const struct emulated_reply *answer, FILE *log);

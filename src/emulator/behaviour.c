@@ -23,9 +23,9 @@ static bool read_delay(const char *text, struct delay *delay, struct error *erro
 {
     const char *dash = strchr(text, '-');
     char *least = mem_copy(text, strcspn(text, "-"));
-    const bool valid = duration_parse(least, &delay->least_ms, error) &&
-                       duration_parse(dash ? dash + 1 : least, &delay->most_ms, error) &&
-                       delay->least_ms <= delay->most_ms;
+    const bool valid = duration_parse(least, &delay->min_ms, error) &&
+                       duration_parse(dash ? dash + 1 : least, &delay->max_ms, error) &&
+                       delay->min_ms <= delay->max_ms;
     free(least);
     return valid || FAIL(error, "'%s' is not a delay; write it like 40ms or 20ms-60ms", text);
 }

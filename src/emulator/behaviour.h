@@ -23,7 +23,7 @@ enum fault {
 };
 
 struct delay {
-    int64_t least_ms, most_ms;
+    int64_t min_ms, max_ms;
 };
 
 struct space_rate {

@@ -25,12 +25,12 @@ enum {
 };
 
 /* A request, from when it is sent until its answer has come back. */
-struct exchange {
+struct emulated_exchange {
     struct emulator *emulator;
     struct evhttp_request *request;
     struct event *timer; /* NULL unless it is on its way */
-    struct answer answer;
-    struct exchange *prev, *next;
+    struct emulated_reply answer;
+    struct emulated_exchange *prev, *next;
 };
 
 struct emulator {
@@ -40,7 +40,7 @@ struct emulator {
     struct evhttp *server;
     struct address address;
     struct service *service;
-    struct exchange *exchanges;
+    struct emulated_exchange *exchanges;
     struct random delays, faults; /* apart, so that timing does not change who meets a fault */
     int64_t started_us;
 };
@@ -58,10 +58,10 @@ static void reset_connection(struct evhttp_request *request)
     evhttp_connection_free(connection);
 }
 
-static void finish(struct exchange *exchange)
+static void finish(struct emulated_exchange *exchange)
 {
     struct evhttp_request *request = exchange->request;
-    const struct answer *answer = &exchange->answer;
+    const struct emulated_reply *answer = &exchange->answer;
     if (answer->status) {
         evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                           answer->content_type);
@@ -81,7 +81,7 @@ static void finish(struct exchange *exchange)
 
 static int64_t draw_us(struct emulator *emulator, struct delay delay)
 {
-    return random_between(&emulator->delays, delay.least_ms * US_PER_MS, delay.most_ms * US_PER_MS);
+    return random_between(&emulator->delays, delay.min_ms * US_PER_MS, delay.max_ms * US_PER_MS);
 }
 
 static enum fault draw_fault(struct emulator *emulator)
@@ -93,7 +93,8 @@ static enum fault draw_fault(struct emulator *emulator)
     return fault;
 }
 
-static void travel(struct exchange *exchange, int64_t duration_us, event_callback_fn at_the_end)
+static void travel(struct emulated_exchange *exchange, int64_t duration_us,
+                   event_callback_fn at_the_end)
 {
     if (exchange->timer)
         event_free(exchange->timer);
@@ -108,10 +109,10 @@ static void on_returned(evutil_socket_t unused, short events, void *exchange)
     finish(exchange);
 }
 
-static void arrive(struct exchange *exchange)
+static void arrive(struct emulated_exchange *exchange)
 {
     struct emulator *emulator = exchange->emulator;
-    struct arrival arrival;
+    struct emulated_request arrival;
     struct error error;
     const int32_t refusal = arrival_read(&arrival, exchange->request, &error);
     const enum fault fault = refusal ? FAULT_NONE : draw_fault(emulator);
@@ -140,8 +141,8 @@ static void on_arrived(evutil_socket_t unused, short events, void *exchange)
 static void on_request(struct evhttp_request *request, void *context)
 {
     struct emulator *emulator = context;
-    struct exchange *exchange = mem_zeroed(sizeof *exchange);
-    *exchange = (struct exchange){.emulator = emulator, .request = request};
+    struct emulated_exchange *exchange = mem_zeroed(sizeof *exchange);
+    *exchange = (struct emulated_exchange){.emulator = emulator, .request = request};
     DL_APPEND(emulator->exchanges, exchange);
 
     const int64_t latency_us = draw_us(emulator, emulator->behaviour->latency);
@@ -198,7 +199,7 @@ const struct address *emulator_address(const struct emulator *emulator)
 
 void emulator_stop(struct emulator *emulator)
 {
-    struct exchange *exchange, *next;
+    struct emulated_exchange *exchange, *next;
     DL_FOREACH_SAFE (emulator->exchanges, exchange, next) {
         exchange->answer.status = 0;
         finish(exchange);

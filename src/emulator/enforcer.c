@@ -18,7 +18,7 @@ struct account_key {
     char owner[NAME_SIZE];
 };
 
-struct account {
+struct quota_account {
     struct account_key key;
     struct meter *meter;
 };
@@ -40,7 +40,7 @@ struct enforcer *enforcer_new(const struct behaviour *behaviour)
 
 static void free_account(void *value)
 {
-    struct account *account = value;
+    struct quota_account *account = value;
     meter_free(account->meter);
     free(account);
 }
@@ -53,7 +53,7 @@ void enforcer_free(struct enforcer *enforcer)
 
 static void sweep(struct enforcer *enforcer, int64_t now_us)
 {
-    struct account *account;
+    struct quota_account *account;
     MAP_EACH (account, &enforcer->accounts) {
         if (meter_is_idle(account->meter, now_us)) {
             map_remove(&enforcer->accounts, &account->key, sizeof account->key);
@@ -63,22 +63,22 @@ static void sweep(struct enforcer *enforcer, int64_t now_us)
     enforcer->swept_us = now_us;
 }
 
-static struct account *account_for(struct enforcer *enforcer, enum quota quota, const char *owner,
-                                   int64_t user, struct rate rate)
+static struct quota_account *account_for(struct enforcer *enforcer, enum quota quota,
+                                         const char *owner, int64_t user, struct rate rate)
 {
     struct account_key key = {.quota = quota, .user = user};
     TEXT_COPY(key.owner, owner);
-    struct account *account = map_get(&enforcer->accounts, &key, sizeof key);
+    struct quota_account *account = map_get(&enforcer->accounts, &key, sizeof key);
     if (!account) {
         account = mem_zeroed(sizeof *account);
-        *account = (struct account){key, meter_new(enforcer->behaviour->meter_kind, rate)};
+        *account = (struct quota_account){key, meter_new(enforcer->behaviour->meter_kind, rate)};
         map_put(&enforcer->accounts, &key, sizeof key, account);
     }
     return account;
 }
 
-static struct account *quota_account(struct enforcer *enforcer, enum quota quota,
-                                     const struct call_facts *facts)
+static struct quota_account *quota_account(struct enforcer *enforcer, enum quota quota,
+                                           const struct call_facts *facts)
 {
     const enum quota_scope scope = quota_info(quota)->scope;
     const struct target target =
@@ -103,10 +103,10 @@ bool enforcer_admit(struct enforcer *enforcer, const struct call_facts *facts, i
     const struct rate *rival = lifted ? NULL : space_rates_find(&behaviour->rivals, space);
     const struct rate *hidden = lifted ? NULL : space_rates_find(&behaviour->hidden_limits, space);
 
-    struct account *accounts[QUOTA_COUNT + 1];
+    struct quota_account *accounts[QUOTA_COUNT + 1];
     size_t count = 0;
     QUOTA_EACH (quota, quotas) {
-        struct account *account = accounts[count++] = quota_account(enforcer, quota, facts);
+        struct quota_account *account = accounts[count++] = quota_account(enforcer, quota, facts);
         if (rival && (QUOTA_BIT(quota) & SPACE_WRITE_QUOTAS))
             meter_take_for_rival(account->meter, *rival, now_us);
     }

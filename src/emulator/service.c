@@ -8,7 +8,7 @@
 
 enum {
     /* Past this, the oldest requestId is forgotten: some 50,000 short messages ago. */
-    MOST_REMEMBERED_BYTES = 32 * 1024 * 1024,
+    MAX_REMEMBERED_BYTES = 32 * 1024 * 1024,
     BOOKKEEPING_BYTES = 200,
 };
 
@@ -59,7 +59,7 @@ static void remember(struct service *service, const char *key, const char *body)
     service->remembered_bytes += bytes_of(memory);
 
     MAP_EACH (memory, &service->memories) {
-        if (service->remembered_bytes <= MOST_REMEMBERED_BYTES)
+        if (service->remembered_bytes <= MAX_REMEMBERED_BYTES)
             break;
         service->remembered_bytes -= bytes_of(memory);
         map_remove(&service->memories, memory->key, strlen(memory->key));
@@ -67,23 +67,25 @@ static void remember(struct service *service, const char *key, const char *body)
     }
 }
 
-static struct answer carry_out(struct service *service, const struct arrival *arrival)
+static struct emulated_reply carry_out(struct service *service,
+                                       const struct emulated_request *arrival)
 {
     if (!arrival->request_id)
         return shape_success(arrival, ++service->carried_out);
 
     char *key = mem_format("%s\n%s\n%s", arrival->credentials, arrival->path, arrival->request_id);
     const struct memory *memory = map_get_text(&service->memories, key);
-    const struct answer answer = memory ? shape_json(200, mem_text(memory->body))
-                                        : shape_success(arrival, ++service->carried_out);
+    const struct emulated_reply answer = memory ? shape_json(200, mem_text(memory->body))
+                                                : shape_success(arrival, ++service->carried_out);
     if (!memory)
         remember(service, key, answer.body);
     free(key);
     return answer;
 }
 
-struct answer service_answer(struct service *service, const struct arrival *arrival,
-                             enum fault fault, int64_t now_us)
+struct emulated_reply service_answer(struct service *service,
+                                     const struct emulated_request *arrival, enum fault fault,
+                                     int64_t now_us)
 {
     switch (fault) {
     case FAULT_INTERNAL:
@@ -94,15 +96,15 @@ struct answer service_answer(struct service *service, const struct arrival *arri
         return shape_rate_limit(QUOTA_NONE, "");
     case FAULT_RESET:
     case FAULT_HANG:
-        return (struct answer){0};
+        return (struct emulated_reply){0};
     default:
         break;
     }
 
     enum quota full;
-    struct answer answer = enforcer_admit(service->enforcer, &arrival->facts, now_us, &full)
-                               ? carry_out(service, arrival)
-                               : shape_rate_limit(full, arrival->facts.place.project);
+    struct emulated_reply answer = enforcer_admit(service->enforcer, &arrival->facts, now_us, &full)
+                                       ? carry_out(service, arrival)
+                                       : shape_rate_limit(full, arrival->facts.place.project);
     if (fault == FAULT_LOST)
         answer.status = 0;
     return answer;

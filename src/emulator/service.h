@@ -9,5 +9,6 @@ struct service *service_new(const struct behaviour *behaviour);
 void service_free(struct service *service);
 
 /* Time runs from 0. The answer's body is the caller's to free. */
-struct answer service_answer(struct service *service, const struct arrival *arrival,
-                             enum fault fault, int64_t now_us);
+struct emulated_reply service_answer(struct service *service,
+                                     const struct emulated_request *arrival, enum fault fault,
+                                     int64_t now_us);

@@ -11,20 +11,20 @@
 #define SERVICE "chat.googleapis.com"
 
 /* Gives a new reference. `id` is for whatever it creates. */
-typedef json_t *shape(const struct arrival *arrival, const char *id);
+typedef json_t *shape(const struct emulated_request *arrival, const char *id);
 
-static const char *resource_name(const struct arrival *arrival)
+static const char *resource_name(const struct emulated_request *arrival)
 {
     return strstr(arrival->path, "/v1/") + strlen("/v1/");
 }
 
-static json_t *nothing(const struct arrival *arrival, const char *id)
+static json_t *nothing(const struct emulated_request *arrival, const char *id)
 {
     (void)arrival, (void)id;
     return json_object();
 }
 
-static json_t *existing(const struct arrival *arrival, const char *id)
+static json_t *existing(const struct emulated_request *arrival, const char *id)
 {
     (void)id;
     json_t *resource = json_copy(arrival->body);
@@ -40,17 +40,17 @@ static json_t *new_in(const char *collection, json_t *given, const char *id)
     return resource;
 }
 
-static json_t *added(const struct arrival *arrival, const char *id)
+static json_t *added(const struct emulated_request *arrival, const char *id)
 {
     return new_in(resource_name(arrival), arrival->body, id);
 }
 
-static json_t *space(const struct arrival *arrival, const char *id)
+static json_t *space(const struct emulated_request *arrival, const char *id)
 {
     return new_in("spaces", json_object_get(arrival->body, "space"), id);
 }
 
-static json_t *message(const struct arrival *arrival, const char *id)
+static json_t *message(const struct emulated_request *arrival, const char *id)
 {
     const struct target owner = target_at(TARGET_SPACE, &arrival->facts.place);
     json_t *resource = added(arrival, id);
@@ -63,7 +63,7 @@ static json_t *message(const struct arrival *arrival, const char *id)
     return context;
 }
 
-static json_t *attachment(const struct arrival *arrival, const char *id)
+static json_t *attachment(const struct emulated_request *arrival, const char *id)
 {
     (void)arrival;
     return json_pack("{s:{s:s,s:s}}", "attachmentDataRef", "resourceName", id,
@@ -86,39 +86,40 @@ static bool ends_with(const char *text, const char *ending)
     return length >= ending_length && strcmp(text + length - ending_length, ending) == 0;
 }
 
-struct answer shape_json(int32_t status, char *body)
+struct emulated_reply shape_json(int32_t status, char *body)
 {
-    return (struct answer){status, "application/json; charset=UTF-8", body, false};
+    return (struct emulated_reply){status, "application/json; charset=UTF-8", body, false};
 }
 
-static struct answer from_document(int32_t status, json_t *document)
+static struct emulated_reply from_document(int32_t status, json_t *document)
 {
     char *body = json_dumps(document, JSON_COMPACT);
     json_decref(document);
     return shape_json(status, body);
 }
 
-struct answer shape_success(const struct arrival *arrival, int64_t number)
+struct emulated_reply shape_success(const struct emulated_request *arrival, int64_t number)
 {
     if (strcmp(arrival->facts.method, "media.download") == 0)
-        return (struct answer){200, "application/octet-stream",
-                               mem_format("The bytes of %s\n", resource_name(arrival)), false};
+        return (struct emulated_reply){200, "application/octet-stream",
+                                       mem_format("The bytes of %s\n", resource_name(arrival)),
+                                       false};
 
     size_t row = 0;
     while (!ends_with(arrival->facts.method, shapes[row].ending))
         row++;
-    struct answer answer =
+    struct emulated_reply answer =
         from_document(200, shapes[row].make(arrival, phrase_of("E%010" PRId64, number).text));
     answer.created_message = shapes[row].make == message;
     return answer;
 }
 
-struct answer shape_error(int32_t status, const char *message)
+struct emulated_reply shape_error(int32_t status, const char *message)
 {
     return shape_json(status, reply_error_body(status, message));
 }
 
-struct answer shape_rate_limit(enum quota quota, const char *project)
+struct emulated_reply shape_rate_limit(enum quota quota, const char *project)
 {
     if (quota == QUOTA_NONE || quota_info(quota)->scope == SCOPE_SPACE)
         return shape_error(429, "Resource has been exhausted (e.g. check quota).");

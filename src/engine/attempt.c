@@ -51,27 +51,27 @@ struct attempt *attempt_launch(struct engine *engine, struct lane *lane, int64_t
     return &flying->attempt;
 }
 
-static struct rest start_rest(struct engine *engine, struct gate *gate, bool was_probe,
-                              const struct reply *reply, int64_t now_us)
+static struct backoff start_backoff(struct engine *engine, struct gate *gate, bool was_probe,
+                                    const struct reply *reply, int64_t now_us)
 {
-    struct backoff *backoff = &gate->backoff;
+    struct backoff_state *backoff = &gate->backoff;
     int64_t rest_ms = 0;
     /* Attempts that were already in flight when the gate began to rest fail for the same reason. */
     if (!backoff->number || was_probe) {
         rest_ms = ((int64_t)MS_PER_S << min_i64(backoff->number++, LARGEST_EXPONENT)) +
-                  random_between(&engine->random, 0, MOST_JITTER_MS);
+                  random_between(&engine->random, 0, MAX_JITTER_MS);
         rest_ms = min_i64(rest_ms, engine->settings.max_backoff_ms);
     }
     rest_ms = max_i64(rest_ms, reply->retry_after_ms);
     backoff->until_us = max_i64(backoff->until_us, now_us + rest_ms * US_PER_MS);
     backoff->until_ms = 0;
-    return (struct rest){max_i64((backoff->until_us - now_us) / US_PER_MS, 1), backoff->number,
-                         gate->hold.quota};
+    return (struct backoff){max_i64((backoff->until_us - now_us) / US_PER_MS, 1), backoff->number,
+                            gate->hold.quota};
 }
 
 static bool got_through(const struct reply *reply)
 {
-    return reply->verdict == VERDICT_DELIVERED || reply->verdict == VERDICT_REFUSED;
+    return reply->verdict == VERDICT_DELIVERED || reply->verdict == VERDICT_REJECTED;
 }
 
 /* Refusals and reads come back sooner than writes, and would spoil the writes' best round trip. */
@@ -87,13 +87,13 @@ static int64_t slot_start_us(struct engine *engine, const struct attempt *attemp
     return round_trips_add(trips, flight.left_us, flight.replied_us);
 }
 
-static struct rest land(struct engine *engine, struct flying_attempt *flying,
-                        const struct reply *reply, struct flight flight, int64_t now_us)
+static struct backoff land(struct engine *engine, struct flying_attempt *flying,
+                           const struct reply *reply, struct flight flight, int64_t now_us)
 {
     const int64_t start_us = slot_start_us(engine, &flying->attempt, reply, flight, now_us);
     const struct gate *resting =
-        got_through(reply) ? NULL : gates_to_rest(&flying->gates, reply->named_scope);
-    struct rest rest = {.quota = QUOTA_NONE};
+        got_through(reply) ? NULL : gates_to_back_off(&flying->gates, reply->named_scope);
+    struct backoff backoff = {.quota = QUOTA_NONE};
 
     for (size_t i = 0; i < flying->gates.list.count; i++) {
         struct gate *gate = flying->gates.list.items[i];
@@ -110,31 +110,31 @@ static struct rest land(struct engine *engine, struct flying_attempt *flying,
         if (was_probe)
             gate->backoff.probe = NULL;
         if (gate == resting)
-            rest = start_rest(engine, gate, was_probe, reply, now_us);
+            backoff = start_backoff(engine, gate, was_probe, reply, now_us);
         else if (was_probe && !resting)
             gate->backoff.number = 0;
         gate_reschedule(engine, gate, now_us);
     }
-    return rest;
+    return backoff;
 }
 
-static enum fate decide_fate(const struct engine *engine, const struct flying_attempt *flying,
-                             const struct reply *reply)
+static enum end_reason decide_end(const struct engine *engine, const struct flying_attempt *flying,
+                                  const struct reply *reply)
 {
     struct engine_call *call = flying->attempt.call;
     if (got_through(reply))
-        return reply->verdict == VERDICT_DELIVERED ? FATE_DELIVERED : FATE_REFUSED;
+        return reply->verdict == VERDICT_DELIVERED ? END_DELIVERED : END_REJECTED;
     if (reply->verdict == VERDICT_UNKNOWN && !call->repeatable)
-        return FATE_UNKNOWN;
+        return END_UNKNOWN;
 
     /* In an outage a queued call keeps its retries: a fault is its own only if others get through.
      * That shows no sooner than its first retry, which is then counted too. */
     if (call->queued && reply->verdict != VERDICT_RATE_LIMITED) {
         if (!flying->others_got_through)
-            return FATE_RETRY;
+            return END_NONE;
         call->retries += !call->retries;
     }
-    return call->retries++ < engine->settings.max_retries ? FATE_RETRY : FATE_EXHAUSTED;
+    return call->retries++ < engine->settings.max_retries ? END_NONE : END_EXHAUSTED;
 }
 
 struct ruling engine_finish(struct engine *engine, struct attempt *attempt,
@@ -143,24 +143,24 @@ struct ruling engine_finish(struct engine *engine, struct attempt *attempt,
     struct flying_attempt *flying = OWNER_OF(attempt, struct flying_attempt, attempt);
     struct engine_call *call = attempt->call;
     struct lane *lane = call->lane;
-    const struct rest rest = land(engine, flying, reply, flight, now_us);
-    const enum fate fate = decide_fate(engine, flying, reply);
+    const struct backoff backoff = land(engine, flying, reply, flight, now_us);
+    const enum end_reason end_reason = decide_end(engine, flying, reply);
 
     DL_DELETE(lane->flying, call);
     call->in_flight = false;
-    if (fate == FATE_RETRY) {
+    if (end_reason == END_NONE) {
         call->has_failed = true;
         lane->failed_us = now_us;
         lane_insert(lane, call);
     } else {
         call->lane = NULL;
     }
-    if (fate == FATE_DELIVERED)
+    if (end_reason == END_DELIVERED)
         engine->delivered_sent_us = max_i64(engine->delivered_sent_us, attempt->sent_us);
     lane_requeue(engine, lane, now_us);
     gates_release(&flying->gates);
     free(flying);
-    return (struct ruling){fate, rest};
+    return (struct ruling){end_reason, backoff};
 }
 
 void engine_restore(struct engine *engine, const struct call_facts *facts,
@@ -175,8 +175,9 @@ void engine_restore(struct engine *engine, const struct call_facts *facts,
         if (past->got_through && past->sent_us >= gate->backoff.until_us - US_PER_MS * 2)
             gate->backoff.number = 0;
     }
-    struct gate *rested = gates_find(&lane->gates, past->rest.quota);
-    const int64_t until_us = past->ended_us + past->rest.duration_ms * US_PER_MS;
-    if (rested && past->rest.duration_ms && now_us < until_us + BACKOFF_MEMORY_US)
-        rested->backoff = (struct backoff){.number = past->rest.number, .until_us = until_us};
+    struct gate *backed_off = gates_find(&lane->gates, past->backoff.quota);
+    const int64_t until_us = past->ended_us + past->backoff.duration_ms * US_PER_MS;
+    if (backed_off && past->backoff.duration_ms && now_us < until_us + BACKOFF_MEMORY_US)
+        backed_off->backoff =
+            (struct backoff_state){.number = past->backoff.number, .until_us = until_us};
 }

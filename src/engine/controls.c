@@ -10,7 +10,7 @@ struct control_key {
 
 static struct control_key key_of(enum control_action action, const struct target *target)
 {
-    struct control_key key = {{action == CONTROL_PAUSE ? 'p' : 't'}};
+    struct control_key key = {{(char)('0' + action)}};
     text_copy(key.text + 1, TARGET_SIZE, target->name);
     return key;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_SLOTS_CLAIMED = 10,
+    MAX_SLOTS_CLAIMED = 10,
 };
 
 struct engine *engine_new(const struct engine_settings *settings, uint64_t seed)
@@ -114,7 +114,7 @@ static struct gate *not_its_turn_at(const struct lane *lane)
 static void claim_if_starving(struct engine *engine, struct lane *lane, struct gate *open,
                               struct opening other, int64_t now_us)
 {
-    const int64_t slots = min_i64(lane->passed_over++, MOST_SLOTS_CLAIMED);
+    const int64_t slots = min_i64(lane->passed_over++, MAX_SLOTS_CLAIMED);
     const int64_t patience_us = slots * gate_patience_us(open);
     const int64_t wait_us = other.at_us < NEVER ? other.at_us - now_us : slots * US_PER_S;
     if (!slots || other.kind > HOLD_THROTTLE || wait_us > patience_us)

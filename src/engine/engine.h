@@ -65,8 +65,8 @@ struct flight {
 };
 
 struct ruling {
-    enum fate fate; /* unless FATE_RETRY, the engine has let go of the call */
-    struct rest rest;
+    enum end_reason end_reason; /* unless END_NONE, the engine has let go of the call */
+    struct backoff backoff;
 };
 
 struct engine *engine_new(const struct engine_settings *settings, uint64_t seed);
@@ -97,11 +97,11 @@ struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t 
 
 /*
  * Visits each lane that is not idle, and frees those that are: call it every second or so.
- * `now_ms` is the same instant as `now_us`, by the clock that standings are to use.
+ * `now_ms` is the same instant as `now_us`, by the clock that lane statuses are to use.
  */
 void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
                    void (*visit)(void *context, const struct place *place,
-                                 const struct standing *standing),
+                                 const struct lane_status *lane_status),
                    void *context);
 
 /* Gives false to stop. It may call engine_remove on the call that it is given. */
@@ -115,7 +115,7 @@ void engine_each_expired(struct engine *engine, int64_t now_us, waiting_visitor 
 struct past_attempt {
     int64_t sent_us, ended_us;
     bool got_through;
-    struct rest rest;
+    struct backoff backoff;
 };
 
 void engine_restore(struct engine *engine, const struct call_facts *facts,

@@ -19,7 +19,7 @@ struct gate_key {
     int64_t variant; /* a quota's number, or what tells a lane's own gate from its neighbours' */
 };
 
-struct backoff {
+struct backoff_state {
     int32_t number; /* rests in a row; 0 once a call has got through */
     int64_t until_us;
     int64_t until_ms;  /* the same by the surveyor's clock; 0 until a survey needs it */
@@ -34,7 +34,7 @@ struct gate {
     /* Even spacing, which may be run ahead of by `burst_us`. A pause is one endless space. */
     int64_t spacing_us, burst_us, next_us;
 
-    struct backoff backoff;
+    struct backoff_state backoff;
     struct learner learner;
     int64_t last_sent_us;
 

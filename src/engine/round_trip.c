@@ -14,7 +14,7 @@ enum {
 
     /* If the fastest few are close together, a few times their spread is enough. Slow trips say
      * nothing about how fast one can be, so a busy machine does not widen this. */
-    LEAST_MARGIN_US = 5 * US_PER_MS,
+    MIN_MARGIN_US = 5 * US_PER_MS,
     SPREADS_OF_MARGIN = 4,
 };
 
@@ -27,7 +27,7 @@ static int64_t margin_us(const struct round_trips *trips, int64_t left_us)
     if (trips->count < FASTEST_TRIPS_KEPT)
         return usual_us;
     const int64_t spread_us = trips->fastest_us[FASTEST_TRIPS_KEPT - 1] - trips->fastest_us[0];
-    return min_i64(usual_us, LEAST_MARGIN_US + SPREADS_OF_MARGIN * spread_us);
+    return min_i64(usual_us, MIN_MARGIN_US + SPREADS_OF_MARGIN * spread_us);
 }
 
 static void keep_if_fast(struct round_trips *trips, int64_t took_us)

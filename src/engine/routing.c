@@ -7,7 +7,7 @@
 enum {
     /* A longer window is spread out, so that a backlog cannot spend it early and stall the rest. */
     SHORT_WINDOW_US = 2 * US_PER_S,
-    LEAST_BURST = 10,
+    MIN_BURST = 10,
     BURSTS_PER_WINDOW = 50,
     /* In a long window with few slots, each attempt is recorded before it leaves. */
     FEW_SLOTS = 1000,
@@ -52,7 +52,7 @@ static void add_quota_gate(struct routing *routing, const struct gate_key *key,
     const bool is_short = window->length_us <= SHORT_WINDOW_US;
     const bool spread = !is_short && !(QUOTA_BIT(hold->quota) & QUOTAS_OF_SPACE_CREATION);
     gate->spacing_us = spread ? window->length_us / rate.count : 0;
-    gate->burst_us = gate->spacing_us * (max_i64(LEAST_BURST, rate.count / BURSTS_PER_WINDOW) - 1);
+    gate->burst_us = gate->spacing_us * (max_i64(MIN_BURST, rate.count / BURSTS_PER_WINDOW) - 1);
     if (!spread)
         gate->next_us = -NEVER;
 
@@ -193,7 +193,7 @@ static struct gate *first_in_scope(const struct gate_list *gates, enum quota_sco
     return NULL;
 }
 
-struct gate *gates_to_rest(const struct gate_list *gates, enum quota_scope named_scope)
+struct gate *gates_to_back_off(const struct gate_list *gates, enum quota_scope named_scope)
 {
     struct gate *gate = first_in_scope(gates, named_scope);
     if (!gate)

@@ -78,7 +78,7 @@ void gates_release(struct gate_list *gates);
 /* The gate of that quota; for QUOTA_NONE, the lane's own. NULL if it is not in the list. */
 struct gate *gates_find(const struct gate_list *gates, enum quota quota);
 /* The gate that rests after a failure for which the reply names that scope. */
-struct gate *gates_to_rest(const struct gate_list *gates, enum quota_scope named_scope);
+struct gate *gates_to_back_off(const struct gate_list *gates, enum quota_scope named_scope);
 bool gates_need_record(const struct gate_list *gates);
 
 /* controls.c */

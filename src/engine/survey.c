@@ -36,47 +36,48 @@ struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t 
     return hold;
 }
 
-static struct standing standing_of(const struct lane *lane, int64_t now_us, int64_t now_ms)
+static struct lane_status status_of(const struct lane *lane, int64_t now_us, int64_t now_ms)
 {
-    struct standing standing = {0};
+    struct lane_status lane_status = {0};
     const struct engine_call *oldest = lane->calls;
     if (!oldest || (lane->flying && lane->flying->id < oldest->id))
         oldest = lane->flying;
     if (oldest) {
         int64_t opens_us;
-        standing.oldest_ms = oldest->accepted_ms;
-        standing.hold = lane_hold(lane, now_us, &opens_us);
+        lane_status.oldest_ms = oldest->accepted_ms;
+        lane_status.hold = lane_hold(lane, now_us, &opens_us);
     }
 
     for (size_t i = 0; i < lane->gates.list.count; i++) {
         struct gate *gate = lane->gates.list.items[i];
-        struct backoff *backoff = &gate->backoff;
+        struct backoff_state *backoff = &gate->backoff;
         if (backoff->number && (backoff->until_us > now_us || backoff->probe)) {
             /* Converted once, since the two clocks round differently at each survey. */
             if (!backoff->until_ms)
                 backoff->until_ms = now_ms + (backoff->until_us - now_us) / US_PER_MS;
-            if (backoff->until_ms > standing.backoff_until_ms) {
-                standing.backoff_until_ms = backoff->until_ms;
-                standing.backoff_number = backoff->number;
+            if (backoff->until_ms > lane_status.backoff_until_ms) {
+                lane_status.backoff_until_ms = backoff->until_ms;
+                lane_status.backoff_number = backoff->number;
             }
         }
         const double learned_per_s = gate_learned_per_s(gate, now_us);
         if (learned_per_s > 0)
-            standing.learned_per_hour = llround(learned_per_s * 3600);
+            lane_status.learned_per_hour = llround(learned_per_s * 3600);
     }
-    return standing;
+    return lane_status;
 }
 
 void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
                    void (*visit)(void *context, const struct place *place,
-                                 const struct standing *standing),
+                                 const struct lane_status *lane_status),
                    void *context)
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
-        const struct standing standing = standing_of(lane, now_us, now_ms);
-        if (lane->calls || lane->flying || standing.backoff_number || standing.learned_per_hour) {
-            visit(context, &lane->key.place, &standing);
+        const struct lane_status lane_status = status_of(lane, now_us, now_ms);
+        if (lane->calls || lane->flying || lane_status.backoff_number ||
+            lane_status.learned_per_hour) {
+            visit(context, &lane->key.place, &lane_status);
         } else if (lane->served_us + LANE_MEMORY_US <= now_us) {
             map_remove(&engine->lanes, &lane->key, sizeof lane->key);
             lane_free(lane);

@@ -1,12 +1,12 @@
 /* A call's life, from being accepted to its end, and what its caller is told. */
-#include "gateway/answer.h"
+#include "gateway/http/answer.h"
 #include "gateway/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    MOST_EXPIRED_AT_ONCE = 20000,
+    MAX_EXPIRED_AT_ONCE = 20000,
     /* What a caller is told to wait for a pause with no end. */
     UNKNOWN_WAIT_US = 60 * US_PER_S,
 };
@@ -37,26 +37,26 @@ static struct evhttp_request *take_caller(struct call *call)
 
 static void free_call(struct gateway *gateway, struct call *call, const struct place *place)
 {
-    census_count(&gateway->census, place, -1, gateway->clock.latest_ms);
+    admission_count(&gateway->admission, place, -1, gateway->clock.latest_ms);
     free_exchange(gateway, call);
     free(call);
 }
 
 static void end_call(struct gateway *gateway, struct call *call, const struct place *place,
-                     enum fate fate, int32_t status)
+                     enum end_reason end_reason, int32_t status)
 {
     const bool queued = call->engine.queued;
-    const enum outcome outcome = outcome_of_fate(fate, queued);
+    const enum outcome outcome = outcome_of_end(end_reason, queued);
     struct entry *entry = journal_add(gateway->journal, ENTRY_END, gateway_now(gateway).ms,
                                       queued ? URGENCY_PROMPT : URGENCY_NONE);
     entry->id = call->engine.id;
     entry->end.place = *place;
-    entry->end.move = (struct move){OUTCOME_WAITING, outcome, fate, status};
+    entry->end.move = (struct move){OUTCOME_WAITING, outcome, end_reason, status};
     entry->end.queued = queued;
     if (outcome == OUTCOME_DEAD)
         notice(&gateway->notices, NOTICE_DEAD,
                "call %" PRId64 " to %s is dead (%s%s); see 'chatquota queue list --dead'",
-               call->engine.id, place_target(place).name, fate_name(fate),
+               call->engine.id, place_target(place).name, end_reason_name(end_reason),
                status ? phrase_of(", HTTP %d", (int)status).text : "");
     free_call(gateway, call, place);
 }
@@ -99,20 +99,20 @@ static void answer_held(struct gateway *gateway, struct evhttp_request *request,
 }
 
 /* Tells the caller of a relayed call how it ended, as far as anyone knows. */
-static void answer_relayed(struct gateway *gateway, struct call *call, enum fate fate)
+static void answer_relayed(struct gateway *gateway, struct call *call, enum end_reason end_reason)
 {
     const struct exchange *exchange = call->exchange;
     struct evhttp_request *request = take_caller(call);
     if (!request)
         return;
-    const bool in_doubt = exchange->maybe_done && fate != FATE_DELIVERED;
-    if (fate == FATE_UNKNOWN || (in_doubt && !exchange->last_response)) {
+    const bool in_doubt = exchange->maybe_done && end_reason != END_DELIVERED;
+    if (end_reason == END_UNKNOWN || (in_doubt && !exchange->last_response)) {
         answer_unknown(request, exchange);
     } else if (exchange->last_response) {
         if (in_doubt)
             answer_mark(request, "unknown");
         answer_response(request, exchange->last_response);
-    } else if (fate == FATE_EXHAUSTED) {
+    } else if (end_reason == END_EXHAUSTED) {
         answer_error(request, 502, "no try got a reply: %s", exchange->last_fault);
     } else if (gateway->phase == PHASE_SERVING) {
         answer_held(gateway, request, call);
@@ -126,8 +126,8 @@ static void answer_relayed(struct gateway *gateway, struct call *call, enum fate
 static void give_up(struct gateway *gateway, struct call *call)
 {
     if (!call->engine.queued)
-        answer_relayed(gateway, call, FATE_EXPIRED);
-    end_call(gateway, call, leave_lane(gateway, call), FATE_EXPIRED, 0);
+        answer_relayed(gateway, call, END_EXPIRED);
+    end_call(gateway, call, leave_lane(gateway, call), END_EXPIRED, 0);
 }
 
 static void on_caller_event(void *context, enum caller_event event)
@@ -189,7 +189,7 @@ void call_accept(struct gateway *gateway, const struct arrival *arrival,
     };
     gateway->held.count++;
     gateway->held.bytes += call->exchange->size_bytes;
-    census_count(&gateway->census, &facts->place, 1, now.ms);
+    admission_count(&gateway->admission, &facts->place, 1, now.ms);
 
     struct entry *entry = journal_add(gateway->journal, ENTRY_ACCEPT, now.ms,
                                       facts->queued ? URGENCY_SYNCED : URGENCY_NONE);
@@ -216,7 +216,7 @@ void call_restore(struct gateway *gateway, const struct queued_call *queued, str
         .tries = queued->progress.tries,
         .retries = queued->progress.retries,
     };
-    census_count(&gateway->census, &queued->call.facts.place, 1, now.ms);
+    admission_count(&gateway->admission, &queued->call.facts.place, 1, now.ms);
     engine_add(gateway->engine, &call->engine, &queued->call.facts, now.us);
 }
 
@@ -233,13 +233,14 @@ static void note_attempt(struct exchange *exchange, const struct reply *reply,
 }
 
 void call_after_attempt(struct gateway *gateway, struct call *call, const struct place *place,
-                        enum fate fate, const struct reply *reply, const struct transfer_end *end)
+                        enum end_reason end_reason, const struct reply *reply,
+                        const struct transfer_end *end)
 {
     struct exchange *exchange = call->exchange;
     if (call->engine.queued) {
         struct evhttp_request *request =
-            end->response && fate != FATE_RETRY ? take_caller(call) : NULL;
-        if (request && fate == FATE_UNKNOWN)
+            end->response && end_reason != END_NONE ? take_caller(call) : NULL;
+        if (request && end_reason == END_UNKNOWN)
             answer_mark(request, "unknown");
         if (request)
             answer_response(request, end->response);
@@ -247,13 +248,13 @@ void call_after_attempt(struct gateway *gateway, struct call *call, const struct
         give_receipt(gateway, call);
     } else {
         note_attempt(exchange, reply, end);
-        if (fate != FATE_RETRY)
-            answer_relayed(gateway, call, fate);
+        if (end_reason != END_NONE)
+            answer_relayed(gateway, call, end_reason);
         else if (exchange->overdue || gateway->phase != PHASE_SERVING)
             give_up(gateway, call);
     }
-    if (fate != FATE_RETRY)
-        end_call(gateway, call, place, fate, reply->status);
+    if (end_reason != END_NONE)
+        end_call(gateway, call, place, end_reason, reply->status);
 }
 
 void call_withdraw(struct gateway *gateway, struct call *call)
@@ -277,7 +278,7 @@ void calls_expire(struct gateway *gateway)
 {
     if (!journal_is_full(gateway->journal))
         engine_each_expired(gateway->engine, clock_steady_us(), expire,
-                            &(struct expiry){gateway, MOST_EXPIRED_AT_ONCE});
+                            &(struct expiry){gateway, MAX_EXPIRED_AT_ONCE});
 }
 
 static bool turn_away(void *gateway, struct engine_call *call)

@@ -1,6 +1,6 @@
 /* Carrying out the engine's attempts: recording them, sending them and reading their replies. */
+#include "base/loop.h"
 #include "chat/secrets.h"
-#include "gateway/loop.h"
 #include "gateway/state.h"
 
 #include <stdlib.h>
@@ -36,13 +36,14 @@ static char *describe_failure(const struct sortie *sortie, const struct reply *r
                       reply->code ? reply->code : "", *message ? ": " : "", message);
 }
 
-static void log_rest(struct gateway *gateway, const struct place *place, const struct reply *reply,
-                     const struct transfer_end *end, struct rest rest)
+static void log_backoff(struct gateway *gateway, const struct place *place,
+                        const struct reply *reply, const struct transfer_end *end,
+                        struct backoff backoff)
 {
     notice(&gateway->notices, NOTICE_BACKOFF, "%s: %s; backing off for %s (rest %d)",
            place_target(place).name,
            end->fault ? end->fault : phrase_of("HTTP %d", (int)reply->status).text,
-           duration_brief(rest.duration_ms).text, (int)rest.number);
+           duration_brief(backoff.duration_ms).text, (int)backoff.number);
 }
 
 static void land(struct sortie *sortie, const struct transfer_end *end)
@@ -55,12 +56,12 @@ static void land(struct sortie *sortie, const struct transfer_end *end)
         end->response
             ? response_read(end->response, message)
             : (struct reply){.verdict = end->sent ? VERDICT_UNKNOWN : VERDICT_UNAVAILABLE};
-    const bool troubled = reply.verdict != VERDICT_DELIVERED;
+    const bool failing = reply.verdict != VERDICT_DELIVERED;
 
     /* A backoff must outlast a crash. */
     const struct instant now = gateway_now(gateway);
     struct entry *entry =
-        add_entry(sortie, ENTRY_REPLY, now.ms, troubled ? URGENCY_PROMPT : URGENCY_NONE, place);
+        add_entry(sortie, ENTRY_REPLY, now.ms, failing ? URGENCY_PROMPT : URGENCY_NONE, place);
     const struct ruling ruling =
         engine_finish(gateway->engine, sortie->attempt, &reply, end->flight, now.us);
     struct stored_attempt *stored = &entry->attempt.attempt;
@@ -68,8 +69,8 @@ static void land(struct sortie *sortie, const struct transfer_end *end)
     stored->status = reply.status;
     stored->cause = cause_of_reply(&reply);
     stored->detail = end->fault ? end->fault : reply.code;
-    stored->rest = ruling.rest;
-    if (call->engine.queued && troubled) {
+    stored->backoff = ruling.backoff;
+    if (call->engine.queued && failing) {
         entry->attempt.in_outbox = true;
         entry->attempt.progress =
             (struct progress){call->engine.tries, call->engine.retries, false};
@@ -77,13 +78,13 @@ static void land(struct sortie *sortie, const struct transfer_end *end)
     }
 
     meters_count_attempt(&gateway->meters, place->project, reply.status, stored->latency_ms);
-    if (ruling.rest.duration_ms)
-        log_rest(gateway, place, &reply, end, ruling.rest);
+    if (ruling.backoff.duration_ms)
+        log_backoff(gateway, place, &reply, end, ruling.backoff);
     gateway->flying.count--;
     gateway->flying.bytes -= sortie->own_request ? (int64_t)request_size(sortie->own_request) : 0;
     free(sortie->own_request);
     free(sortie);
-    call_after_attempt(gateway, call, place, ruling.fate, &reply, end);
+    call_after_attempt(gateway, call, place, ruling.end_reason, &reply, end);
 }
 
 static void on_transfer_end(void *context, const struct transfer_end *end)
@@ -157,7 +158,7 @@ static void launch(struct gateway *gateway, struct attempt *attempt, int64_t now
 
 static bool has_room(const struct gateway *gateway)
 {
-    return gateway->phase == PHASE_SERVING && gateway->flying.count < gateway->most_flying &&
+    return gateway->phase == PHASE_SERVING && gateway->flying.count < gateway->max_flying &&
            gateway->flying.bytes < gateway->config->gateway.max_held_bytes &&
            !journal_is_full(gateway->journal);
 }

@@ -48,7 +48,7 @@ struct entry {
         } end;
         struct {
             struct place place;
-            struct standing standing;
+            struct lane_status lane_status;
         } survey;
         struct {
             int64_t clock_ahead_ms, keep_ms, keep_dead_ms;

@@ -1,7 +1,7 @@
 /* Starting, reloading and stopping. */
 #include "base/log.h"
-#include "gateway/certificate.h"
-#include "gateway/loop.h"
+#include "base/loop.h"
+#include "gateway/http/certificate.h"
 #include "gateway/scrapes.h"
 #include "gateway/state.h"
 #include "model/pacing.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_FLYING = 1024,
+    MAX_FLYING = 1024,
     FINISHING_US = 5 * US_PER_S,
     CLOSING_US = 1 * US_PER_S,
     STOP_POLL_US = 5 * US_PER_MS,
@@ -35,7 +35,7 @@ static void gateway_free(struct gateway *gateway)
             event_free(timers[i]);
     store_close(gateway->reader);
     store_close(gateway->writer);
-    census_release(&gateway->census);
+    admission_release(&gateway->admission);
     meters_release(&gateway->meters);
     config_free(gateway->config);
     free(gateway);
@@ -88,10 +88,10 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     gateway->base = base;
     gateway->config = config_copy(config);
     gateway->notices.silent = silent;
-    gateway->most_flying = min_i64(MOST_FLYING, loop_descriptors() / 4);
+    gateway->max_flying = min_i64(MAX_FLYING, loop_descriptors() / 4);
     const struct engine_settings settings = pacing_settings(gateway->config);
     gateway->engine = engine_new(&settings, (uint64_t)clock_steady_us());
-    gateway->sender = sender_new(base, gateway->config, gateway->most_flying);
+    gateway->sender = sender_new(base, gateway->config, gateway->max_flying);
     if (!acquire(gateway, db_path, error)) {
         gateway_free(gateway);
         return NULL;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_ROWS = 100,
+    MAX_ROWS = 100,
 };
 
 static double waiting(const struct snapshot *snapshot, const struct row *row)
@@ -61,7 +61,7 @@ static void write_rows(const struct snapshot *snapshot, struct rows *rows, const
     if (rows->list.count)
         qsort(rows->list.items, rows->list.count, sizeof(struct row), compare_deepest_first);
     const struct row *first = rows->list.items;
-    const size_t count = rows->list.count < MOST_ROWS ? rows->list.count : MOST_ROWS;
+    const size_t count = rows->list.count < MAX_ROWS ? rows->list.count : MAX_ROWS;
 
     struct phrase name = phrase_of("%ss_active", kind);
     metric_begin(text, name.text, "gauge", "How many had traffic or a control in the last hour.");

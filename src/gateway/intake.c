@@ -2,8 +2,8 @@
 #include "base/gzip.h"
 #include "chat/creation.h"
 #include "chat/url.h"
-#include "gateway/answer.h"
-#include "gateway/headers.h"
+#include "gateway/http/answer.h"
+#include "gateway/http/headers.h"
 #include "gateway/scrapes.h"
 #include "gateway/state.h"
 
@@ -15,7 +15,7 @@
 enum {
     TAKEN = 0,
     /* Sorting and sending headers takes time by the square of their number. */
-    MOST_HEADERS = 200,
+    MAX_HEADERS = 200,
     RETRY_REFUSED_AFTER_US = 5 * US_PER_S,
 };
 
@@ -86,8 +86,8 @@ static int32_t read_request_line(struct intake *intake)
 
 static int32_t check_headers(struct intake *intake)
 {
-    if (headers_count(intake->headers) > MOST_HEADERS)
-        return REFUSE(intake, 431, "the request has over %d headers", MOST_HEADERS);
+    if (headers_count(intake->headers) > MAX_HEADERS)
+        return REFUSE(intake, 431, "the request has over %d headers", MAX_HEADERS);
     /* evhttp would take the body to be empty. */
     const char *coding = evhttp_find_header(intake->headers, "Transfer-Encoding");
     return !coding || strcasecmp(coding, "chunked") == 0
@@ -187,7 +187,7 @@ static int32_t read_body(struct intake *intake)
     const bool is_upload = strcmp(intake->facts.method, "media.upload") == 0 ||
                            text_after(intake->chat_path, "/upload/");
     const int64_t limit_bytes =
-        is_upload ? intake->gateway->config->gateway.max_body_bytes : MOST_PLAIN_BODY_BYTES;
+        is_upload ? intake->gateway->config->gateway.max_body_bytes : MAX_PLAIN_BODY_BYTES;
     intake->body_size = evbuffer_get_length(input);
     if ((int64_t)intake->body_size > limit_bytes)
         return REFUSE(intake, 413, "the body is over %" PRId64 " bytes, the limit %s", limit_bytes,
@@ -199,8 +199,8 @@ static int32_t read_body(struct intake *intake)
     char *unpacked = NULL;
     size_t size = intake->body_size;
     if (headers_list_has(intake->headers, "Content-Encoding", "gzip") &&
-        gzip_unpack(intake->body, size, MOST_PLAIN_BODY_BYTES, &unpacked, &size) == GZIP_TOO_LARGE)
-        return REFUSE(intake, 413, "the body unpacks to over %d bytes", MOST_PLAIN_BODY_BYTES);
+        gzip_unpack(intake->body, size, MAX_PLAIN_BODY_BYTES, &unpacked, &size) == GZIP_TOO_LARGE)
+        return REFUSE(intake, 413, "the body unpacks to over %d bytes", MAX_PLAIN_BODY_BYTES);
     const int32_t status = read_json(intake, unpacked ? unpacked : intake->body, size);
     free(unpacked);
     return status;
@@ -216,15 +216,16 @@ static int32_t check_room(struct intake *intake)
         return REFUSE(intake, 503, "the database is not keeping up");
     if (gateway->held.count >= config->gateway.max_held)
         return REFUSE(intake, 503, "too many callers are waiting; the limit is gateway.max_held");
-    if (gateway->held.count >= server_most_connections(gateway->server))
+    if (gateway->held.count >= server_max_connections(gateway->server))
         return REFUSE(intake, 503,
                       "too many callers are waiting; the limit is "
                       "gateway.max_connections, or half of the open-file limit");
     if (gateway->held.bytes + (int64_t)intake->body_size > config->gateway.max_held_bytes)
         return REFUSE(intake, 503,
                       "the waiting requests are too large; the limit is gateway.max_held_bytes");
-    return census_has_room(&gateway->census, config, &intake->facts.place, &intake->error) ? TAKEN
-                                                                                           : 503;
+    return admission_has_room(&gateway->admission, config, &intake->facts.place, &intake->error)
+               ? TAKEN
+               : 503;
 }
 
 static char *make_target(struct intake *intake)

@@ -1,14 +1,14 @@
 #include "gateway/journal.h"
 
 #include "base/log.h"
+#include "base/worker.h"
 #include "gateway/scribe.h"
-#include "gateway/worker.h"
 
 #include <stdlib.h>
 
 enum {
     ENTRIES_WORTH_A_COMMIT = 16 * 1024,
-    MOST_UNWRITTEN_ENTRIES = 200 * 1000,
+    MAX_UNWRITTEN_ENTRIES = 200 * 1000,
 };
 
 struct batch {
@@ -122,7 +122,7 @@ bool journal_is_full(const struct journal *journal)
 {
     return journal->open.entries.count +
                (journal->failing ? journal->committing.entries.count : 0) >=
-           MOST_UNWRITTEN_ENTRIES;
+           MAX_UNWRITTEN_ENTRIES;
 }
 
 bool journal_is_idle(const struct journal *journal)

@@ -10,7 +10,7 @@
 
 enum {
     /* Past this, new projects are counted together. */
-    MOST_ATTEMPT_SERIES = 1000,
+    MAX_ATTEMPT_SERIES = 1000,
 };
 
 static const int64_t wait_bounds_ms[HISTOGRAM_BUCKETS - 1] = {
@@ -43,7 +43,7 @@ static struct attempt_series *series_of(struct meters *meters, const char *proje
     struct attempt_series *series = map_get(&meters->attempts, &wanted.key, sizeof wanted.key);
     if (series)
         return series;
-    if (map_count(&meters->attempts) >= MOST_ATTEMPT_SERIES && project != others)
+    if (map_count(&meters->attempts) >= MAX_ATTEMPT_SERIES && project != others)
         return series_of(meters, others, status);
     series = mem_copy(&wanted, sizeof wanted);
     map_put(&meters->attempts, &wanted.key, sizeof wanted.key, series);

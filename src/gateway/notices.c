@@ -11,7 +11,7 @@
 static const struct {
     const char *plural;
     enum log_level level;
-    int64_t most_per_minute;
+    int64_t max_per_minute;
 } kinds[NOTICE_KIND_COUNT] = {
     [NOTICE_OPERATOR] = {"controls and orders", LOG_LEVEL_INFO, 100},
     [NOTICE_BACKOFF] = {"backoffs", LOG_LEVEL_WARNING, 5},
@@ -21,7 +21,7 @@ static const struct {
 
 void notice(struct notices *notices, enum notice_kind kind, const char *format, ...)
 {
-    if (notices->silent || ++notices->counts[kind] > kinds[kind].most_per_minute)
+    if (notices->silent || ++notices->counts[kind] > kinds[kind].max_per_minute)
         return;
     char line[sizeof(struct error)];
     va_list arguments;
@@ -37,7 +37,7 @@ void notices_sum_up(struct notices *notices, int64_t now_ms)
         return;
     notices->since_ms = now_ms;
     for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++) {
-        const int64_t left_out = notices->counts[kind] - kinds[kind].most_per_minute;
+        const int64_t left_out = notices->counts[kind] - kinds[kind].max_per_minute;
         if (left_out > 0)
             log_line(kinds[kind].level, "%" PRId64 " more %s in the last minute were not logged",
                      left_out, kinds[kind].plural);

@@ -4,7 +4,7 @@
 
 enum {
     SAME_TIME_MS = 20,
-    MOST_LOST_PER_TICK_MS = 100,
+    MAX_LOST_PER_TICK_MS = 100,
 };
 
 struct record_clock record_clock_start(int64_t earliest_ms)
@@ -24,12 +24,12 @@ bool record_clock_follow_wall(struct record_clock *clock, int64_t *ahead_ms)
     const int64_t before_us = clock_steady_us();
     const int64_t wall_ms = clock_wall_ms();
     /* The process may be stopped between two readings, so each side gets the benefit of doubt. */
-    const int64_t least_ms = (before_us + clock->offset_us) / US_PER_MS - wall_ms;
-    const int64_t most_ms = (clock_steady_us() + clock->offset_us) / US_PER_MS - wall_ms;
-    const int64_t change_ms = most_ms < -SAME_TIME_MS   ? -most_ms
-                              : least_ms > SAME_TIME_MS ? -min_i64(least_ms, MOST_LOST_PER_TICK_MS)
-                                                        : 0;
+    const int64_t min_ms = (before_us + clock->offset_us) / US_PER_MS - wall_ms;
+    const int64_t max_ms = (clock_steady_us() + clock->offset_us) / US_PER_MS - wall_ms;
+    const int64_t change_ms = max_ms < -SAME_TIME_MS  ? -max_ms
+                              : min_ms > SAME_TIME_MS ? -min_i64(min_ms, MAX_LOST_PER_TICK_MS)
+                                                      : 0;
     clock->offset_us += change_ms * US_PER_MS;
-    *ahead_ms = change_ms < 0 ? least_ms + change_ms : 0;
+    *ahead_ms = change_ms < 0 ? min_ms + change_ms : 0;
     return change_ms != 0;
 }

@@ -7,7 +7,7 @@
 
 enum {
     /* No reply may ask for a longer backoff, and only the hourly quota has a longer window. */
-    LEAST_MEMORY_MS = MS_PER_HOUR,
+    MIN_MEMORY_MS = MS_PER_HOUR,
     /* Every attempt this recent is restored, whatever its quotas. */
     RECENT_MS = 2 * MS_PER_MINUTE,
 };
@@ -30,7 +30,7 @@ static bool restore_attempt(void *context, const struct stored_call *call,
         .sent_us = min_i64(sent_us, now.us),
         .ended_us = min_i64(sent_us + took_ms * US_PER_MS, now.us),
         .got_through = attempt->status > 0 && attempt->cause == CAUSE_NONE,
-        .rest = attempt->rest,
+        .backoff = attempt->backoff,
     };
     engine_restore(recovery->gateway->engine, &call->facts, &past, now.us);
     return true;
@@ -59,7 +59,7 @@ static void restore_past(struct recovery *recovery)
     free(controls.list.items);
 
     int64_t memory_ms =
-        max_i64(max_i64(LEAST_MEMORY_MS, recent_ms), gateway->config->retry.max_backoff_ms);
+        max_i64(max_i64(MIN_MEMORY_MS, recent_ms), gateway->config->retry.max_backoff_ms);
     quota_set lasting = 0;
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
         const int64_t window_ms = limits_longest_window_ms(gateway->config->limits, quota);

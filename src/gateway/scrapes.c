@@ -1,9 +1,9 @@
 #include "gateway/scrapes.h"
 
-#include "gateway/answer.h"
-#include "gateway/caller.h"
+#include "base/worker.h"
 #include "gateway/gauges.h"
-#include "gateway/worker.h"
+#include "gateway/http/answer.h"
+#include "gateway/http/caller.h"
 
 #include <stdlib.h>
 

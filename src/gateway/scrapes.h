@@ -1,8 +1,8 @@
 /* Serves /metrics. A snapshot of many spaces takes a while, so a thread takes it. */
 #pragma once
 
+#include "gateway/http/server.h"
 #include "gateway/meters.h"
-#include "gateway/server.h"
 
 struct scrapes;
 

@@ -6,7 +6,7 @@
 
 enum {
     /* Callers of queued calls wait behind it. */
-    MOST_PRUNING_US = 25 * US_PER_MS,
+    MAX_PRUNING_US = 25 * US_PER_MS,
 };
 
 static void write_accept(struct scribe *scribe, struct entry *entry)
@@ -36,7 +36,8 @@ static void write_end(struct scribe *scribe, struct entry *entry)
 
 static void write_survey(struct scribe *scribe, struct entry *entry)
 {
-    recorder_survey(scribe->recorder, &entry->survey.place, &entry->survey.standing, entry->at_ms);
+    recorder_survey(scribe->recorder, &entry->survey.place, &entry->survey.lane_status,
+                    entry->at_ms);
 }
 
 static void write_sample(struct scribe *scribe, struct entry *entry)
@@ -47,7 +48,7 @@ static void write_sample(struct scribe *scribe, struct entry *entry)
     recorder_sample(scribe->recorder, at_ms);
     run_beat(scribe->store, at_ms, entry->sample.clock_ahead_ms, entry->sample.last);
 
-    const int64_t until_us = clock_steady_us() + MOST_PRUNING_US;
+    const int64_t until_us = clock_steady_us() + MAX_PRUNING_US;
     while (prune_step(scribe->store, &scribe->pruning, entry->sample.keep_ms, at_ms) &&
            clock_steady_us() < until_us)
         continue;

@@ -3,15 +3,15 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "gateway/caller.h"
-#include "gateway/census.h"
+#include "gateway/admission.h"
 #include "gateway/gateway.h"
+#include "gateway/http/caller.h"
+#include "gateway/http/server.h"
 #include "gateway/journal.h"
 #include "gateway/meters.h"
 #include "gateway/notices.h"
 #include "gateway/record_clock.h"
-#include "gateway/sender.h"
-#include "gateway/server.h"
+#include "gateway/upstream/sender.h"
 
 /* The part of a call that is in memory only while its caller waits. */
 struct exchange {
@@ -55,7 +55,7 @@ struct gateway {
     struct engine *engine;
     struct scrapes *scrapes;
     struct meters meters;
-    struct census census;
+    struct admission admission;
     struct notices notices;
     struct record_clock clock;
     struct event *wake, *tick, *poll;
@@ -63,7 +63,7 @@ struct gateway {
     int64_t last_call_id, last_order_id, controls_fingerprint;
     int64_t sampled_ms, clock_ahead_ms;
     struct load held, flying;
-    int64_t most_flying;
+    int64_t max_flying;
     enum phase phase;
     int64_t phase_ends_us;
 };
@@ -88,9 +88,10 @@ void call_accept(struct gateway *gateway, const struct arrival *arrival,
                  const struct call_facts *facts, struct request *request, bool wants_receipt);
 /* Puts a call from the outbox in its lane. */
 void call_restore(struct gateway *gateway, const struct queued_call *queued, struct instant now);
-/* An attempt has ended with that fate. Takes the response. */
+/* An attempt has ended with that reason. Takes the response. */
 void call_after_attempt(struct gateway *gateway, struct call *call, const struct place *place,
-                        enum fate fate, const struct reply *reply, const struct transfer_end *end);
+                        enum end_reason end_reason, const struct reply *reply,
+                        const struct transfer_end *end);
 /* Takes a queued call out of its lane, leaving the record as it is. */
 void call_withdraw(struct gateway *gateway, struct call *call);
 void calls_expire(struct gateway *gateway);

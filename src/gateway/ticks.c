@@ -1,5 +1,5 @@
 /* What the gateway does by the clock: sampling, expiry, and looking for operators' changes. */
-#include "gateway/loop.h"
+#include "base/loop.h"
 #include "gateway/state.h"
 #include "store/record.h"
 
@@ -7,13 +7,14 @@ enum {
     POLL_US = 40 * US_PER_MS,
 };
 
-static void survey_lane(void *context, const struct place *place, const struct standing *standing)
+static void survey_lane(void *context, const struct place *place,
+                        const struct lane_status *lane_status)
 {
     struct gateway *gateway = context;
     struct entry *entry =
         journal_add(gateway->journal, ENTRY_SURVEY, gateway->sampled_ms, URGENCY_NONE);
     entry->survey.place = *place;
-    entry->survey.standing = *standing;
+    entry->survey.lane_status = *lane_status;
 }
 
 struct entry *ticks_sample(struct gateway *gateway, int64_t at_ms)
@@ -50,7 +51,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         if (clock_moved)
             operators_obey(gateway, true);
     }
-    census_sweep(&gateway->census, now_ms);
+    admission_sweep(&gateway->admission, now_ms);
     notices_sum_up(&gateway->notices, now_ms);
     dispatch(gateway);
     arm_tick(gateway);

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 enum {
-    MOST_OF_EACH_KIND = 500,
+    MAX_OF_EACH_KIND = 500,
     /* With a filter. It keeps a frame quick behind a backlog of a million. */
-    MOST_SEARCHED = 20000,
+    MAX_SEARCHED = 20000,
 };
 
 struct listing {
@@ -56,11 +56,11 @@ static int64_t search_start_ms(const struct listing *listing)
         const struct row *row = &snapshot->spaces.list.items[i];
         if (row->calls[OUTCOME_WAITING] &&
             target_matches(listing->model, snapshot, &row->subject.target, listing->filter))
-            oldest_ms = min_i64(oldest_ms, row->standing.oldest_ms);
+            oldest_ms = min_i64(oldest_ms, row->lane_status.oldest_ms);
     }
-    const bool must_narrow = snapshot->totals.calls[OUTCOME_WAITING] > MOST_SEARCHED;
+    const bool must_narrow = snapshot->totals.calls[OUTCOME_WAITING] > MAX_SEARCHED;
     listing->backlog->partial |= must_narrow;
-    return (must_narrow && oldest_ms < NEVER ? oldest_ms : snapshot->totals.standing.oldest_ms) -
+    return (must_narrow && oldest_ms < NEVER ? oldest_ms : snapshot->totals.lane_status.oldest_ms) -
            MS_PER_S;
 }
 
@@ -68,8 +68,8 @@ void backlog_read(struct model *model, const struct snapshot *snapshot, const ch
                   struct backlog *backlog)
 {
     const int64_t at_ms = snapshot->at_ms, *calls = snapshot->totals.calls;
-    const struct listing fresh = {model, snapshot,          filter,       backlog,
-                                  0,     MOST_OF_EACH_KIND, MOST_SEARCHED};
+    const struct listing fresh = {model, snapshot,         filter,      backlog,
+                                  0,     MAX_OF_EACH_KIND, MAX_SEARCHED};
     backlog->list.count = 0;
     backlog->partial = false;
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 enum {
-    MOST_ATTEMPTS = 1000,
+    MAX_ATTEMPTS = 1000,
 };
 
 const int detail_percentiles[PERCENTILE_COUNT] = {50, 90, 99};
 
-struct reading {
+struct detail_reading {
     const struct snapshot *snapshot;
     const struct row *row;
     struct detail *detail;
@@ -29,7 +29,7 @@ static void count_usage(struct detail *detail, const struct recent_attempt *rece
 static bool read_attempt(void *context, const struct stored_call *call,
                          const struct stored_attempt *recorded)
 {
-    const struct reading *reading = context;
+    const struct detail_reading *reading = context;
     const bool of_space = target_kind(&reading->row->subject.target) == TARGET_SPACE;
     struct recent_attempt *recent = ARRAY_PUSH(&reading->detail->attempts);
     *recent = (struct recent_attempt){
@@ -42,7 +42,7 @@ static bool read_attempt(void *context, const struct stored_call *call,
     recent->story = attempt_story(&recent->attempt);
     recent->attempt.detail = NULL;
     count_usage(reading->detail, recent);
-    return reading->detail->attempts.count < MOST_ATTEMPTS;
+    return reading->detail->attempts.count < MAX_ATTEMPTS;
 }
 
 static int compare_ascending(const void *a, const void *b)
@@ -71,7 +71,7 @@ static struct spread spread_of(int64_t *values_ms, size_t count)
 /* A call's wait is counted once, at the attempt that delivered it. */
 static void add_spreads(struct detail *detail, bool waits_known)
 {
-    int64_t latencies_ms[MOST_ATTEMPTS], waits_ms[MOST_ATTEMPTS];
+    int64_t latencies_ms[MAX_ATTEMPTS], waits_ms[MAX_ATTEMPTS];
     size_t latencies = 0, waits = 0;
     for (size_t i = 0; i < detail->attempts.count; i++) {
         const struct recent_attempt *recent = &detail->attempts.items[i];
@@ -88,32 +88,33 @@ static bool read_rung(void *context, const struct stored_call *call,
                       const struct stored_attempt *recorded)
 {
     (void)call;
-    const struct reading *reading = context;
+    const struct detail_reading *reading = context;
     struct ladder *ladder = &reading->detail->ladder;
-    const int32_t wanted = reading->row->standing.backoff_number - (int32_t)ladder->count;
-    const struct rest rest = attempt_as_of(recorded, reading->snapshot->at_ms).rest;
-    if (rest.number == wanted)
-        ladder->rungs[ladder->count++] = rest;
-    return ladder->count < MOST_RUNGS && (rest.number != wanted || wanted > 1);
+    const int32_t wanted = reading->row->lane_status.backoff_number - (int32_t)ladder->count;
+    const struct backoff backoff = attempt_as_of(recorded, reading->snapshot->at_ms).backoff;
+    if (backoff.number == wanted)
+        ladder->rungs[ladder->count++] = backoff;
+    return ladder->count < MAX_RUNGS && (backoff.number != wanted || wanted > 1);
 }
 
-static void add_ladder(struct model *model, struct reading *reading)
+static void add_ladder(struct model *model, struct detail_reading *reading)
 {
     const struct snapshot *snapshot = reading->snapshot;
     const int64_t longest_ms = snapshot->config->retry.max_backoff_ms;
-    const int64_t next_ms = (int64_t)MS_PER_S << min_i64(reading->row->standing.backoff_number, 32);
+    const int64_t next_ms = (int64_t)MS_PER_S
+                            << min_i64(reading->row->lane_status.backoff_number, 32);
     struct ladder *ladder = &reading->detail->ladder;
-    ladder->next_least_ms = min_i64(next_ms, longest_ms);
-    ladder->next_most_ms = min_i64(next_ms + MOST_JITTER_MS, longest_ms);
-    troubles_of_subject(model_store(model), &reading->row->subject,
-                        snapshot->at_ms - MOST_RUNGS * (longest_ms + MS_PER_MINUTE),
-                        snapshot->at_ms, read_rung, reading);
+    ladder->next_min_ms = min_i64(next_ms, longest_ms);
+    ladder->next_max_ms = min_i64(next_ms + MAX_JITTER_MS, longest_ms);
+    failures_of_subject(model_store(model), &reading->row->subject,
+                        snapshot->at_ms - MAX_RUNGS * (longest_ms + MS_PER_MINUTE), snapshot->at_ms,
+                        read_rung, reading);
 }
 
 void detail_read(struct model *model, const struct snapshot *snapshot, const struct row *row,
                  int64_t span_ms, struct detail *detail)
 {
-    struct reading reading = {snapshot, row, detail};
+    struct detail_reading reading = {snapshot, row, detail};
     detail->attempts.count = detail->usages.count = 0;
     detail->ladder = (struct ladder){0};
 
@@ -126,7 +127,7 @@ void detail_read(struct model *model, const struct snapshot *snapshot, const str
         qsort(detail->usages.items, detail->usages.count, sizeof *detail->usages.items,
               compare_busiest_first);
     add_spreads(detail, !snapshot->present.record.from_logs);
-    if (row->standing.backoff_number)
+    if (row->lane_status.backoff_number)
         add_ladder(model, &reading);
 }
 

@@ -5,7 +5,7 @@
 
 enum {
     PERCENTILE_COUNT = 3,
-    MOST_RUNGS = 5,
+    MAX_RUNGS = 5,
 };
 
 /* 50, 90 and 99. */
@@ -34,9 +34,9 @@ struct spread {
 
 /* The backoff under way. */
 struct ladder {
-    struct rest rungs[MOST_RUNGS]; /* the one that is running, then those before it */
+    struct backoff rungs[MAX_RUNGS]; /* the one that is running, then those before it */
     size_t count;
-    int64_t next_least_ms, next_most_ms; /* the wait that another failure would bring */
+    int64_t next_min_ms, next_max_ms; /* the wait that another failure would bring */
 };
 
 /* Start it as {0}. */

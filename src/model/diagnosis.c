@@ -5,14 +5,14 @@
 #include <inttypes.h>
 
 /* The row that is being put into words. */
-struct telling {
+struct explanation {
     struct model *model;
     const struct snapshot *snapshot;
     const struct row *row;
 };
 
 /* "its pause" for the row's own, else "the pause on all". */
-static struct sentence owned(const struct telling *telling, const char *what,
+static struct sentence owned(const struct explanation *telling, const char *what,
                              const struct target *owner)
 {
     if (target_equals(owner, &telling->row->subject.target))
@@ -21,7 +21,7 @@ static struct sentence owned(const struct telling *telling, const char *what,
                        snapshot_title(telling->model, telling->snapshot, owner));
 }
 
-static struct sentence describe_control(const struct telling *telling,
+static struct sentence describe_control(const struct explanation *telling,
                                         const struct control *control)
 {
     return sentence_of("%s (%s%sby %s%s%s)",
@@ -30,11 +30,11 @@ static struct sentence describe_control(const struct telling *telling,
                        control->reason[0] ? ": " : "", control->reason);
 }
 
-static struct sentence describe_blocker(const struct telling *telling)
+static struct sentence describe_blocker(const struct explanation *telling)
 {
     const struct snapshot *snapshot = telling->snapshot;
     const struct row *row = telling->row;
-    const struct hold *hold = &row->standing.hold;
+    const struct hold *hold = &row->lane_status.hold;
     const struct control *control = row_control(snapshot, row, CONTROL_PAUSE);
     if (!control && hold->kind == HOLD_THROTTLE)
         control = snapshot_control(snapshot, CONTROL_THROTTLE, &hold->owner);
@@ -49,7 +49,7 @@ static struct sentence describe_blocker(const struct telling *telling)
         return owned(telling, "backoff", &hold->owner);
     if (hold->kind == HOLD_LEARNED) {
         const struct sentence limit = owned(telling, "learned limit", &hold->owner);
-        return row->standing.learned_per_hour
+        return row->lane_status.learned_per_hour
                    ? sentence_of("%s (%s)", limit.text, row_learned_limit(row).text)
                    : limit;
     }
@@ -70,7 +70,7 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
                                                                : "until resumed");
 }
 
-static void describe_waiting(const struct telling *telling, struct diagnosis *diagnosis)
+static void describe_waiting(const struct explanation *telling, struct diagnosis *diagnosis)
 {
     const struct row *row = telling->row;
     diagnosis->forecast = forecast_of(telling->model, telling->snapshot, row);
@@ -85,17 +85,17 @@ static void describe_waiting(const struct telling *telling, struct diagnosis *di
                         diagnosis->blocker.text);
 }
 
-struct trouble_search {
+struct failure_search {
     int64_t at_ms;
     enum cause cause;
     struct phrase what;
 };
 
-static bool find_trouble(void *context, const struct stored_call *call,
+static bool find_failure(void *context, const struct stored_call *call,
                          const struct stored_attempt *attempt)
 {
     (void)call;
-    struct trouble_search *search = context;
+    struct failure_search *search = context;
     if (attempt->sent_ms + attempt->latency_ms > search->at_ms)
         return true;
     search->cause = attempt->cause;
@@ -103,19 +103,19 @@ static bool find_trouble(void *context, const struct stored_call *call,
     return false;
 }
 
-static struct sentence describe_refusals(const struct telling *telling)
+static struct sentence describe_refusals(const struct explanation *telling)
 {
     const struct row *row = telling->row;
-    struct trouble_search search = {telling->snapshot->at_ms, CAUSE_NONE, {""}};
-    if (row->troubled_ms)
-        troubles_of_subject(model_store(telling->model), &row->subject,
-                            snapshot_trouble_from_ms(telling->snapshot), row->troubled_ms,
-                            find_trouble, &search);
+    struct failure_search search = {telling->snapshot->at_ms, CAUSE_NONE, {""}};
+    if (row->failed_ms)
+        failures_of_subject(model_store(telling->model), &row->subject,
+                            snapshot_failure_from_ms(telling->snapshot), row->failed_ms,
+                            find_failure, &search);
 
     const bool limited = search.cause != CAUSE_NONE && search.cause != CAUSE_OUTAGE;
     const char *reason = limited ? cause_words(search.cause) : "";
     const char *joint = !limited ? "" : search.cause == CAUSE_HIDDEN_LIMIT ? ", " : ": ";
-    if (search.cause == CAUSE_OUTAGE && row->standing.backoff_number)
+    if (search.cause == CAUSE_OUTAGE && row->lane_status.backoff_number)
         return sentence_of("%s: %s", cause_words(CAUSE_OUTAGE), search.what.text);
     if (row->http_429_per_min)
         return sentence_of("429s at %" PRId64 "/min%s%s", row->http_429_per_min, joint, reason);
@@ -126,14 +126,14 @@ static struct sentence describe_refusals(const struct telling *telling)
 void diagnose(struct model *model, const struct snapshot *snapshot, const struct row *row,
               struct diagnosis *diagnosis)
 {
-    const struct telling telling = {model, snapshot, row};
+    const struct explanation telling = {model, snapshot, row};
     struct sentence *findings = diagnosis->findings;
     *diagnosis = (struct diagnosis){0};
     if (row->calls[OUTCOME_WAITING])
         describe_waiting(&telling, diagnosis);
-    findings[FINDING_REFUSALS] = describe_refusals(&telling);
+    findings[FINDING_429S] = describe_refusals(&telling);
 
-    if (row->standing.learned_per_hour && row->standing.hold.kind != HOLD_LEARNED)
+    if (row->lane_status.learned_per_hour && row->lane_status.hold.kind != HOLD_LEARNED)
         findings[FINDING_LEARNED] =
             sentence_of("has learned a limit of %s from 429s", row_learned_limit(row).text);
     const struct control *control = row->pause ? row->pause : row->throttle;

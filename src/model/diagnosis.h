@@ -6,10 +6,10 @@
 
 /* In the order in which they are told. */
 enum finding {
-    FINDING_HELD,     /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
-    FINDING_REFUSALS, /* "429s at 7/min: the space's quota was full" */
-    FINDING_LEARNED,  /* a learned limit that does not hold it at the moment */
-    FINDING_CONTROL,  /* likewise, a pause or throttle */
+    FINDING_HELD,    /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
+    FINDING_429S,    /* "429s at 7/min: the space's quota was full" */
+    FINDING_LEARNED, /* a learned limit that does not hold it at the moment */
+    FINDING_CONTROL, /* likewise, a pause or throttle */
     FINDING_DEAD,
     FINDING_COUNT,
 };

@@ -7,8 +7,8 @@
 
 enum {
     /* Each source has its own share, so that a storm of 429s cannot bury what operators did. */
-    MOST_FROM_A_SOURCE = 500,
-    MOST_SEARCHED = 5000,
+    MAX_FROM_A_SOURCE = 500,
+    MAX_SEARCHED = 5000,
 };
 
 struct gathering {
@@ -42,7 +42,7 @@ static bool gather(struct gathering *gathering, const struct event *event)
     return more;
 }
 
-static bool gather_trouble(void *context, const struct stored_call *call,
+static bool gather_failure(void *context, const struct stored_call *call,
                            const struct stored_attempt *attempt)
 {
     const struct sentence story = attempt_story(attempt);
@@ -166,12 +166,12 @@ static int compare_newest_first(const void *a, const void *b)
 void events_read(struct model *model, const struct snapshot *snapshot, const char *filter,
                  struct events *events)
 {
-    const struct gathering fresh = {model,  snapshot,           filter,
-                                    events, MOST_FROM_A_SOURCE, MOST_SEARCHED};
-    struct gathering troubles = fresh, deaths = fresh;
+    const struct gathering fresh = {model,  snapshot,          filter,
+                                    events, MAX_FROM_A_SOURCE, MAX_SEARCHED};
+    struct gathering failures = fresh, deaths = fresh;
     events->list.count = 0;
     events->partial = false;
-    troubles_each(model_store(model), 0, snapshot->at_ms, gather_trouble, &troubles);
+    failures_each(model_store(model), 0, snapshot->at_ms, gather_failure, &failures);
     deaths_up_to(model_store(model), snapshot->at_ms, 0, gather_death, &deaths);
     gather_controls(fresh);
     gather_orders(fresh);

@@ -16,7 +16,7 @@ static double quota_per_s(const struct snapshot *snapshot, const struct target *
 /* The pace of a space with nothing but its quota in the way. */
 static double space_pace_per_s(const struct snapshot *snapshot, const struct row *space)
 {
-    const struct hold *hold = &space->standing.hold;
+    const struct hold *hold = &space->lane_status.hold;
     if (hold->kind != HOLD_NONE && hold->quota != QUOTA_NONE &&
         target_kind(&hold->owner) == TARGET_SPACE)
         return quota_per_s(snapshot, &hold->owner, hold->quota);
@@ -48,7 +48,7 @@ static double longest_space_drain_s(const struct snapshot *snapshot, const struc
 /* The fastest that the row's calls can go, by the quotas alone. */
 static double free_pace_per_s(const struct snapshot *snapshot, const struct row *row)
 {
-    const struct hold *hold = &row->standing.hold;
+    const struct hold *hold = &row->lane_status.hold;
     double pace_per_s =
         (double)row->calls[OUTCOME_WAITING] / fmax(longest_space_drain_s(snapshot, row), 1e-3);
     if (hold->kind == HOLD_QUOTA && hold->quota != QUOTA_NONE &&
@@ -72,8 +72,8 @@ static double allowed_per_s(const struct snapshot *snapshot, const struct row *r
     double pace_per_s = free_pace_per_s(snapshot, row);
     if (throttle)
         pace_per_s = throttled_per_s(&throttle->throttle, pace_per_s);
-    if (row->standing.learned_per_hour)
-        pace_per_s = fmin(pace_per_s, (double)row->standing.learned_per_hour / 3600);
+    if (row->lane_status.learned_per_hour)
+        pace_per_s = fmin(pace_per_s, (double)row->lane_status.learned_per_hour / 3600);
     return pace_per_s;
 }
 
@@ -99,7 +99,7 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
 {
     const struct control *pause = row_control(snapshot, row, CONTROL_PAUSE);
     const int64_t blocked_until_ms =
-        max_i64(pause ? pause->until_ms : snapshot->at_ms, row->standing.backoff_until_ms);
+        max_i64(pause ? pause->until_ms : snapshot->at_ms, row->lane_status.backoff_until_ms);
     if (snapshot->gap || blocked_until_ms == NEVER)
         return (struct forecast){OUTLOOK_STALLED, 0};
 
@@ -111,7 +111,7 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
     const struct change lately = change_within(model, snapshot, row, trend_ms / 2);
 
     /* A quota that is shared gives less than all of itself, which only measuring can tell. */
-    const struct hold *hold = &row->standing.hold;
+    const struct hold *hold = &row->lane_status.hold;
     if (hold->kind != HOLD_NONE && hold->kind < HOLD_BACKOFF && trend.went > 0 &&
         target_kind(&hold->owner) != TARGET_SPACE && trend.waited_before)
         out_per_s = fmin(out_per_s, (double)trend.went / trend.span_s);
@@ -130,7 +130,7 @@ struct forecast forecast_of(struct model *model, const struct snapshot *snapshot
                             const struct row *row)
 {
     const struct forecast own = own_forecast(model, snapshot, row);
-    const struct hold *hold = &row->standing.hold;
+    const struct hold *hold = &row->lane_status.hold;
     if (hold->kind == HOLD_NONE || target_kind(&hold->owner) != TARGET_SPACE ||
         target_kind(&row->subject.target) == TARGET_SPACE)
         return own;

@@ -2,7 +2,7 @@
 
 #include "base/timestamp.h"
 #include "model/incident_summary.h"
-#include "store/troubles.h"
+#include "store/failures.h"
 
 #include <stdlib.h>
 
@@ -13,10 +13,10 @@ enum {
     SETTLING_MS = 5 * MS_PER_MINUTE,
 };
 
-/* An incident that troubles can still join. */
+/* An incident that failures can still join. */
 struct draft {
-    size_t index;     /* in the list */
-    struct map harms; /* by subject id */
+    size_t index;       /* in the list */
+    struct map impacts; /* by subject id */
     int64_t causes[CAUSE_COUNT];
     int64_t minute_ms, in_minute;
 };
@@ -26,7 +26,7 @@ struct scan {
     struct incidents *incidents;
     int64_t settle_before_ms;
     bool from_logs;
-    struct draft drafts[CAUSE_COUNT]; /* by the cause that began it; open if it has harms */
+    struct draft drafts[CAUSE_COUNT]; /* by the cause that began it; open if it has impacts */
 };
 
 static struct incident *incident_of(const struct scan *scan, const struct draft *draft)
@@ -36,7 +36,7 @@ static struct incident *incident_of(const struct scan *scan, const struct draft 
 
 static bool is_open(const struct draft *draft)
 {
-    return map_count(&draft->harms) > 0;
+    return map_count(&draft->impacts) > 0;
 }
 
 static bool is_rate_limit(enum cause cause)
@@ -59,7 +59,7 @@ static enum cause main_cause(const struct draft *draft, enum cause first, bool f
 
 static int worst_first(const void *left, const void *right)
 {
-    const struct harm *a = left, *b = right;
+    const struct impact *a = left, *b = right;
     const int64_t more = (b->http_429 + b->faults + b->dead) - (a->http_429 + a->faults + a->dead);
     return more ? (more > 0) - (more < 0) : strcmp(a->target.name, b->target.name);
 }
@@ -67,16 +67,16 @@ static int worst_first(const void *left, const void *right)
 static void close_draft(struct scan *scan, struct draft *draft)
 {
     struct incident *incident = incident_of(scan, draft);
-    struct harms *lists[] = {&incident->projects, &incident->spaces};
-    const struct harm *harm;
-    MAP_EACH (harm, &draft->harms)
-        *ARRAY_PUSH(&lists[target_kind(&harm->target) == TARGET_SPACE]->list) = *harm;
+    struct impacts *lists[] = {&incident->projects, &incident->spaces};
+    const struct impact *impact;
+    MAP_EACH (impact, &draft->impacts)
+        *ARRAY_PUSH(&lists[target_kind(&impact->target) == TARGET_SPACE]->list) = *impact;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (lists[i]->list.count)
-            qsort(lists[i]->list.items, lists[i]->list.count, sizeof *harm, worst_first);
+            qsort(lists[i]->list.items, lists[i]->list.count, sizeof *impact, worst_first);
     incident->cause = main_cause(draft, incident->cause, scan->from_logs);
     incident_summarize(scan->model, incident);
-    map_clear(&draft->harms, free);
+    map_clear(&draft->impacts, free);
 }
 
 /* Gives whether any is still open. */
@@ -104,29 +104,29 @@ static struct phrase new_id(const struct incidents *incidents, int64_t start_ms)
                      twins ? phrase_of("-%zu", twins + 1).text : "");
 }
 
-/* Whether the trouble is more of an open incident that began with another cause. */
-static bool follows_from(const struct draft *draft, enum cause began, const struct trouble *trouble)
+/* Whether the failure is more of an open incident that began with another cause. */
+static bool follows_from(const struct draft *draft, enum cause began, const struct failure *failure)
 {
-    const int64_t where = trouble->space_id ? trouble->space_id : trouble->project_id;
-    const bool related = trouble->cause == CAUSE_DEAD_CALLS
-                             ? reply_verdict(trouble->status) != VERDICT_REFUSED
-                             : is_rate_limit(began) && is_rate_limit(trouble->cause);
-    return related && map_get(&draft->harms, &where, sizeof where);
+    const int64_t where = failure->space_id ? failure->space_id : failure->project_id;
+    const bool related = failure->cause == CAUSE_DEAD_CALLS
+                             ? reply_verdict(failure->status) != VERDICT_REJECTED
+                             : is_rate_limit(began) && is_rate_limit(failure->cause);
+    return related && map_get(&draft->impacts, &where, sizeof where);
 }
 
-static struct draft *draft_for(struct scan *scan, const struct trouble *trouble)
+static struct draft *draft_for(struct scan *scan, const struct failure *failure)
 {
     for (enum cause began = CAUSE_SPACE_QUOTA; began < CAUSE_COUNT; began++)
-        if (follows_from(&scan->drafts[began], began, trouble))
+        if (follows_from(&scan->drafts[began], began, failure))
             return &scan->drafts[began];
 
-    struct draft *draft = &scan->drafts[trouble->cause];
+    struct draft *draft = &scan->drafts[failure->cause];
     if (!is_open(draft)) {
-        *draft = (struct draft){.index = scan->incidents->list.count, .minute_ms = trouble->at_ms};
+        *draft = (struct draft){.index = scan->incidents->list.count, .minute_ms = failure->at_ms};
         const struct incident incident = {
-            .id = new_id(scan->incidents, trouble->at_ms),
-            .start_ms = trouble->at_ms,
-            .cause = trouble->cause,
+            .id = new_id(scan->incidents, failure->at_ms),
+            .start_ms = failure->at_ms,
+            .cause = failure->cause,
             .total.target = target_of(TARGET_ALL, ""),
         };
         *ARRAY_PUSH(&scan->incidents->list) = incident;
@@ -134,44 +134,44 @@ static struct draft *draft_for(struct scan *scan, const struct trouble *trouble)
     return draft;
 }
 
-static void count(struct harm *harm, const struct trouble *trouble)
+static void count(struct impact *impact, const struct failure *failure)
 {
-    if (trouble->cause == CAUSE_DEAD_CALLS)
-        harm->dead++;
-    else if (trouble->status == 429)
-        harm->http_429++;
+    if (failure->cause == CAUSE_DEAD_CALLS)
+        impact->dead++;
+    else if (failure->status == 429)
+        impact->http_429++;
     else
-        harm->faults++;
+        impact->faults++;
 }
 
-static struct harm *harm_to(struct scan *scan, struct draft *draft, int64_t subject_id)
+static struct impact *impact_on(struct scan *scan, struct draft *draft, int64_t subject_id)
 {
-    struct harm *harm = map_get(&draft->harms, &subject_id, sizeof subject_id);
-    if (!harm) {
-        harm = mem_zeroed(sizeof *harm);
-        harm->target = trouble_target(model_store(scan->model), subject_id);
-        map_put(&draft->harms, &subject_id, sizeof subject_id, harm);
+    struct impact *impact = map_get(&draft->impacts, &subject_id, sizeof subject_id);
+    if (!impact) {
+        impact = mem_zeroed(sizeof *impact);
+        impact->target = failure_target(model_store(scan->model), subject_id);
+        map_put(&draft->impacts, &subject_id, sizeof subject_id, impact);
     }
-    return harm;
+    return impact;
 }
 
-static void add_trouble(void *context, const struct trouble *trouble)
+static void add_failure(void *context, const struct failure *failure)
 {
     struct scan *scan = context;
-    if (!close_quiet_drafts(scan, trouble->at_ms) && trouble->at_ms < scan->settle_before_ms)
-        scan->incidents->settled_ms = trouble->at_ms;
+    if (!close_quiet_drafts(scan, failure->at_ms) && failure->at_ms < scan->settle_before_ms)
+        scan->incidents->settled_ms = failure->at_ms;
 
-    struct draft *draft = draft_for(scan, trouble);
+    struct draft *draft = draft_for(scan, failure);
     struct incident *incident = incident_of(scan, draft);
-    incident->end_ms = trouble->at_ms;
-    draft->causes[trouble->cause]++;
-    count(&incident->total, trouble);
-    count(harm_to(scan, draft, trouble->project_id), trouble);
-    if (trouble->space_id)
-        count(harm_to(scan, draft, trouble->space_id), trouble);
+    incident->end_ms = failure->at_ms;
+    draft->causes[failure->cause]++;
+    count(&incident->total, failure);
+    count(impact_on(scan, draft, failure->project_id), failure);
+    if (failure->space_id)
+        count(impact_on(scan, draft, failure->space_id), failure);
 
-    if (trouble->at_ms - draft->minute_ms >= MS_PER_MINUTE) {
-        draft->minute_ms = trouble->at_ms;
+    if (failure->at_ms - draft->minute_ms >= MS_PER_MINUTE) {
+        draft->minute_ms = failure->at_ms;
         draft->in_minute = 0;
     }
     if (++draft->in_minute > incident->peak_per_min) {
@@ -210,7 +210,7 @@ bool incidents_refresh(struct model *model, struct incidents *incidents, struct 
         .settle_before_ms = finished ? NEVER : present.now_ms - SETTLING_MS,
     };
     keep_only(incidents, from_ms, incidents->settled_ms);
-    troubles_scan(store, max_i64(from_ms, incidents->settled_ms), present.now_ms, add_trouble,
+    failures_scan(store, max_i64(from_ms, incidents->settled_ms), present.now_ms, add_failure,
                   &scan);
 
     if (!close_quiet_drafts(&scan, scan.settle_before_ms))

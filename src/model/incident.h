@@ -16,15 +16,15 @@ struct span {
 };
 
 /* What an incident did to one space or project, or in all. */
-struct harm {
+struct impact {
     struct target target;
     int64_t http_429;
     int64_t faults; /* attempts that failed in any other way */
     int64_t dead;
 };
 
-struct harms {
-    ARRAY(struct harm) list; /* the worst hit first */
+struct impacts {
+    ARRAY(struct impact) list; /* the worst hit first */
 };
 
 struct incident {
@@ -32,8 +32,8 @@ struct incident {
     int64_t start_ms, end_ms;
     bool ongoing; /* a gateway runs, and more may still join it */
     enum cause cause;
-    struct harm total;
-    struct harms spaces, projects;
+    struct impact total;
+    struct impacts spaces, projects;
     int64_t peak_per_min; /* 429s, faults and deaths in its worst minute */
     int64_t peak_ms;      /* when that minute began */
     char summary[320];    /* not yet made inert */

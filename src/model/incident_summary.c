@@ -12,13 +12,13 @@ static const char *const reasons[CAUSE_COUNT] = {
     [CAUSE_DEAD_CALLS] = "refused for good, or expired",
 };
 
-static void write_counts(FILE *text, const struct harm *harm)
+static void write_counts(FILE *text, const struct impact *impact)
 {
     const struct {
         int64_t count;
         const char *noun;
     } parts[] = {
-        {harm->http_429, "429"}, {harm->faults, "failed attempt"}, {harm->dead, "dead call"}};
+        {impact->http_429, "429"}, {impact->faults, "failed attempt"}, {impact->dead, "dead call"}};
     const char *separator = "";
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].count) {
@@ -31,7 +31,7 @@ static void write_counts(FILE *text, const struct harm *harm)
 void incident_summarize(struct model *model, struct incident *incident)
 {
     const bool by_space = incident->spaces.list.count && incident->cause != CAUSE_PROJECT_QUOTA;
-    const struct harms *hit = by_space ? &incident->spaces : &incident->projects;
+    const struct impacts *hit = by_space ? &incident->spaces : &incident->projects;
     const struct target *worst = &hit->list.items[0].target;
     const char *label = model_label(model, model_config_at(model, incident->start_ms), worst);
 

@@ -70,23 +70,12 @@ void model_load_settings(struct store *store, int64_t at_ms, struct config *conf
     settings_each(store, settings_version(store, at_ms), apply_setting, config);
 }
 
-/* Paths and addresses stay out, so that an export says nothing about the machine. */
-static bool is_recorded(const char *name)
-{
-    static const char *const of_machine[] = {".listen",   ".upstream", ".db",         ".allow",
-                                             ".tls_cert", ".tls_key",  ".upstream_ca"};
-    for (size_t i = 0; i < COUNT_OF(of_machine); i++)
-        if (strcmp(strrchr(name, '.'), of_machine[i]) == 0)
-            return false;
-    return true;
-}
-
 void model_save_settings(struct store *store, int64_t at_ms, const struct config *config)
 {
     ARRAY(struct setting_text) settings = {0};
     const struct config_entry *entry;
     CONFIG_EACH (entry, config)
-        if (is_recorded(entry->name))
+        if (entry->recorded)
             *ARRAY_PUSH(&settings) = (struct setting_text){entry->name, entry->value};
     settings_write(store, at_ms, settings.items, settings.count);
     free(settings.items);

@@ -6,7 +6,7 @@ enum {
     SHORTEST_GAUGE_MS = 10 * MS_PER_S,
 };
 
-struct reading {
+struct quota_reading {
     struct store *store;
     const struct subject *subject;
     int64_t end_ms;
@@ -14,7 +14,7 @@ struct reading {
 };
 
 /* Spans run between sampling instants, so a window that falls between two is scaled. */
-static int64_t used_within(const struct reading *reading, enum quota quota, int64_t window_ms)
+static int64_t used_within(const struct quota_reading *reading, enum quota quota, int64_t window_ms)
 {
     const int64_t span_ms = (window_ms + SAMPLE_STEP_MS - 1) / SAMPLE_STEP_MS * SAMPLE_STEP_MS;
     if (reading->end.at_ms <= reading->end_ms - span_ms)
@@ -34,9 +34,9 @@ static struct rate gauge_of(struct rate limit)
 void quota_uses_read(struct model *model, const struct snapshot *snapshot, const struct row *row,
                      struct quota_uses *uses)
 {
-    struct reading reading = {.store = model_store(model),
-                              .subject = &row->subject,
-                              .end_ms = snapshot->at_ms - snapshot->at_ms % SAMPLE_STEP_MS};
+    struct quota_reading reading = {.store = model_store(model),
+                                    .subject = &row->subject,
+                                    .end_ms = snapshot->at_ms - snapshot->at_ms % SAMPLE_STEP_MS};
     tally_at(reading.store, reading.subject, reading.end_ms, &reading.end);
     uses->count = 0;
     QUOTA_EACH (quota, row->charged) {

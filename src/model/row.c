@@ -22,7 +22,7 @@ const char *row_title(const struct row *row)
 
 struct phrase row_learned_limit(const struct row *row)
 {
-    const double per_min = (double)row->standing.learned_per_hour / 60;
+    const double per_min = (double)row->lane_status.learned_per_hour / 60;
     return phrase_of("%.*f/min", per_min < 10, per_min);
 }
 
@@ -30,7 +30,7 @@ const struct control *row_control(const struct snapshot *snapshot, const struct 
                                   enum control_action action)
 {
     const struct control *own = action == CONTROL_PAUSE ? row->pause : row->throttle;
-    const struct hold *hold = &row->standing.hold;
+    const struct hold *hold = &row->lane_status.hold;
     if (own || hold->kind != (action == CONTROL_PAUSE ? HOLD_PAUSE : HOLD_THROTTLE))
         return own;
     return snapshot_control(snapshot, action, &hold->owner);

@@ -19,9 +19,9 @@ static struct point point_between(const struct tally *start, const struct tally 
         .values = {
             [MEASURE_OFFERED] = (double)(tally_accepted(end) - tally_accepted(start)) * per_min,
             [MEASURE_SENT] = (double)(end->attempts - start->attempts) * per_min,
-            [MEASURE_REFUSED] = (double)(end->http_429 - start->http_429) * per_min,
+            [MEASURE_429] = (double)(end->http_429 - start->http_429) * per_min,
             [MEASURE_WAITING] = (double)end->calls[OUTCOME_WAITING],
-            [MEASURE_LEARNED] = (double)end->standing.learned_per_hour / 60,
+            [MEASURE_LEARNED] = (double)end->lane_status.learned_per_hour / 60,
         }};
 }
 

@@ -6,7 +6,7 @@
 enum measure {
     MEASURE_OFFERED, /* calls a minute */
     MEASURE_SENT,    /* attempts a minute */
-    MEASURE_REFUSED, /* 429s a minute */
+    MEASURE_429,     /* 429s a minute */
     MEASURE_WAITING, /* calls, at the end of the step */
     MEASURE_LEARNED, /* the learned limit then, a minute; 0 for none */
     MEASURE_COUNT,

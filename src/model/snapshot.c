@@ -41,37 +41,39 @@ static const struct control *control_over(const struct snapshot *snapshot,
 static enum row_state state_of(const struct snapshot *snapshot, const struct row *row,
                                const struct tally *tally)
 {
-    const struct standing *standing = &row->standing;
+    const struct lane_status *lane_status = &row->lane_status;
     /* A space shows its project's control, but one paused space does not pause a project. */
     const bool is_space = target_kind(&row->subject.target) == TARGET_SPACE;
-    const enum hold_kind inherited = is_space ? standing->hold.kind : HOLD_NONE;
+    const enum hold_kind inherited = is_space ? lane_status->hold.kind : HOLD_NONE;
     if (row->pause || inherited == HOLD_PAUSE)
         return STATE_PAUSED;
-    if (standing->backoff_number)
+    if (lane_status->backoff_number)
         return STATE_BACKOFF;
     if (row->throttle || inherited == HOLD_THROTTLE)
         return STATE_THROTTLED;
     if (row->calls[OUTCOME_WAITING])
-        return standing->hold.kind == HOLD_NONE ? STATE_SENDING : STATE_PACED;
+        return lane_status->hold.kind == HOLD_NONE ? STATE_SENDING : STATE_PACED;
     return row->attempts_per_min && snapshot->at_ms - tally->at_ms < IDLE_AFTER_MS ? STATE_SENDING
                                                                                    : STATE_IDLE;
 }
 
-/* A standing is only as fresh as the gateway that recorded it, and controls change without one. */
-static struct standing standing_then(const struct snapshot *snapshot, const struct tally *tally)
+/* A lane status is only as fresh as the gateway that recorded it, and controls change without one.
+ */
+static struct lane_status lane_status_then(const struct snapshot *snapshot,
+                                           const struct tally *tally)
 {
-    struct standing standing = tally->standing;
-    struct hold *hold = &standing.hold;
-    if (!snapshot->running && standing.backoff_until_ms <= snapshot->at_ms) {
-        standing.backoff_until_ms = 0;
-        standing.backoff_number = 0;
+    struct lane_status lane_status = tally->lane_status;
+    struct hold *hold = &lane_status.hold;
+    if (!snapshot->running && lane_status.backoff_until_ms <= snapshot->at_ms) {
+        lane_status.backoff_until_ms = 0;
+        lane_status.backoff_number = 0;
     }
     if (!tally->calls[OUTCOME_WAITING] ||
         (hold->kind == HOLD_PAUSE && !snapshot_control(snapshot, CONTROL_PAUSE, &hold->owner)) ||
         (hold->kind == HOLD_THROTTLE &&
          !snapshot_control(snapshot, CONTROL_THROTTLE, &hold->owner)))
         *hold = (struct hold){0};
-    return standing;
+    return lane_status;
 }
 
 /* The minute runs between sampling instants, so that it is as long as it claims to be. */
@@ -106,7 +108,7 @@ static void add_row(void *context, const struct subject *subject, const struct t
         .attempts = tally->attempts,
         .http_429 = tally->http_429,
         .charged = tally->charged,
-        .standing = standing_then(snapshot, tally),
+        .lane_status = lane_status_then(snapshot, tally),
         .pause = control_over(snapshot, CONTROL_PAUSE, &subject->target),
         .throttle = control_over(snapshot, CONTROL_THROTTLE, &subject->target),
     };
@@ -117,7 +119,7 @@ static void add_row(void *context, const struct subject *subject, const struct t
         row.calls[OUTCOME_WAITING] &&
         (row.state > STATE_PACED ||
          (row.state == STATE_PACED && row.calls[OUTCOME_WAITING] >= BACKLOG_FROM_CALLS) ||
-         snapshot->at_ms - row.standing.oldest_ms >= BACKLOG_AFTER_MS);
+         snapshot->at_ms - row.lane_status.oldest_ms >= BACKLOG_AFTER_MS);
 
     if (kind == TARGET_ALL)
         snapshot->totals = row;
@@ -125,35 +127,35 @@ static void add_row(void *context, const struct subject *subject, const struct t
         *ARRAY_PUSH(kind == TARGET_SPACE ? &snapshot->spaces.list : &snapshot->projects.list) = row;
 }
 
-static void await_trouble(struct map *troubled, struct row *rows, size_t count)
+static void await_failure(struct map *failing, struct row *rows, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (rows[i].http_429_per_min || rows[i].standing.backoff_number)
-            map_put(troubled, &rows[i].subject.id, sizeof rows[i].subject.id, &rows[i]);
+        if (rows[i].http_429_per_min || rows[i].lane_status.backoff_number)
+            map_put(failing, &rows[i].subject.id, sizeof rows[i].subject.id, &rows[i]);
 }
 
-static bool note_trouble(void *troubled, int64_t sent_ms, int64_t subject_id)
+static bool note_failure(void *failing, int64_t sent_ms, int64_t subject_id)
 {
-    struct row *row = map_get(troubled, &subject_id, sizeof subject_id);
+    struct row *row = map_get(failing, &subject_id, sizeof subject_id);
     if (row) {
-        row->troubled_ms = sent_ms;
-        map_remove(troubled, &subject_id, sizeof subject_id);
+        row->failed_ms = sent_ms;
+        map_remove(failing, &subject_id, sizeof subject_id);
     }
-    return map_count(troubled) > 0;
+    return map_count(failing) > 0;
 }
 
 /* One pass serves every row. In a wide storm, a search for each would cover the same ground. */
-static void add_troubles(struct model *model, struct snapshot *snapshot)
+static void add_failures(struct model *model, struct snapshot *snapshot)
 {
-    struct map troubled = {0};
-    await_trouble(&troubled, snapshot->spaces.list.items, snapshot->spaces.list.count);
-    await_trouble(&troubled, snapshot->projects.list.items, snapshot->projects.list.count);
-    if (map_count(&troubled)) {
-        snapshot->totals.troubled_ms = snapshot->at_ms;
-        troubled_subjects_each(model_store(model), snapshot_trouble_from_ms(snapshot),
-                               snapshot->at_ms, note_trouble, &troubled);
+    struct map failing = {0};
+    await_failure(&failing, snapshot->spaces.list.items, snapshot->spaces.list.count);
+    await_failure(&failing, snapshot->projects.list.items, snapshot->projects.list.count);
+    if (map_count(&failing)) {
+        snapshot->totals.failed_ms = snapshot->at_ms;
+        failed_subjects_each(model_store(model), snapshot_failure_from_ms(snapshot),
+                             snapshot->at_ms, note_failure, &failing);
     }
-    map_clear(&troubled, NULL);
+    map_clear(&failing, NULL);
 }
 
 static void add_rows(struct model *model, struct snapshot *snapshot)
@@ -217,7 +219,7 @@ bool snapshot_skim(struct model *model, int64_t at_ms, struct snapshot *snapshot
     snapshot->config = model_config_at(model, at_ms);
     controls_read(store, at_ms, at_ms, &snapshot->controls);
     add_rows(model, snapshot);
-    add_troubles(model, snapshot);
+    add_failures(model, snapshot);
 
     return store_end(store, error) && check_instant(snapshot, error);
 }
@@ -265,7 +267,7 @@ void snapshot_release(struct snapshot *snapshot)
     *snapshot = (struct snapshot){0};
 }
 
-int64_t snapshot_trouble_from_ms(const struct snapshot *snapshot)
+int64_t snapshot_failure_from_ms(const struct snapshot *snapshot)
 {
     return snapshot->at_ms - MS_PER_MINUTE - snapshot->config->retry.max_backoff_ms;
 }

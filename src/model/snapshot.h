@@ -37,12 +37,12 @@ struct row {
     int64_t calls[OUTCOME_COUNT];
     int64_t accepted, attempts, http_429;
     int64_t attempts_per_min, http_429_per_min;
-    struct standing standing;
+    struct lane_status lane_status;
     const struct control *pause, *throttle; /* in force on the row itself, else on all; or NULL */
     quota_set charged;                      /* each of its own quotas that it has ever used */
     const struct quota_use *quotas; /* how full those are, unless the snapshot was skimmed */
     size_t quota_count;
-    int64_t troubled_ms; /* when its latest rate limit or fault was sent, if that still matters */
+    int64_t failed_ms; /* when its latest rate limit or fault was sent, if that still matters */
 };
 
 struct rows {
@@ -79,7 +79,7 @@ const struct control *snapshot_control(const struct snapshot *snapshot, enum con
                                        const struct target *target);
 
 /* How far back a 429 or a fault can explain what a row shows. */
-int64_t snapshot_trouble_from_ms(const struct snapshot *snapshot);
+int64_t snapshot_failure_from_ms(const struct snapshot *snapshot);
 /* A space's label, else the target's name. */
 const char *snapshot_title(const struct model *model, const struct snapshot *snapshot,
                            const struct target *target);
@@ -92,7 +92,7 @@ const char *row_title(const struct row *row);
 /* The control of that kind that bears on the row, whoever's it is; or NULL. */
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action);
-/* "24/min", for a row whose standing has a learned limit. */
+/* "24/min", for a row whose lane status has a learned limit. */
 struct phrase row_learned_limit(const struct row *row);
 /* Higher for a row in more need of attention. Coarse, so that it seldom changes. */
 int64_t row_severity(const struct row *row);

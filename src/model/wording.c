@@ -52,9 +52,9 @@ const char *cause_words(enum cause cause)
 struct sentence attempt_story(const struct stored_attempt *attempt)
 {
     struct sentence story = sentence_of("%s", attempt_result(attempt).text);
-    if (attempt->rest.duration_ms)
-        story = sentence_of("%s; backoff #%d for %s", story.text, (int)attempt->rest.number,
-                            duration_brief(attempt->rest.duration_ms).text);
+    if (attempt->backoff.duration_ms)
+        story = sentence_of("%s; backoff #%d for %s", story.text, (int)attempt->backoff.number,
+                            duration_brief(attempt->backoff.duration_ms).text);
     if (attempt->cause != CAUSE_NONE && attempt->cause != CAUSE_OUTAGE)
         story = sentence_of("%s; %s", story.text, cause_words(attempt->cause));
     return story;
@@ -62,16 +62,16 @@ struct sentence attempt_story(const struct stored_attempt *attempt)
 
 struct sentence death_story(const struct death *death)
 {
-    static const char *const stories[FATE_COUNT] = {
-        [FATE_RETRY] = "dead",
-        [FATE_DELIVERED] = "dead",
-        [FATE_REFUSED] = "refused by Google",
-        [FATE_EXHAUSTED] = "out of retries",
-        [FATE_EXPIRED] = "expired while waiting",
-        [FATE_UNKNOWN] = "unknown: it may have been carried out",
+    static const char *const stories[END_COUNT] = {
+        [END_NONE] = "dead",
+        [END_DELIVERED] = "dead",
+        [END_REJECTED] = "refused by Google",
+        [END_EXHAUSTED] = "out of retries",
+        [END_EXPIRED] = "expired while waiting",
+        [END_UNKNOWN] = "unknown: it may have been carried out",
     };
-    return death->status ? sentence_of("%s (%d)", stories[death->fate], (int)death->status)
-                         : sentence_of("%s", stories[death->fate]);
+    return death->status ? sentence_of("%s (%d)", stories[death->end_reason], (int)death->status)
+                         : sentence_of("%s", stories[death->end_reason]);
 }
 
 struct target call_target(const struct stored_call *call)

@@ -5,7 +5,7 @@
 #include "store/rows.h"
 
 enum {
-    MOST_ATTEMPTS_SEARCHED = 50000,
+    MAX_ATTEMPTS_SEARCHED = 50000,
 };
 
 /* ?1 is the subject's id, or 0 for all. */
@@ -23,7 +23,7 @@ static void visit_of_subject(struct store *store, const char *query, const struc
             store,
             SQL_QUERY(store, query,
                       INT(target_kind(&subject->target) == TARGET_ALL ? 0 : subject->id),
-                      INT(from_ms), INT(to_ms), INT(MOST_ATTEMPTS_SEARCHED)),
+                      INT(from_ms), INT(to_ms), INT(MAX_ATTEMPTS_SEARCHED)),
             visit, context);
 }
 
@@ -33,7 +33,7 @@ void attempts_of_subject(struct store *store, const struct subject *subject, int
     visit_of_subject(store, OF_SUBJECT("attempts WHERE"), subject, from_ms, to_ms, visit, context);
 }
 
-void troubles_of_subject(struct store *store, const struct subject *subject, int64_t from_ms,
+void failures_of_subject(struct store *store, const struct subject *subject, int64_t from_ms,
                          int64_t to_ms, attempt_visitor *visit, void *context)
 {
     visit_of_subject(
@@ -41,15 +41,15 @@ void troubles_of_subject(struct store *store, const struct subject *subject, int
         subject, from_ms, to_ms, visit, context);
 }
 
-void troubled_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
-                            bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
-                            void *context)
+void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
+                          bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
+                          void *context)
 {
     sqlite3_stmt *row = SQL_QUERY(
         store,
         "SELECT sent_ms, project_id, space_id FROM attempts INDEXED BY attempts_troubled"
         " WHERE cause IS NOT NULL AND sent_ms BETWEEN ? AND ? ORDER BY sent_ms DESC LIMIT ?",
-        INT(from_ms), INT(to_ms), INT(MOST_ATTEMPTS_SEARCHED));
+        INT(from_ms), INT(to_ms), INT(MAX_ATTEMPTS_SEARCHED));
     while (sql_next(store, row) && visit(context, sql_int(row, 0), sql_int(row, 1)) &&
            visit(context, sql_int(row, 0), sql_int(row, 2)))
         continue;
@@ -98,7 +98,7 @@ static void visit_deaths(struct store *store, sqlite3_stmt *row, death_visitor *
         struct stored_call call;
         row_read_call(row, &call);
         const struct death death = {sql_int(row, FIRST), sql_int_or(row, FIRST + 1, NEVER),
-                                    fate_named(sql_text(row, FIRST + 2)),
+                                    end_reason_named(sql_text(row, FIRST + 2)),
                                     (int32_t)sql_int(row, FIRST + 3)};
         if (!visit(context, &call, &death))
             return;

@@ -8,13 +8,13 @@
 void attempts_of_subject(struct store *store, const struct subject *subject, int64_t from_ms,
                          int64_t to_ms, attempt_visitor *visit, void *context);
 /* Likewise, of rate limits and faults only. */
-void troubles_of_subject(struct store *store, const struct subject *subject, int64_t from_ms,
+void failures_of_subject(struct store *store, const struct subject *subject, int64_t from_ms,
                          int64_t to_ms, attempt_visitor *visit, void *context);
 
 /* The project and the space of each of those, newest first, from the index alone. */
-void troubled_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
-                            bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
-                            void *context);
+void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
+                          bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
+                          void *context);
 
 /* Those accepted from `from_ms` on that were waiting at `at_ms`, oldest first. */
 void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_visitor *visit,
@@ -23,7 +23,7 @@ void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_
 struct death {
     int64_t died_ms;
     int64_t ended_ms; /* when it was retried or dropped, or NEVER */
-    enum fate fate;
+    enum end_reason end_reason;
     int32_t status; /* of the reply that ended it, or 0 */
 };
 

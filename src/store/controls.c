@@ -5,7 +5,16 @@
 
 const char *control_action_name(enum control_action action)
 {
-    return action == CONTROL_PAUSE ? "pause" : "throttle";
+    static const char *const names[CONTROL_ACTION_COUNT] = {"pause", "throttle", "merge"};
+    return names[action];
+}
+
+static enum control_action action_named(const char *name)
+{
+    enum control_action action = CONTROL_ACTION_COUNT - 1;
+    while (action > CONTROL_PAUSE && strcmp(control_action_name(action), name) != 0)
+        action--;
+    return action;
 }
 
 int64_t control_end_ms(const struct control *control)
@@ -18,7 +27,7 @@ static bool read_control(sqlite3_stmt *row, struct control *control)
 {
     *control = (struct control){
         .id = sql_int(row, 0),
-        .action = strcmp(sql_text(row, 2), "pause") == 0 ? CONTROL_PAUSE : CONTROL_THROTTLE,
+        .action = action_named(sql_text(row, 2)),
         .from_ms = sql_int(row, 4),
         .until_ms = sql_int_or(row, 5, NEVER),
         .taken_ms = sql_int_or(row, 8, NEVER),
@@ -33,7 +42,7 @@ static bool read_control(sqlite3_stmt *row, struct control *control)
 
     struct error invalid;
     return target_parse(sql_text(row, 1), &control->target, &invalid) &&
-           (control->action == CONTROL_PAUSE ||
+           (control->action != CONTROL_THROTTLE ||
             throttle_parse(control->rate.text, &control->throttle, &invalid));
 }
 

@@ -31,7 +31,7 @@ static const struct {
 } copies[] = {
     {"methods", "SELECT * FROM methods"},
     {"settings", "SELECT * FROM settings WHERE from_ms <= max(?2, ?6) AND from_ms >= ?6"},
-    {"runs", "SELECT id, started_ms, seen_ms, stopped, '', version FROM runs"
+    {"runs", "SELECT id, started_ms, seen_ms, stopped, '', version, NULL, NULL FROM runs"
              " WHERE started_ms <= ?2 AND (seen_ms >= ?1"
              "  OR id = (SELECT max(id) FROM runs WHERE started_ms <= ?1))"
              " OR id = (SELECT min(id) FROM runs)"},
@@ -41,17 +41,19 @@ static const struct {
     /* Sixteen bits of a user's hash still tell users apart, and cannot confirm a token. */
     {"calls", WITH_CHOSEN_CALLS
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535, writes,"
-     " repeatable, queued, outcome, took_ms FROM calls WHERE id IN chosen"},
+     " repeatable, queued, outcome, took_ms, sender_id, urgent, merge_group & 65535, text_bytes, "
+     "cards,"
+     " body_bytes, merged_into, message_name, failure FROM calls WHERE id IN chosen"},
     {"attempts", WITH_CHOSEN_CALLS "SELECT * FROM attempts WHERE call_id IN chosen"},
     {"deaths", WITH_CHOSEN_CALLS "SELECT * FROM deaths WHERE call_id IN chosen"},
     /* Enough to list the queue. The requests, and Google's words about them, stay behind. */
-    {"outbox",
-     WITH_CHOSEN_CALLS "SELECT call_id, queued_ms, tries, retries, 0, NULL, '', '', '', x''"
-                       " FROM outbox WHERE call_id IN chosen"},
+    {"outbox", WITH_CHOSEN_CALLS "SELECT call_id, queued_ms, tries, retries, 0, NULL, '', '', '', "
+                                 "x'', NULL, NULL, doubt, 0, 0, 0"
+                                 " FROM outbox WHERE call_id IN chosen"},
     {"subjects", WITH_CHOSEN_SUBJECTS
      "SELECT id, name, first_ms, at_ms, waiting, delivered, failed, dead, dropped, attempts,"
      " http_429, charges, oldest_ms, hold, hold_quota, hold_owner, backoff_until_ms,"
-     " backoff_number, learned_per_hour FROM last"},
+     " backoff_number, learned_per_hour, merged FROM last"},
     {"samples", WITH_CHOSEN_SUBJECTS
      "SELECT s.* FROM last CROSS JOIN samples s ON s.subject_id = last.id"
      " AND s.at_ms BETWEEN coalesce("

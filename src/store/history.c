@@ -75,7 +75,7 @@ void attempts_by_call(struct store *store, int64_t from_ms, int64_t to_ms, attem
                         visit, context);
 }
 
-void troubles_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
+void failures_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
                    void *context)
 {
     rows_visit_attempts(store,

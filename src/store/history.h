@@ -21,7 +21,7 @@ struct stored_attempt {
     int32_t status;     /* -1 in flight; 0 for no reply */
     enum cause cause;
     const char *detail; /* a fixed phrase or NULL; when read back it lasts only for the visit */
-    struct rest rest;
+    struct backoff backoff;
 };
 
 /* A visitor gives false to stop. Ranges include both ends. */
@@ -44,5 +44,5 @@ void attempts_each_bearing(struct store *store, int64_t from_ms, int64_t recent_
 void attempts_by_call(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
                       void *context);
 /* Only rate limits and faults, newest first. */
-void troubles_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
+void failures_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
                    void *context);

@@ -15,8 +15,8 @@ void imports_read(struct store *store, struct fingerprints *imported)
 
 bool imports_add(struct store *store, const struct fingerprint *log)
 {
-    return SQL_RUN(store, "INSERT OR IGNORE INTO imports VALUES (?, ?)", TEXT(log->digest),
-                   INT(log->calls));
+    return SQL_RUN(store, "INSERT OR IGNORE INTO imports (digest, calls) VALUES (?, ?)",
+                   TEXT(log->digest), INT(log->calls));
 }
 
 void imports_clear_history(struct store *store)

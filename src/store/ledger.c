@@ -9,16 +9,16 @@
 
 enum {
     /* Past this many, quiet accounts are forgotten, and read again when next needed. */
-    MOST_ACCOUNTS = 20000,
+    MAX_ACCOUNTS = 20000,
 };
 
 struct account {
     struct subject subject;
     struct tally tally;
-    struct standing surveyed; /* by the survey under way */
+    struct lane_status surveyed; /* by the survey under way */
     bool unsaved;
     bool unsampled;
-    bool watched; /* it has changed, or has a standing that the next survey may end */
+    bool watched; /* it has changed, or has a lane status that the next survey may end */
 };
 
 struct ledger {
@@ -79,7 +79,7 @@ struct ledger *ledger_new(struct store *store)
 {
     struct ledger *ledger = mem_zeroed(sizeof *ledger);
     ledger->store = store;
-    ledger->forget_at_count = MOST_ACCOUNTS;
+    ledger->forget_at_count = MAX_ACCOUNTS;
     samples_catch_up(store);
     ledger->sampled_ms = record_read(store).history_to_ms;
 
@@ -120,7 +120,7 @@ struct accounts ledger_open(struct ledger *ledger, const struct place *place, in
     return accounts;
 }
 
-static void merge(struct standing *sum, const struct standing *lane)
+static void merge(struct lane_status *sum, const struct lane_status *lane)
 {
     if (lane->oldest_ms && (!sum->oldest_ms || lane->oldest_ms < sum->oldest_ms)) {
         sum->oldest_ms = lane->oldest_ms;
@@ -133,17 +133,17 @@ static void merge(struct standing *sum, const struct standing *lane)
 }
 
 void ledger_survey(struct ledger *ledger, const struct place *place,
-                   const struct standing *standing, int64_t at_ms)
+                   const struct lane_status *lane_status, int64_t at_ms)
 {
     struct account *found[TARGET_KIND_COUNT];
     const size_t count = accounts_of(ledger, place, at_ms, found);
     for (size_t i = 0; i < count; i++)
-        merge(&found[i]->surveyed, standing);
-    if (count > TARGET_SPACE && standing->learned_per_hour)
-        found[TARGET_SPACE]->surveyed.learned_per_hour = standing->learned_per_hour;
+        merge(&found[i]->surveyed, lane_status);
+    if (count > TARGET_SPACE && lane_status->learned_per_hour)
+        found[TARGET_SPACE]->surveyed.learned_per_hour = lane_status->learned_per_hour;
 }
 
-static bool same_standing(const struct standing *a, const struct standing *b)
+static bool same_lane_status(const struct lane_status *a, const struct lane_status *b)
 {
     return a->oldest_ms == b->oldest_ms && a->hold.kind == b->hold.kind &&
            (a->hold.kind == HOLD_NONE ||
@@ -156,14 +156,14 @@ static bool same_standing(const struct standing *a, const struct standing *b)
 static bool sample(struct ledger *ledger, struct account *account, int64_t at_ms)
 {
     struct tally *tally = &account->tally;
-    struct standing standing = account->surveyed;
-    account->surveyed = (struct standing){0};
+    struct lane_status lane_status = account->surveyed;
+    account->surveyed = (struct lane_status){0};
     /* A call that is still being synced is in no lane yet. */
-    if (!standing.oldest_ms && tally->calls[OUTCOME_WAITING])
-        standing.oldest_ms = tally->standing.oldest_ms;
+    if (!lane_status.oldest_ms && tally->calls[OUTCOME_WAITING])
+        lane_status.oldest_ms = tally->lane_status.oldest_ms;
 
-    if (account->unsampled || !same_standing(&standing, &tally->standing)) {
-        tally->standing = standing;
+    if (account->unsampled || !same_lane_status(&lane_status, &tally->lane_status)) {
+        tally->lane_status = lane_status;
         tally->at_ms = at_ms;
         account->unsampled = false;
         if (at_ms <= ledger->sampled_ms)
@@ -171,7 +171,7 @@ static bool sample(struct ledger *ledger, struct account *account, int64_t at_ms
         sample_insert(ledger->store, &account->subject, tally);
         mark_unsaved(ledger, account);
     }
-    return standing.hold.kind || standing.backoff_until_ms || standing.learned_per_hour;
+    return lane_status.hold.kind || lane_status.backoff_until_ms || lane_status.learned_per_hour;
 }
 
 static void forget_quiet_accounts(struct ledger *ledger)
@@ -186,7 +186,7 @@ static void forget_quiet_accounts(struct ledger *ledger)
             free(account);
         }
     }
-    ledger->forget_at_count = map_count(&ledger->accounts) + MOST_ACCOUNTS;
+    ledger->forget_at_count = map_count(&ledger->accounts) + MAX_ACCOUNTS;
 }
 
 void ledger_sample(struct ledger *ledger, int64_t at_ms)

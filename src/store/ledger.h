@@ -20,7 +20,7 @@ void ledger_free(struct ledger *ledger);
 struct accounts ledger_open(struct ledger *ledger, const struct place *place, int64_t at_ms);
 /* Adds one lane to the survey that the next sample will use. */
 void ledger_survey(struct ledger *ledger, const struct place *place,
-                   const struct standing *standing, int64_t at_ms);
+                   const struct lane_status *lane_status, int64_t at_ms);
 /* Writes a sample of each subject that changed since the last. */
 void ledger_sample(struct ledger *ledger, int64_t at_ms);
 /* Brings the subjects table up to date. */

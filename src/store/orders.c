@@ -58,7 +58,8 @@ static int64_t move_calls(struct store *store, struct recorder *recorder, struct
         if (!call_find(store, ids->list.items[i], &call))
             continue;
         recorder_move(recorder, call.id, &call.facts.place,
-                      (struct move){.from = call.outcome, .to = to, .fate = FATE_UNKNOWN}, at_ms);
+                      (struct move){.from = call.outcome, .to = to, .end_reason = END_UNKNOWN},
+                      at_ms);
         if (to == OUTCOME_WAITING)
             outbox_renew(store, call.id, at_ms);
         else if (to == OUTCOME_DROPPED)
@@ -117,7 +118,9 @@ int64_t orders_drop_long_dead(struct store *store, struct recorder *recorder, in
     recorder_flush(recorder);
     const int64_t count = move_calls(store, recorder, &ids, OUTCOME_DROPPED, at_ms);
     SQL_RUN(store,
-            "INSERT INTO orders VALUES (NULL, ?1, 'drop', 'retry.keep_dead', 'all', 0, ?2, ?3, 1,"
+            "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms, "
+            "dead_only,"
+            " done_ms, calls) VALUES (?1, 'drop', 'retry.keep_dead', 'all', 0, ?2, ?3, 1,"
             " ?1, ?4)",
             INT(at_ms), INT(NEVER), INT(before_ms), INT(count));
     return count;

@@ -4,7 +4,7 @@
 #include "store/rows.h"
 
 /* Rewriting a larger outbox would hold up the gateway's stop. */
-#define MOST_SCRUBBED_BYTES ((int64_t)64 << 20)
+#define MAX_SCRUBBED_BYTES ((int64_t)64 << 20)
 
 struct selection selection_of_all(void)
 {
@@ -43,7 +43,7 @@ void outbox_each(struct store *store, const struct selection *selection, queued_
         const struct stored_call *call = &queued.call;
         row_read_call(row, &queued.call);
         if (call->outcome == OUTCOME_DEAD)
-            queued.fate = fate_named(sql_text(row, FIRST + 5));
+            queued.end_reason = end_reason_named(sql_text(row, FIRST + 5));
         if (selection_has(selection, call->id, call->accepted_ms, &call->facts.place) &&
             !visit(context, &queued))
             break;
@@ -102,7 +102,7 @@ bool outbox_scrub(struct store *store, struct error *error)
     sql_script(store, "PRAGMA temp_store = MEMORY");
     store_begin_write(store, true);
     if (SQL_INT(store, "SELECT total(length(body) + 256) FROM (SELECT body FROM outbox LIMIT ?)",
-                INT(MOST_SCRUBBED_BYTES / 256 + 1)) <= MOST_SCRUBBED_BYTES)
+                INT(MAX_SCRUBBED_BYTES / 256 + 1)) <= MAX_SCRUBBED_BYTES)
         sql_script(store, "CREATE TEMP TABLE kept AS SELECT * FROM outbox; DELETE FROM outbox;"
                           "INSERT INTO outbox SELECT * FROM kept; DROP TABLE kept");
     if (!store_end(store, error))

@@ -15,8 +15,8 @@ struct queued_call {
     struct stored_call call;
     int64_t queued_ms; /* expiry counts from here */
     struct progress progress;
-    const char *last_error; /* empty if there is none; lasts only for the visit */
-    enum fate fate;         /* why it is dead */
+    const char *last_error;     /* empty if there is none; lasts only for the visit */
+    enum end_reason end_reason; /* why it is dead */
 };
 
 /* Which queued calls a command means. */

@@ -94,7 +94,7 @@ void settings_write(struct store *store, int64_t from_ms, const struct setting_t
 
     SQL_RUN(store, "DELETE FROM settings WHERE from_ms = ?", INT(from_ms));
     for (size_t i = 0; i < count; i++)
-        SQL_RUN(store, "INSERT INTO settings VALUES (?, ?, ?)", INT(from_ms),
+        SQL_RUN(store, "INSERT INTO settings (from_ms, name, value) VALUES (?, ?, ?)", INT(from_ms),
                 TEXT(settings[i].name), TEXT(settings[i].value));
 }
 

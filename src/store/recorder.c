@@ -12,7 +12,7 @@
  * halves the statements, and no row grows in place.
  */
 enum {
-    MOST_PENDING_ROWS = 4096,
+    MAX_PENDING_ROWS = 4096,
 };
 
 struct call_row {
@@ -58,24 +58,30 @@ void recorder_free(struct recorder *recorder)
 
 static void write_call(struct store *store, const struct call_row *row)
 {
-    SQL_INSERT(store, "INSERT OR FAIL INTO calls", INT(row->id), INT(row->accepted_ms),
-               INT(row->project_id), sql_int_unless(row->space_id, 0), INT(row->method_id),
-               INT(row->quotas), sql_int_unless(row->user, 0), INT(row->writes),
-               INT(row->repeatable), INT(row->queued), INT(row->outcome),
-               sql_int_unless(row->took_ms, -1));
+    SQL_INSERT(
+        store,
+        "INSERT OR FAIL INTO calls (id, accepted_ms, project_id, space_id, method_id, quotas, user,"
+        " writes, repeatable, queued, outcome, took_ms)",
+        INT(row->id), INT(row->accepted_ms), INT(row->project_id), sql_int_unless(row->space_id, 0),
+        INT(row->method_id), INT(row->quotas), sql_int_unless(row->user, 0), INT(row->writes),
+        INT(row->repeatable), INT(row->queued), INT(row->outcome),
+        sql_int_unless(row->took_ms, -1));
 }
 
 static void write_attempt(struct store *store, const struct attempt_row *row)
 {
     const struct stored_attempt *attempt = &row->attempt;
-    const struct rest *rest = &attempt->rest;
-    SQL_INSERT(store, "INSERT OR FAIL INTO attempts", INT(attempt->sent_ms), INT(row->call_id),
-               INT(attempt->number), INT(row->project_id), sql_int_unless(row->space_id, 0),
-               INT(attempt->quotas), sql_int_unless(attempt->latency_ms, -1),
-               sql_int_unless(attempt->status, -1), TEXT(cause_name(attempt->cause)),
-               TEXT(row->detail.text[0] ? row->detail.text : NULL),
-               sql_int_unless(rest->duration_ms, 0), sql_int_unless(rest->number, 0),
-               sql_int_unless(rest->duration_ms ? rest->quota : QUOTA_NONE, QUOTA_NONE));
+    const struct backoff *backoff = &attempt->backoff;
+    SQL_INSERT(
+        store,
+        "INSERT OR FAIL INTO attempts (sent_ms, call_id, number, project_id, space_id, quotas,"
+        " latency_ms, status, cause, detail, backoff_ms, backoff_number, backoff_quota)",
+        INT(attempt->sent_ms), INT(row->call_id), INT(attempt->number), INT(row->project_id),
+        sql_int_unless(row->space_id, 0), INT(attempt->quotas),
+        sql_int_unless(attempt->latency_ms, -1), sql_int_unless(attempt->status, -1),
+        TEXT(cause_name(attempt->cause)), TEXT(row->detail.text[0] ? row->detail.text : NULL),
+        sql_int_unless(backoff->duration_ms, 0), sql_int_unless(backoff->number, 0),
+        sql_int_unless(backoff->duration_ms ? backoff->quota : QUOTA_NONE, QUOTA_NONE));
 }
 
 static void write_pending_rows(struct recorder *recorder)
@@ -115,16 +121,16 @@ static void count_call(const struct accounts *accounts, enum outcome outcome, in
         struct tally *tally = accounts->tallies[i];
         tally->calls[outcome] += change;
         if (tally->calls[OUTCOME_WAITING] == 0)
-            tally->standing.oldest_ms = 0;
-        else if (!tally->standing.oldest_ms)
-            tally->standing.oldest_ms = at_ms;
+            tally->lane_status.oldest_ms = 0;
+        else if (!tally->lane_status.oldest_ms)
+            tally->lane_status.oldest_ms = at_ms;
     }
 }
 
 void recorder_accept(struct recorder *recorder, int64_t call_id, const struct call_facts *facts,
                      int64_t at_ms)
 {
-    if (recorder->calls.count == MOST_PENDING_ROWS)
+    if (recorder->calls.count == MAX_PENDING_ROWS)
         write_pending_rows(recorder);
     const struct accounts accounts = ledger_open(recorder->ledger, &facts->place, at_ms);
     count_call(&accounts, OUTCOME_WAITING, 1, at_ms);
@@ -147,7 +153,7 @@ void recorder_accept(struct recorder *recorder, int64_t call_id, const struct ca
 void recorder_send(struct recorder *recorder, int64_t call_id, const struct place *place,
                    const struct stored_attempt *attempt)
 {
-    if (recorder->attempts.count == MOST_PENDING_ROWS)
+    if (recorder->attempts.count == MAX_PENDING_ROWS)
         write_pending_rows(recorder);
     const struct accounts accounts = ledger_open(recorder->ledger, place, attempt->sent_ms);
     for (size_t i = 0; i < accounts.count; i++)
@@ -246,7 +252,7 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
     if (move.to == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
                 "INSERT INTO deaths (call_id, died_ms, cause, status) VALUES (?, ?, ?, ?)",
-                INT(call_id), INT(at_ms), TEXT(fate_name(move.fate)),
+                INT(call_id), INT(at_ms), TEXT(end_reason_name(move.end_reason)),
                 sql_int_unless(move.status, 0));
     if (move.from == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
@@ -256,9 +262,9 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
 }
 
 void recorder_survey(struct recorder *recorder, const struct place *place,
-                     const struct standing *standing, int64_t at_ms)
+                     const struct lane_status *lane_status, int64_t at_ms)
 {
-    ledger_survey(recorder->ledger, place, standing, at_ms);
+    ledger_survey(recorder->ledger, place, lane_status, at_ms);
 }
 
 void recorder_sample(struct recorder *recorder, int64_t at_ms)

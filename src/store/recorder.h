@@ -29,7 +29,7 @@ void recorder_reply(struct recorder *recorder, int64_t call_id, const struct pla
 
 struct move {
     enum outcome from, to;
-    enum fate fate; /* these two say why, if it is now dead */
+    enum end_reason end_reason; /* these two say why, if it is now dead */
     int32_t status;
 };
 
@@ -39,5 +39,5 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
 
 /* Before each sample, give every lane that is not idle. */
 void recorder_survey(struct recorder *recorder, const struct place *place,
-                     const struct standing *standing, int64_t at_ms);
+                     const struct lane_status *lane_status, int64_t at_ms);
 void recorder_sample(struct recorder *recorder, int64_t at_ms);

@@ -39,7 +39,7 @@ void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visito
         struct stored_call call;
         row_read_call(rows, &call);
         const char *detail = sql_text(rows, FIRST + 6);
-        const uint64_t rested = (uint64_t)sql_int_or(rows, FIRST + 9, QUOTA_NONE);
+        const uint64_t backed_off = (uint64_t)sql_int_or(rows, FIRST + 9, QUOTA_NONE);
         const struct stored_attempt attempt = {
             .sent_ms = sql_int(rows, FIRST),
             .number = (int32_t)sql_int(rows, FIRST + 1),
@@ -48,8 +48,8 @@ void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visito
             .status = (int32_t)sql_int_or(rows, FIRST + 4, -1),
             .cause = cause_named(sql_text(rows, FIRST + 5)),
             .detail = *detail ? detail : NULL,
-            .rest = {sql_int(rows, FIRST + 7), (int32_t)sql_int(rows, FIRST + 8),
-                     rested < QUOTA_COUNT ? (enum quota)rested : QUOTA_NONE},
+            .backoff = {sql_int(rows, FIRST + 7), (int32_t)sql_int(rows, FIRST + 8),
+                        backed_off < QUOTA_COUNT ? (enum quota)backed_off : QUOTA_NONE},
         };
         if (!visit(context, &call, &attempt))
             return;

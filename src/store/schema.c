@@ -48,7 +48,7 @@ static void migrate(struct store *store, const enum origin *new_origin)
     sql_script(store, phrase_of("PRAGMA user_version = %" PRId64, NEWEST_VERSION).text);
 
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
-        SQL_RUN(store, "INSERT OR IGNORE INTO quotas VALUES (?, ?)", INT(quota),
+        SQL_RUN(store, "INSERT OR IGNORE INTO quotas (id, name) VALUES (?, ?)", INT(quota),
                 TEXT(quota_info(quota)->name));
     if (version == 0 && new_origin)
         SQL_RUN(store,

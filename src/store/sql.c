@@ -9,7 +9,7 @@ enum {
 };
 
 /* An INSERT with parameters for that many rows, and a last one for how many are in use. */
-struct batch {
+struct row_batch {
     sqlite3_stmt *statement;
     int rows;
 };
@@ -50,14 +50,14 @@ static int bind(sqlite3_stmt *statement, int position, const struct sql_value *v
     }
 }
 
-static struct batch *new_batch(struct store *store, const char *text, int columns)
+static struct row_batch *new_batch(struct store *store, const char *text, int columns)
 {
     sqlite3_str *whole = sqlite3_str_new(NULL);
     sqlite3_str_appendf(whole, "%s SELECT * FROM (VALUES (?", text);
     for (int i = 1; i < ROWS_PER_BATCH * columns; i++)
         sqlite3_str_appendall(whole, i % columns ? ", ?" : "), (?");
     sqlite3_str_appendall(whole, ")) LIMIT ?");
-    struct batch batch = {0}, *kept = NULL;
+    struct row_batch batch = {0}, *kept = NULL;
     if (sqlite3_prepare_v3(store->db, sqlite3_str_value(whole), -1, SQLITE_PREPARE_PERSISTENT,
                            &batch.statement, NULL)) {
         note_failure(store);
@@ -70,7 +70,7 @@ static struct batch *new_batch(struct store *store, const char *text, int column
     return kept;
 }
 
-static void write_batch(struct store *store, struct batch *batch)
+static void write_batch(struct store *store, struct row_batch *batch)
 {
     sqlite3_bind_int(batch->statement, sqlite3_bind_parameter_count(batch->statement), batch->rows);
     sql_finish(store, batch->statement);
@@ -83,7 +83,7 @@ static void write_batches(struct store *store)
 {
     if (!store->rows_batched)
         return;
-    struct batch *batch;
+    struct row_batch *batch;
     MAP_EACH (batch, &store->batches)
         if (batch->rows)
             write_batch(store, batch);
@@ -95,7 +95,7 @@ void sql_insert(struct store *store, const char *text, const struct sql_value *v
     int columns = 0;
     while (values[columns].type)
         columns++;
-    struct batch *batch = map_get(&store->batches, &text, sizeof text);
+    struct row_batch *batch = map_get(&store->batches, &text, sizeof text);
     if (store->failed || (!batch && !(batch = new_batch(store, text, columns))))
         return;
     for (int i = 0; i < columns; i++)
@@ -161,7 +161,7 @@ static void finalize(void *statement)
 
 static void free_batch(void *batch)
 {
-    finalize(((struct batch *)batch)->statement);
+    finalize(((struct row_batch *)batch)->statement);
     free(batch);
 }
 

@@ -7,12 +7,13 @@
 
 #define TALLY_COLUMNS                                                                              \
     "at_ms, waiting, delivered, failed, dead, dropped, attempts, http_429, charges, oldest_ms,"    \
-    " hold, hold_quota, hold_owner, backoff_until_ms, backoff_number, learned_per_hour"
-#define TALLY_PARAMETERS "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17"
+    " hold, hold_quota, hold_owner, backoff_until_ms, backoff_number, learned_per_hour, merged"
+#define TALLY_PARAMETERS                                                                           \
+    "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18"
 #define SUBJECT_COLUMNS TALLY_COLUMNS ", id, name, first_ms"
 
 enum {
-    SUBJECT_ID_COLUMN = 16,
+    SUBJECT_ID_COLUMN = 17,
     CHARGES_SIZE = QUOTA_COUNT * 24,
 };
 
@@ -44,21 +45,22 @@ static void read_tally(sqlite3_stmt *row, const struct subject *subject, struct 
     tally->http_429 = sql_int(row, 7);
     read_charges(sql_text(row, 8), tally);
 
-    struct standing *standing = &tally->standing;
-    standing->oldest_ms = sql_int(row, 9);
+    struct lane_status *lane_status = &tally->lane_status;
+    lane_status->oldest_ms = sql_int(row, 9);
     const int64_t hold = sql_int(row, 10);
     if (hold > HOLD_NONE && hold <= HOLD_PAUSE) {
         const uint64_t quota = (uint64_t)sql_int_or(row, 11, QUOTA_NONE);
         struct error unnamed;
-        standing->hold.kind = (enum hold_kind)hold;
-        standing->hold.quota = quota < QUOTA_COUNT ? (enum quota)quota : QUOTA_NONE;
+        lane_status->hold.kind = (enum hold_kind)hold;
+        lane_status->hold.quota = quota < QUOTA_COUNT ? (enum quota)quota : QUOTA_NONE;
         if (!*sql_text(row, 12) ||
-            !target_parse(sql_text(row, 12), &standing->hold.owner, &unnamed))
-            standing->hold.owner = subject->target;
+            !target_parse(sql_text(row, 12), &lane_status->hold.owner, &unnamed))
+            lane_status->hold.owner = subject->target;
     }
-    standing->backoff_until_ms = sql_int(row, 13);
-    standing->backoff_number = (int32_t)sql_int(row, 14);
-    standing->learned_per_hour = sql_int(row, 15);
+    lane_status->backoff_until_ms = sql_int(row, 13);
+    lane_status->backoff_number = (int32_t)sql_int(row, 14);
+    lane_status->learned_per_hour = sql_int(row, 15);
+    tally->merged = sql_int(row, 16);
 }
 
 /* Gives false for a name that no gateway could have written. */
@@ -157,21 +159,22 @@ static void write_tally(void (*write)(struct store *, const char *, const struct
     }
     *end = '\0';
 
-    const struct standing *standing = &tally->standing;
-    const struct hold *hold = &standing->hold;
+    const struct lane_status *lane_status = &tally->lane_status;
+    const struct hold *hold = &lane_status->hold;
     const bool held = hold->kind != HOLD_NONE;
     write(store,
           SQL_VALUES(text, INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
                      INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
                      INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
                      INT(tally->attempts), INT(tally->http_429), TEXT(*charges ? charges : NULL),
-                     sql_int_unless(standing->oldest_ms, 0), sql_int_unless(hold->kind, HOLD_NONE),
+                     sql_int_unless(lane_status->oldest_ms, 0),
+                     sql_int_unless(hold->kind, HOLD_NONE),
                      sql_int_unless(held ? hold->quota : QUOTA_NONE, QUOTA_NONE),
                      TEXT(held && !target_equals(&hold->owner, &subject->target) ? hold->owner.name
                                                                                  : NULL),
-                     sql_int_unless(standing->backoff_until_ms, 0),
-                     sql_int_unless(standing->backoff_number, 0),
-                     sql_int_unless(standing->learned_per_hour, 0), {0}));
+                     sql_int_unless(lane_status->backoff_until_ms, 0),
+                     sql_int_unless(lane_status->backoff_number, 0),
+                     sql_int_unless(lane_status->learned_per_hour, 0), INT(tally->merged), {0}));
 }
 
 void subject_insert(struct store *store, struct subject *subject)
@@ -192,7 +195,8 @@ void subject_update(struct store *store, const struct subject *subject, const st
 
 void sample_insert(struct store *store, const struct subject *subject, const struct tally *tally)
 {
-    write_tally(sql_insert, store, "INSERT OR FAIL INTO samples", subject, tally);
+    write_tally(sql_insert, store, "INSERT OR FAIL INTO samples (subject_id, " TALLY_COLUMNS ")",
+                subject, tally);
 }
 
 void sample_delete(struct store *store, const struct subject *subject, int64_t at_ms)

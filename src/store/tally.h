@@ -1,4 +1,4 @@
-/* The counters and standing of a subject (a space, a project or all) at one instant. */
+/* The counters and lane status of a subject (a space, a project or all) at one instant. */
 #pragma once
 
 #include "chat/control.h"
@@ -8,9 +8,10 @@
 struct tally {
     int64_t at_ms; /* when it last changed */
     int64_t calls[OUTCOME_COUNT];
+    int64_t merged; /* of those delivered: they shared a message, or a later edit replaced them */
     int64_t attempts;
     int64_t http_429;
-    struct standing standing;
+    struct lane_status lane_status;
     quota_set charged;            /* the quotas of its own that it has ever used */
     int64_t charges[QUOTA_COUNT]; /* attempts under each */
 };

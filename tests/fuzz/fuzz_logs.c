@@ -1,7 +1,7 @@
 /* Input: a log to import, in any format. */
 #include "fuzz.h"
 
-#include "replay/log.h"
+#include "import/log.h"
 
 #include <unistd.h>
 

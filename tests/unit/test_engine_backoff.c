@@ -9,7 +9,7 @@ static void fail_next(struct world *world, int64_t count, struct reply reply)
 }
 
 /* The time from the end of one attempt to the start of the next. */
-static int64_t rest_after_ms(const struct world *world, size_t index)
+static int64_t backoff_after_ms(const struct world *world, size_t index)
 {
     assert_in_range(index + 1, 1, world->attempts.count - 1);
     return (world->attempts.items[index + 1]->sent_us - world->attempts.items[index]->ended_us) /
@@ -18,11 +18,11 @@ static int64_t rest_after_ms(const struct world *world, size_t index)
 
 static void assert_rung(const struct world *world, size_t index, int rung)
 {
-    const struct rest rest = world->attempts.items[index]->rest;
-    const int64_t most_ms = world->settings.max_backoff_ms, base_ms = (int64_t)MS_PER_S << rung;
-    assert_in_range(rest.duration_ms, min_i64(base_ms, most_ms), min_i64(base_ms + 1000, most_ms));
-    assert_int_equal(rest.number, rung + 1);
-    assert_in_range(rest_after_ms(world, index), rest.duration_ms, rest.duration_ms + 2);
+    const struct backoff backoff = world->attempts.items[index]->backoff;
+    const int64_t max_ms = world->settings.max_backoff_ms, base_ms = (int64_t)MS_PER_S << rung;
+    assert_in_range(backoff.duration_ms, min_i64(base_ms, max_ms), min_i64(base_ms + 1000, max_ms));
+    assert_int_equal(backoff.number, rung + 1);
+    assert_in_range(backoff_after_ms(world, index), backoff.duration_ms, backoff.duration_ms + 2);
 }
 
 static void rests_double_with_fresh_jitter_until_the_retries_are_used_up(void **state)
@@ -34,17 +34,18 @@ static void rests_double_with_fresh_jitter_until_the_retries_are_used_up(void **
         fail_next(world, NEVER, (struct reply){.verdict = VERDICT_RATE_LIMITED + seed % 3});
         const struct world_call *call = world_post(world, seed % 3 ? "p" : "webhooks", "A", 1);
         world_drain(world, SECONDS(1100));
-        assert_int_equal(call->fate, FATE_EXHAUSTED);
+        assert_int_equal(call->end_reason, END_EXHAUSTED);
         assert_int_equal(world->attempts.count, 21);
         for (int rung = 0; rung < 20; rung++)
             assert_rung(world, (size_t)rung, rung);
 
-        const int64_t change_us = MILLISECONDS(rest_after_ms(world, 1) - rest_after_ms(world, 0));
+        const int64_t change_us =
+            MILLISECONDS(backoff_after_ms(world, 1) - backoff_after_ms(world, 0));
         jitter =
-            (struct span){min_i64(jitter.least_us, change_us), max_i64(jitter.most_us, change_us)};
+            (struct span){min_i64(jitter.min_us, change_us), max_i64(jitter.max_us, change_us)};
         world_free(world);
     }
-    assert_true(jitter.most_us - jitter.least_us > SECONDS(1));
+    assert_true(jitter.max_us - jitter.min_us > SECONDS(1));
 }
 
 static void success_resets_the_ladder(void **state)
@@ -73,14 +74,14 @@ static void a_rest_lasts_as_long_as_google_asks_even_across_a_restart(void **sta
     world_restart(world, true);
     world_run(world, SECONDS(10));
 
-    const struct standing standing = world_standing(world, "spaces/A");
+    const struct lane_status lane_status = world_lane_status(world, "spaces/A");
     const int64_t until_ms = world->attempts.items[0]->ended_us / US_PER_MS + 90000;
-    assert_int_equal(standing.hold.kind, HOLD_BACKOFF);
-    assert_in_range(standing.backoff_until_ms, until_ms - 1, until_ms + 1);
+    assert_int_equal(lane_status.hold.kind, HOLD_BACKOFF);
+    assert_in_range(lane_status.backoff_until_ms, until_ms - 1, until_ms + 1);
 
     fail_next(world, 1, (struct reply){.verdict = VERDICT_RATE_LIMITED, .retry_after_ms = 500});
     world_drain(world, SECONDS(90));
-    assert_in_range(rest_after_ms(world, 0), 90000, 90002);
+    assert_in_range(backoff_after_ms(world, 0), 90000, 90002);
     assert_rung(world, 1, 1);
     world_free(world);
 }
@@ -107,7 +108,7 @@ static void refusals_in_flight_together_start_one_rest_and_one_call_is_tried_alo
     world_add(world, world_facts("p", "GET /v1/spaces/A/messages"), 5);
     world_add(world, world_facts("q", "GET /v1/spaces/A"), 5);
     world_run(world, MILLISECONDS(500));
-    assert_int_equal(world_standing(world, "all").backoff_number, 1);
+    assert_int_equal(world_lane_status(world, "all").backoff_number, 1);
     world_drain(world, SECONDS(6));
 
     struct world_attempt **attempts = world->attempts.items;
@@ -133,11 +134,11 @@ static void a_429_rests_the_space_or_else_the_project_quota_that_it_names(void *
         const struct world_call *same_project = world_post(world, "p", "B", 1);
         const struct world_call *read = world_add(world, world_facts("p", "GET /v1/spaces/A"), 1);
         world_run(world, SECONDS(7));
-        assert_int_equal(world->attempts.items[0]->rest.quota,
+        assert_int_equal(world->attempts.items[0]->backoff.quota,
                          named ? QUOTA_PROJECT_MESSAGE_WRITES : QUOTA_SPACE_WRITES);
-        assert_int_equal(same_space->fate, named ? FATE_DELIVERED : FATE_RETRY);
-        assert_int_equal(same_project->fate, named ? FATE_RETRY : FATE_DELIVERED);
-        assert_int_equal(read->fate, FATE_DELIVERED);
+        assert_int_equal(same_space->end_reason, named ? END_DELIVERED : END_NONE);
+        assert_int_equal(same_project->end_reason, named ? END_NONE : END_DELIVERED);
+        assert_int_equal(read->end_reason, END_DELIVERED);
         world_drain(world, SECONDS(3));
         world_free(world);
     }
@@ -153,7 +154,7 @@ static void a_call_with_no_space_rests_its_own_lane_only(void **state)
     const struct world_call *other = world_add(world, world_facts("p", "GET /v1/spaces"), 1);
     const struct world_call *same = world_add(world, world_facts("p", "POST /v1/spaces"), 1);
     world_run(world, MILLISECONDS(700));
-    assert_int_equal(other->fate, FATE_DELIVERED);
+    assert_int_equal(other->end_reason, END_DELIVERED);
     assert_false(same->first_sent_us);
     world_drain(world, SECONDS(2));
     world_free(world);
@@ -190,9 +191,9 @@ static void a_queued_call_that_alone_keeps_failing_ends_and_its_lane_moves_on(vo
     const struct world_call *poison = world_post(world, "webhooks", "A", 1);
     const struct world_call *next = world_post(world, "webhooks", "A", 1);
     world_drain(world, SECONDS(40));
-    assert_int_equal(poison->fate, FATE_EXHAUSTED);
+    assert_int_equal(poison->end_reason, END_EXHAUSTED);
     assert_int_equal(poison->engine.tries, 4);
-    assert_int_equal(next->fate, FATE_DELIVERED);
+    assert_int_equal(next->end_reason, END_DELIVERED);
     world_free(world);
 }
 
@@ -202,14 +203,14 @@ static void a_call_is_tried_again_only_if_that_is_harmless_and_could_help(void *
     static const struct {
         enum verdict verdict;
         bool repeatable;
-        enum fate fate;
+        enum end_reason end_reason;
         int32_t tries;
     } cases[] = {
-        {VERDICT_UNKNOWN, false, FATE_UNKNOWN, 1},
-        {VERDICT_UNKNOWN, true, FATE_DELIVERED, 2},
-        {VERDICT_UNAVAILABLE, false, FATE_DELIVERED, 2},
-        {VERDICT_RATE_LIMITED, false, FATE_DELIVERED, 2},
-        {VERDICT_REFUSED, true, FATE_REFUSED, 1},
+        {VERDICT_UNKNOWN, false, END_UNKNOWN, 1},
+        {VERDICT_UNKNOWN, true, END_DELIVERED, 2},
+        {VERDICT_UNAVAILABLE, false, END_DELIVERED, 2},
+        {VERDICT_RATE_LIMITED, false, END_DELIVERED, 2},
+        {VERDICT_REJECTED, true, END_REJECTED, 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct world *world = world_new(i);
@@ -219,10 +220,10 @@ static void a_call_is_tried_again_only_if_that_is_harmless_and_could_help(void *
         const struct world_call *call = world_add(world, facts, 1);
         const struct world_call *next = world_add(world, facts, 1);
         world_drain(world, SECONDS(4));
-        assert_int_equal(call->fate, cases[i].fate);
+        assert_int_equal(call->end_reason, cases[i].end_reason);
         assert_int_equal(call->engine.tries, cases[i].tries);
         assert_int_equal(world->attempts.items[0]->record_first, !cases[i].repeatable);
-        assert_int_equal(next->fate, FATE_DELIVERED);
+        assert_int_equal(next->end_reason, END_DELIVERED);
         world_free(world);
     }
 }

@@ -8,8 +8,8 @@ static void assert_spaced(const struct world *world, const char *target, int64_t
                           int64_t to_s, int64_t gap_ms)
 {
     const struct world_tally tally = world_tally(world, target, SECONDS(from_s), SECONDS(to_s));
-    assert_in_range(tally.least_gap_us, MILLISECONDS(gap_ms), MILLISECONDS(gap_ms + 2));
-    assert_in_range(tally.most_gap_us, MILLISECONDS(gap_ms), MILLISECONDS(gap_ms + 2));
+    assert_in_range(tally.min_gap_us, MILLISECONDS(gap_ms), MILLISECONDS(gap_ms + 2));
+    assert_in_range(tally.max_gap_us, MILLISECONDS(gap_ms), MILLISECONDS(gap_ms + 2));
 }
 
 static void a_pause_stops_its_target_until_it_is_lifted_or_runs_out(void **state)
@@ -100,10 +100,10 @@ static void a_queued_call_expires_by_the_time_that_it_was_not_paused(void **stat
     world_run(world, SECONDS(1));
     world_control(world, "projects/webhooks", NULL, SECONDS(5));
     world_run(world, SECONDS(60));
-    assert_int_equal(paused->fate, FATE_EXPIRED);
+    assert_int_equal(paused->end_reason, END_EXPIRED);
     assert_in_range(paused->ended_us - world->began_us, SECONDS(40), SECONDS(41));
     assert_in_range(unpaused->ended_us - world->began_us, SECONDS(15), SECONDS(16));
-    assert_int_equal(relayed->fate, FATE_RETRY);
+    assert_int_equal(relayed->end_reason, END_NONE);
     world_free(world);
 }
 
@@ -116,8 +116,8 @@ static void assert_held(struct world *world, const struct world_call *call, cons
     const struct hold hold = engine_hold(&call->engine, world->now_us, &wait_us);
     hold_describe(&hold, text, sizeof text);
     assert_string_equal(text, words);
-    assert_in_range(wait_us, wait.least_us, wait.most_us);
-    assert_int_equal(world_standing(world, "all").hold.kind, hold.kind);
+    assert_in_range(wait_us, wait.min_us, wait.max_us);
+    assert_int_equal(world_lane_status(world, "all").hold.kind, hold.kind);
 }
 
 static void a_waiting_call_says_what_holds_it_now(void **state)

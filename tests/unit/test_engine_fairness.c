@@ -47,7 +47,7 @@ static void a_backlog_spreads_a_projects_minute(void **state)
     world_run(world, SECONDS(120));
     const struct world_tally tally = world_tally(world, "all", 0, NEVER);
     assert_in_range(tally.attempts, 5900, 6000);
-    assert_in_range(tally.most_gap_us, 0, MILLISECONDS(1500));
+    assert_in_range(tally.max_gap_us, 0, MILLISECONDS(1500));
     assert_int_equal(world->refusals, 0);
     world_free(world);
 }

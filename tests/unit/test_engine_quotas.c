@@ -66,7 +66,7 @@ static void disturb(struct world *world)
     else if (choice < 15)
         world->fault = (struct world_fault){
             .target = {"all"},
-            .reply = {.verdict = (enum verdict)(VERDICT_REFUSED + pick(world, 4)),
+            .reply = {.verdict = (enum verdict)(VERDICT_REJECTED + pick(world, 4)),
                       .named_scope = (enum quota_scope)pick(world, 4)},
             .count = 5,
             .percent = 30,
@@ -119,7 +119,7 @@ static void space_creations_keep_to_both_caps_and_direct_messages_pass_them(void
     creation.quotas &= ~QUOTAS_OF_SPACE_CREATION;
     const struct world_call *direct = world_add(world, creation, 5);
     world_run(world, SECONDS(1));
-    assert_int_equal(direct->fate, FATE_DELIVERED);
+    assert_int_equal(direct->end_reason, END_DELIVERED);
 
     world_run(world, SECONDS(1800));
     world_restart(world, true);

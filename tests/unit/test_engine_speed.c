@@ -10,9 +10,9 @@ enum {
     POSTS = 25
 };
 
-static struct span span_ms(int64_t least_ms, int64_t most_ms)
+static struct span span_ms(int64_t min_ms, int64_t max_ms)
 {
-    return (struct span){MILLISECONDS(least_ms), MILLISECONDS(most_ms)};
+    return (struct span){MILLISECONDS(min_ms), MILLISECONDS(max_ms)};
 }
 
 /* In thousandths: the time that the storm needs at exactly the quota, over the time that it took.
@@ -87,7 +87,7 @@ static void quick_reads_and_refusals_do_not_slow_the_writes(void **state)
     (void)state;
     struct world *world = world_new(1);
     world->way_in = world->way_back = span_ms(1, 2);
-    world->fault = (struct world_fault){{"spaces/A"}, {.verdict = VERDICT_REFUSED}, 1, 100};
+    world->fault = (struct world_fault){{"spaces/A"}, {.verdict = VERDICT_REJECTED}, 1, 100};
     world_post(world, "p", "A", 1);
     world_add(world, world_facts("p", "GET /v1/spaces/B"), 1);
     world_drain(world, SECONDS(1));
@@ -137,7 +137,7 @@ static void a_lower_limit_is_found_within_15_seconds_and_forgotten_once_it_lifts
             world_hide_limit(world, "all", QUOTA_SPACE_WRITES, shortfalls[i].quota);
             world->rival_every_us = 0;
             world_run(world, SECONDS(280));
-            assert_int_equal(world_standing(world, "all").learned_per_hour, 0);
+            assert_int_equal(world_lane_status(world, "all").learned_per_hour, 0);
             world_free(world);
         }
     }
@@ -148,13 +148,13 @@ static void the_learned_limit_is_shown_until_learning_is_turned_off(void **state
     (void)state;
     struct world *world = backlog_under(&(struct shortfall){"10/s", "3/s", 0, 180}, 0);
     world_run(world, SECONDS(15));
-    assert_in_range(world_standing(world, "all").learned_per_hour, 9000, 10800);
-    assert_int_equal(world_standing(world, "all").hold.kind, HOLD_LEARNED);
+    assert_in_range(world_lane_status(world, "all").learned_per_hour, 9000, 10800);
+    assert_int_equal(world_lane_status(world, "all").hold.kind, HOLD_LEARNED);
 
     world->settings.adaptive = false;
     world_configure(world);
     world_run(world, SECONDS(30));
-    assert_int_equal(world_standing(world, "all").learned_per_hour, 0);
+    assert_int_equal(world_lane_status(world, "all").learned_per_hour, 0);
     assert_in_range(world_tally(world, "all", SECONDS(15), NEVER).refused, 14, 30);
     world_free(world);
 }

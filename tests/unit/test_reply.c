@@ -30,9 +30,9 @@ static void status_and_body_give_the_verdict_and_whose_quota(void **state)
         enum quota_scope scope;
     } cases[] = {
         {200, "{}", VERDICT_DELIVERED, SCOPE_NONE},
-        {302, "", VERDICT_REFUSED, SCOPE_NONE},
-        {400, "{'error':{'message':'1 per space'}}", VERDICT_REFUSED, SCOPE_NONE},
-        {403, REASON("forbidden"), VERDICT_REFUSED, SCOPE_NONE},
+        {302, "", VERDICT_REJECTED, SCOPE_NONE},
+        {400, "{'error':{'message':'1 per space'}}", VERDICT_REJECTED, SCOPE_NONE},
+        {403, REASON("forbidden"), VERDICT_REJECTED, SCOPE_NONE},
         {403, REASON("rateLimitExceeded"), VERDICT_RATE_LIMITED, SCOPE_NONE},
         {403, REASON("userRateLimitExceeded"), VERDICT_RATE_LIMITED, SCOPE_USER},
         {403, DETAIL("'reason':'RATE_LIMIT_EXCEEDED'"), VERDICT_RATE_LIMITED, SCOPE_NONE},

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "model/incident.h"
 #include "model/snapshot.h"
-#include "replay/simulation.h"
+#include "whatif/simulation.h"
 
 #include <stdlib.h>
 

@@ -142,7 +142,7 @@ struct world_tally world_tally(const struct world *world, const char *target, in
                                int64_t to_us)
 {
     const struct target wanted = target_named(target);
-    struct world_tally tally = {.least_gap_us = NEVER};
+    struct world_tally tally = {.min_gap_us = NEVER};
     const struct world_attempt *last = NULL;
     for (size_t i = 0; i < world->attempts.count; i++) {
         const struct world_attempt *attempt = world->attempts.items[i];
@@ -154,8 +154,8 @@ struct world_tally world_tally(const struct world *world, const char *target, in
         tally.delivered += attempt->arrived_us && attempt->reply.verdict == VERDICT_DELIVERED;
         tally.refused += attempt->reply.verdict == VERDICT_RATE_LIMITED;
         if (last) {
-            tally.least_gap_us = min_i64(tally.least_gap_us, attempt->sent_us - last->sent_us);
-            tally.most_gap_us = max_i64(tally.most_gap_us, attempt->sent_us - last->sent_us);
+            tally.min_gap_us = min_i64(tally.min_gap_us, attempt->sent_us - last->sent_us);
+            tally.max_gap_us = max_i64(tally.max_gap_us, attempt->sent_us - last->sent_us);
         } else {
             tally.first_arrived_us = attempt->arrived_us;
         }
@@ -167,19 +167,20 @@ struct world_tally world_tally(const struct world *world, const char *target, in
 
 struct search {
     struct target target;
-    struct standing found;
+    struct lane_status found;
 };
 
-static void keep_oldest(void *context, const struct place *place, const struct standing *standing)
+static void keep_oldest(void *context, const struct place *place,
+                        const struct lane_status *lane_status)
 {
     struct search *search = context;
     if (target_covers(&search->target, place) &&
         (!search->found.oldest_ms ||
-         (standing->oldest_ms && standing->oldest_ms < search->found.oldest_ms)))
-        search->found = *standing;
+         (lane_status->oldest_ms && lane_status->oldest_ms < search->found.oldest_ms)))
+        search->found = *lane_status;
 }
 
-struct standing world_standing(struct world *world, const char *target)
+struct lane_status world_lane_status(struct world *world, const char *target)
 {
     struct search search = {.target = target_named(target)};
     engine_survey(world->engine, world->now_us, world->now_us / US_PER_MS, keep_oldest, &search);

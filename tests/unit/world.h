@@ -17,7 +17,7 @@
 struct world_call {
     struct engine_call engine;
     struct call_facts facts;
-    enum fate fate; /* FATE_RETRY until it ends */
+    enum end_reason end_reason; /* END_NONE until it ends */
     int64_t first_sent_us, ended_us;
 };
 
@@ -25,7 +25,7 @@ struct world_attempt {
     struct world_call *call;
     int64_t sent_us, arrived_us, ended_us; /* 0 until then */
     struct reply reply;
-    struct rest rest;
+    struct backoff backoff;
     bool record_first;
 
     struct attempt *flying;
@@ -33,7 +33,7 @@ struct world_attempt {
 };
 
 struct span {
-    int64_t least_us, most_us;
+    int64_t min_us, max_us;
 };
 
 /* Answers in Google's place: `count` times, for `percent` of the calls to a target. */
@@ -97,11 +97,11 @@ void world_restart(struct world *world, bool crash);
 /* Of the attempts sent to a target in a stretch of time, counted from the world's beginning. */
 struct world_tally {
     int64_t attempts, delivered, refused;
-    int64_t least_gap_us, most_gap_us;
+    int64_t min_gap_us, max_gap_us;
     int64_t first_arrived_us, last_arrived_us;
 };
 
 struct world_tally world_tally(const struct world *world, const char *target, int64_t from_us,
                                int64_t to_us);
 /* Of the oldest call in the lanes that a survey visits at a target; all 0 if it visits none. */
-struct standing world_standing(struct world *world, const char *target);
+struct lane_status world_lane_status(struct world *world, const char *target);

@@ -7,14 +7,14 @@
 
 static int64_t draw_us(struct world *world, struct span span)
 {
-    return random_between(&world->random, span.least_us, span.most_us);
+    return random_between(&world->random, span.min_us, span.max_us);
 }
 
-static void end_call(struct world *world, struct world_call *call, enum fate fate)
+static void end_call(struct world *world, struct world_call *call, enum end_reason end_reason)
 {
-    assert_int_equal(call->fate, FATE_RETRY);
+    assert_int_equal(call->end_reason, END_NONE);
     assert_null(call->engine.lane);
-    call->fate = fate;
+    call->end_reason = end_reason;
     call->ended_us = world->now_us;
     world->unfinished--;
 }
@@ -22,7 +22,7 @@ static void end_call(struct world *world, struct world_call *call, enum fate fat
 void world_withdraw(struct world *world, struct world_call *call)
 {
     engine_remove(world->engine, &call->engine, world->now_us);
-    end_call(world, call, FATE_EXPIRED);
+    end_call(world, call, END_EXPIRED);
 }
 
 static bool expire(void *world, struct engine_call *call)
@@ -40,7 +40,7 @@ static void check_order(struct world *world, struct world_call *call)
     const struct world_call *last = map_get_text(&world->last_writes, lane.text);
     if (last && last != call) {
         assert_true(last->engine.id < call->engine.id);
-        assert_int_not_equal(last->fate, FATE_RETRY);
+        assert_int_not_equal(last->end_reason, END_NONE);
     }
     map_remove(&world->last_writes, lane.text, strlen(lane.text));
     map_put_text(&world->last_writes, lane.text, call);
@@ -52,7 +52,7 @@ static void send_what_may_go(struct world *world)
     for (struct attempt *flying; (flying = engine_next(world->engine, world->now_us));) {
         struct world_call *call = OWNER_OF(flying->call, struct world_call, engine);
         assert_true(promised_us <= world->now_us);
-        assert_int_equal(call->fate, FATE_RETRY);
+        assert_int_equal(call->end_reason, END_NONE);
         check_order(world, call);
         if (!call->first_sent_us)
             call->first_sent_us = world->now_us;
@@ -102,9 +102,9 @@ static void advance(struct world *world, struct world_attempt *attempt)
         engine_finish(world->engine, attempt->flying, &attempt->reply, flight, world->now_us);
     attempt->flying = NULL;
     attempt->ended_us = world->now_us;
-    attempt->rest = ruling.rest;
-    if (ruling.fate != FATE_RETRY)
-        end_call(world, attempt->call, ruling.fate);
+    attempt->backoff = ruling.backoff;
+    if (ruling.end_reason != END_NONE)
+        end_call(world, attempt->call, ruling.end_reason);
 }
 
 static void step(struct world *world, int64_t until_us)
@@ -126,7 +126,7 @@ static void step(struct world *world, int64_t until_us)
     }
     if (world->survey_us == world->now_us) {
         engine_each_expired(world->engine, world->now_us, expire, world);
-        world_standing(world, "all");
+        world_lane_status(world, "all");
         world->survey_us += SURVEY_EVERY_US;
     }
 }
@@ -153,8 +153,8 @@ static void restore(struct world *world, const struct world_attempt *attempt)
         .sent_us = attempt->sent_us,
         .ended_us = attempt->ended_us ? attempt->ended_us : world->now_us,
         .got_through =
-            attempt->ended_us && (verdict == VERDICT_DELIVERED || verdict == VERDICT_REFUSED),
-        .rest = attempt->rest,
+            attempt->ended_us && (verdict == VERDICT_DELIVERED || verdict == VERDICT_REJECTED),
+        .backoff = attempt->backoff,
     };
     if (attempt->ended_us || attempt->record_first)
         engine_restore(world->engine, &attempt->call->facts, &past, world->now_us);
@@ -184,7 +184,7 @@ void world_restart(struct world *world, bool crash)
         restore(world, world->attempts.items[i]);
     for (size_t i = 0; i < world->calls.count; i++) {
         struct world_call *call = world->calls.items[i];
-        if (call->fate == FATE_RETRY)
+        if (call->end_reason == END_NONE)
             engine_add(world->engine, &call->engine, &call->facts, world->now_us);
     }
 }

@@ -1,0 +1,111 @@
+-- Senders, urgent calls, merged messages, planned controls and orders that select calls.
+
+-- Who made a call. Past 100,000 of them, new ones share one row.
+CREATE TABLE senders (
+    id   INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE -- an address, then the product in its User-Agent, if it gave one
+) STRICT;
+
+ALTER TABLE calls ADD COLUMN sender_id INTEGER;
+ALTER TABLE calls ADD COLUMN urgent INTEGER NOT NULL DEFAULT 0;
+-- Calls in one lane that may be merged have the same hash here. NULL if it always goes alone.
+ALTER TABLE calls ADD COLUMN merge_group INTEGER;
+-- The size of a new message that may be merged. All are NULL for an edit.
+ALTER TABLE calls ADD COLUMN text_bytes INTEGER;
+ALTER TABLE calls ADD COLUMN cards INTEGER;
+ALTER TABLE calls ADD COLUMN body_bytes INTEGER;
+-- The call whose attempts carry this one: the first member of a merged message, which points to
+-- itself, or the later edit that replaced this one.
+ALTER TABLE calls ADD COLUMN merged_into INTEGER;
+-- Google's name for the message, after "spaces/ID/messages/".
+ALTER TABLE calls ADD COLUMN message_name TEXT;
+-- Why a relayed call failed: a cause as in deaths, or hung_up.
+ALTER TABLE calls ADD COLUMN failure TEXT;
+
+-- Delivered calls that shared a message or were replaced by a later edit.
+ALTER TABLE subjects ADD COLUMN merged INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE samples ADD COLUMN merged INTEGER NOT NULL DEFAULT 0;
+
+-- The requestId to add when the call leaves. NULL if it needs none, or its target has one.
+ALTER TABLE outbox ADD COLUMN request_id TEXT;
+-- In the first member of a merged message: the requestId of that message.
+ALTER TABLE outbox ADD COLUMN merged_request_id TEXT;
+-- 1 if it may have been carried out, so that it is never merged or split; 2 if that was under its
+-- requestId, which it then keeps for good. A merged message has this in its first member.
+ALTER TABLE outbox ADD COLUMN doubt INTEGER NOT NULL DEFAULT 0;
+-- 1 if it was dropped while in flight, and so ends with that attempt.
+ALTER TABLE outbox ADD COLUMN drop_wanted INTEGER NOT NULL DEFAULT 0;
+-- Hashes of its token, and of the existing message that it concerns, if any.
+ALTER TABLE outbox ADD COLUMN credential INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox ADD COLUMN message INTEGER NOT NULL DEFAULT 0;
+
+-- The room on the database's file system at the last heartbeat, and how much of it is kept free.
+-- With less than that, queued calls are turned away.
+ALTER TABLE runs ADD COLUMN free_bytes INTEGER;
+ALTER TABLE runs ADD COLUMN reserve_bytes INTEGER;
+
+-- SQLite cannot change a CHECK, so the next two tables are made again.
+
+-- One is in force from from_ms to the earlier of until_ms and lifted_ms.
+CREATE TABLE new_controls (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    target        TEXT NOT NULL,
+    action        TEXT NOT NULL CHECK (action IN ('pause', 'throttle', 'merge')),
+    rate          TEXT,    -- of a throttle, as typed
+    from_ms       INTEGER NOT NULL,
+    until_ms      INTEGER,
+    set_by        TEXT NOT NULL,
+    reason        TEXT NOT NULL,
+    taken_ms      INTEGER, -- when a gateway first read it
+    lifted_ms     INTEGER,
+    lifted_by     TEXT,    -- NULL if a newer control replaced it
+    lift_reason   TEXT,
+    lift_taken_ms INTEGER,
+    planned_ms    INTEGER  -- when it was set, if that was before from_ms
+) STRICT;
+
+INSERT INTO new_controls (id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,
+                          lifted_ms, lifted_by, lift_reason, lift_taken_ms)
+SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,
+       lifted_ms, lifted_by, lift_reason, lift_taken_ms FROM controls;
+DROP TABLE controls;
+ALTER TABLE new_controls RENAME TO controls;
+
+-- Retries, drops and promotions of queued calls. They are carried out in order, a slice at a time.
+CREATE TABLE new_orders (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    at_ms        INTEGER NOT NULL,
+    action       TEXT NOT NULL CHECK (action IN ('retry', 'drop', 'promote')),
+    given_by     TEXT NOT NULL,
+    target       TEXT NOT NULL,
+    first_id     INTEGER NOT NULL,           -- only calls with ids in this range,
+    last_id      INTEGER NOT NULL,
+    before_ms    INTEGER NOT NULL,           -- accepted up to this instant
+    dead_only    INTEGER NOT NULL,
+    done_ms      INTEGER,
+    calls        INTEGER,                    -- how many it changed
+    reason       TEXT NOT NULL DEFAULT '',
+    ids          TEXT,                       -- only these, rising, with a space between two
+    after_ms     INTEGER NOT NULL DEFAULT 0, -- accepted from this instant on
+    waiting_only INTEGER NOT NULL DEFAULT 0,
+    with_urgent  INTEGER NOT NULL DEFAULT 0, -- 1 if a drop takes urgent calls too
+    sender       TEXT,                       -- part of the sender's name
+    pattern      TEXT,                       -- tried on the text; erased once the order is done
+    next_id      INTEGER NOT NULL DEFAULT 0, -- calls before this one have been looked at
+    in_flight    INTEGER NOT NULL DEFAULT 0, -- calls to be dropped if their attempt fails
+    spared       INTEGER NOT NULL DEFAULT 0, -- urgent calls that a drop left
+    whole        INTEGER NOT NULL DEFAULT 0, -- calls left because their message goes as a whole
+    taken_apart  INTEGER NOT NULL DEFAULT 0  -- merged messages in doubt that a retry took apart
+) STRICT;
+
+INSERT INTO new_orders (id, at_ms, action, given_by, target, first_id, last_id, before_ms,
+                        dead_only, done_ms, calls)
+SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,
+       dead_only, done_ms, calls FROM orders;
+DROP TABLE orders;
+ALTER TABLE new_orders RENAME TO orders;
+
+CREATE INDEX orders_by_time ON orders (at_ms);
+CREATE INDEX orders_undone ON orders (id) WHERE done_ms IS NULL;
+-- The members of merged messages that are waiting or dead.
+CREATE INDEX calls_members ON calls (merged_into) WHERE merged_into IS NOT NULL AND outcome IN (0, 3);

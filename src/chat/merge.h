@@ -1,0 +1,59 @@
+/* Which calls may share one attempt, and the message that several new ones make together. */
+#pragma once
+
+#include "chat/call.h"
+#include "chat/message.h"
+#include "chat/request.h"
+
+enum {
+    MAX_MESSAGE_BYTES = 32000,
+};
+
+enum merge_kind {
+    MERGE_NEVER,
+    MERGE_MESSAGE, /* a new message, which can be joined with others */
+    MERGE_EDIT,    /* an edit, which a later one can replace */
+};
+
+struct message_size {
+    int32_t text_bytes, cards, body_bytes;
+};
+
+/* Hashes and sizes, which can be kept without the request. */
+struct merge_traits {
+    enum merge_kind kind;
+    /*
+     * 0 for MERGE_NEVER alone. New messages share it if they have the same credential, thread,
+     * syntax and kind of content; edits, if they have the same message, mask and credential.
+     */
+    uint32_t group;
+    uint32_t message;         /* that the call names, by its path or a messageId; else 0 */
+    uint16_t credential;      /* its bearer token, or its webhook's key and token */
+    struct message_size size; /* of a MERGE_MESSAGE */
+};
+
+/* For any call. `message` is its parsed body, or NULL. */
+struct merge_traits merge_traits_of(const struct call_facts *facts, const struct request *request,
+                                    const struct message *message);
+
+/*
+ * What a merger would do, judged by sizes alone. Start `sum` as {0}; the first always fits. Gives
+ * false, and leaves `sum` as it is, if one more would pass the limits.
+ */
+bool message_size_add(struct message_size *sum, struct message_size more,
+                      struct message_size limits);
+
+/* Builds one merged message. The same members always give the same bytes. */
+struct merger;
+
+/* NULL is no limits, for making a message again from the members that it had. */
+struct merger *merger_new(const struct message_size *limits);
+void merger_free(struct merger *merger);
+/*
+ * Adds a MERGE_MESSAGE after those before it; the first always fits. Gives false, and adds nothing,
+ * if it would pass the limits or, whatever its hash, is not of the first one's group.
+ */
+bool merger_add(struct merger *merger, const struct request *request, int64_t accepted_ms);
+struct message_size merger_size(const struct merger *merger);
+/* A new request, with no requestId. That of a single member is a copy, byte for byte. */
+struct request *merger_request(const struct merger *merger);

@@ -1,0 +1,24 @@
+/* The body of a new or edited message. */
+#pragma once
+
+#include "base/pattern.h"
+
+#include <stddef.h>
+
+struct message;
+
+/* `body` is unpacked. NULL unless it is one object in strict JSON. */
+struct message *message_parse(const char *body, size_t size);
+void message_free(struct message *message);
+
+/* Tries its text, and each string in its cards. */
+bool message_matches(const struct message *message, const struct pattern *pattern);
+/* Its text or else its cards' titles and text, as a new string that is not yet inert. */
+char *message_preview(const struct message *message);
+
+/*
+ * Fails, saying why, only for a new message that Google would certainly reject. `message` is what
+ * message_parse gave for this body, and so may be NULL.
+ */
+bool message_check(const struct message *message, const char *body, size_t size,
+                   struct error *error);

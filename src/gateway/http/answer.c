@@ -1,0 +1,63 @@
+#include "gateway/http/answer.h"
+
+#include "base/clock.h"
+#include "gateway/http/headers.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define JSON_TYPE "application/json; charset=UTF-8"
+
+static void add_header(struct evhttp_request *request, const char *name, const char *value)
+{
+    evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+}
+
+void answer_mark(struct evhttp_request *request, const char *status)
+{
+    add_header(request, "Chatquota-Status", status);
+}
+
+void answer_retry_after(struct evhttp_request *request, int64_t wait_us)
+{
+    add_header(request, "Retry-After",
+               phrase_of("%" PRId64, max_i64((wait_us + US_PER_S - 1) / US_PER_S, 1)).text);
+}
+
+void answer_text(struct evhttp_request *request, int32_t status, const char *type, const char *text)
+{
+    add_header(request, "Content-Type", type);
+    /* evhttp would leave it out for a CONNECT, whose caller would then wait for the end. */
+    add_header(request, "Content-Length", phrase_of("%zu", strlen(text)).text);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+void answer_error(struct evhttp_request *request, int32_t status, const char *format, ...)
+{
+    char message[sizeof(struct error)] = "chatquota: ";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(strchr(message, '\0'), sizeof message - strlen(message), format, arguments);
+    va_end(arguments);
+
+    char *body = reply_error_body(status, message);
+    answer_text(request, status, JSON_TYPE, body);
+    free(body);
+}
+
+void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id)
+{
+    answer_mark(request, "queued");
+    answer_text(request, status, JSON_TYPE,
+                phrase_of("{\"id\":%" PRId64 ",\"status\":\"queued\"}\n", call_id).text);
+}
+
+void answer_response(struct evhttp_request *request, struct response *response)
+{
+    headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));
+    evhttp_send_reply(request, response->status, NULL, response->body);
+}

@@ -1,0 +1,92 @@
+#include "gateway/http/headers.h"
+
+#include "base/mem.h"
+
+#include <ctype.h>
+#include <event2/http.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/queue.h>
+
+size_t headers_count(const struct evkeyvalq *headers)
+{
+    size_t count = 0;
+    const struct evkeyval *header;
+    TAILQ_FOREACH (header, headers, next)
+        count++;
+    return count;
+}
+
+bool headers_list_has(const struct evkeyvalq *headers, const char *name, const char *word)
+{
+    const struct evkeyval *header;
+    TAILQ_FOREACH (header, headers, next) {
+        if (strcasecmp(header->key, name) != 0)
+            continue;
+        for (const char *item = header->value; *item; item += strcspn(item, ",")) {
+            item += strspn(item, ", \t");
+            if (strcspn(item, ",;= \t") == strlen(word) && !strncasecmp(item, word, strlen(word)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_hop_by_hop(const struct evkeyvalq *headers, const char *name)
+{
+    static const char *const names[] = {
+        "Connection",
+        "Content-Length",
+        "Expect",
+        "Host",
+        "Keep-Alive",
+        "Proxy-Authenticate",
+        "Proxy-Authorization",
+        "Proxy-Connection",
+        "TE",
+        "Trailer",
+        "Transfer-Encoding",
+        "Upgrade",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    return headers_list_has(headers, "Connection", name);
+}
+
+void headers_copy_end_to_end(const struct evkeyvalq *from, struct evkeyvalq *to)
+{
+    const struct evkeyval *header;
+    TAILQ_FOREACH (header, from, next)
+        if (!is_hop_by_hop(from, header->key))
+            evhttp_add_header(to, header->key, header->value);
+}
+
+static bool is_sendable(const struct evkeyval *header)
+{
+    for (const char *letter = header->key; *letter; letter++)
+        if (!isalnum((unsigned char)*letter) && !strchr("!#$%&'*+-.^_`|~", *letter))
+            return false;
+    for (const char *letter = header->value; *letter; letter++)
+        if (iscntrl((unsigned char)*letter) && *letter != '\t')
+            return false;
+    return header->key[0];
+}
+
+char *headers_join_end_to_end(const struct evkeyvalq *headers, struct error *error)
+{
+    size_t size = 1;
+    const struct evkeyval *header;
+    TAILQ_FOREACH (header, headers, next) {
+        if (!is_sendable(header)) {
+            error_set(error, "a header has a character that HTTP does not allow there");
+            return NULL;
+        }
+        size += strlen(header->key) + strlen(": \n") + strlen(header->value);
+    }
+    char *joined = mem_zeroed(size), *end = joined;
+    TAILQ_FOREACH (header, headers, next)
+        if (!is_hop_by_hop(headers, header->key))
+            end = stpcpy(stpcpy(stpcpy(stpcpy(end, header->key), ": "), header->value), "\n");
+    return joined;
+}

@@ -1,0 +1,278 @@
+#include "gateway/upstream/sender.h"
+
+#include "base/clock.h"
+#include "gateway/upstream/multi.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+enum {
+    /* Each carries 100 streams. Without a cap, curl opens one for nearly every request. */
+    MAX_MULTIPLEXED_CONNECTIONS = 12,
+    /* Only what a reply has beyond this is counted, so that downloads cannot fail a write. */
+    SMALL_REPLY_BYTES = 256 * 1024,
+};
+
+/* Kept after use, since a new handle costs more than a request. */
+struct transfer {
+    struct sender *sender;
+    CURL *easy;
+    struct multi *multi; /* that it runs in */
+    struct curl_slist *headers;
+    struct transfer_end end;
+    transfer_receiver *receiver;
+    void *context;
+    struct transfer *prev, *next;
+};
+
+struct sender {
+    struct event_base *base;
+    int64_t max_transfers;
+    struct multi *multi; /* for new transfers */
+    const struct config *config;
+    char *path_prefix; /* of the upstream's URL */
+    bool loopback;
+    int64_t reply_bytes; /* from when they arrive until their callers have read them */
+    struct transfer *running, *spare;
+};
+
+/* curl comes here a second time to resend on a new connection, which could make a double. */
+static int on_connected(void *context, char *remote_ip, char *local_ip, int remote_port,
+                        int local_port)
+{
+    (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
+    struct transfer_end *end = &((struct transfer *)context)->end;
+    if (end->sent) {
+        end->fault = "The connection closed before any reply";
+        return CURL_PREREQFUNC_ABORT;
+    }
+    end->sent = true;
+    end->flight.left_us = clock_steady_us();
+    return CURL_PREREQFUNC_OK;
+}
+
+static size_t on_header(char *line, size_t one, size_t size, void *context)
+{
+    (void)one;
+    struct transfer_end *end = &((struct transfer *)context)->end;
+    if (!end->flight.replied_us)
+        end->flight.replied_us = clock_steady_us();
+    response_add_line(end->response, line, size);
+    return size;
+}
+
+static void release_piece(const void *piece, size_t size, void *sender)
+{
+    ((struct sender *)sender)->reply_bytes -= (int64_t)size;
+    free((void *)piece);
+}
+
+static size_t on_body(char *bytes, size_t one, size_t size, void *context)
+{
+    (void)one;
+    struct transfer *transfer = context;
+    struct sender *sender = transfer->sender;
+    struct evbuffer *body = transfer->end.response->body;
+    if (evbuffer_get_length(body) + size <= SMALL_REPLY_BYTES)
+        return evbuffer_add(body, bytes, size) == 0 ? size : 0;
+    if (sender->reply_bytes + (int64_t)size > sender->config->gateway.max_held_bytes) {
+        transfer->end.fault = "The replies in memory are over gateway.max_held_bytes";
+        return 0;
+    }
+    if (evbuffer_add_reference(body, mem_copy(bytes, size), size, release_piece, sender) != 0)
+        return 0;
+    sender->reply_bytes += (int64_t)size;
+    return size;
+}
+
+static struct transfer *take_transfer(struct sender *sender)
+{
+    struct transfer *transfer = sender->spare;
+    if (transfer) {
+        DL_DELETE(sender->spare, transfer);
+        return transfer;
+    }
+    transfer = mem_zeroed(sizeof *transfer);
+    transfer->sender = sender;
+    CURL *easy = transfer->easy = mem_checked(curl_easy_init());
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    if (sender->config->gateway.upstream_ca[0]) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, sender->config->gateway.upstream_ca);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    return transfer;
+}
+
+static struct curl_slist *header_list(const char *headers)
+{
+    struct curl_slist *list = NULL;
+    char *lines = mem_text(headers), *rest = NULL;
+    for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        /* To curl, "Name:" removes a header and "Name;" is an empty one. */
+        char *colon = strchrnul(line, ':');
+        if (strcmp(colon, ": ") == 0)
+            stpcpy(colon, ";");
+        list = mem_checked(curl_slist_append(list, line));
+    }
+    free(lines);
+    static const char *const not_ours_to_add[] = {"Accept:", "Content-Type:", "Expect:"};
+    for (size_t i = 0; i < COUNT_OF(not_ours_to_add); i++)
+        list = mem_checked(curl_slist_append(list, not_ours_to_add[i]));
+    return list;
+}
+
+static void set_request(const struct sender *sender, struct transfer *transfer,
+                        const struct request *request)
+{
+    /* The URL is the upstream's alone. The caller's text only ever becomes the request line. */
+    CURL *easy = transfer->easy;
+    const char *upstream = sender->config->gateway.upstream;
+    char *target = mem_format("%s%s", sender->path_prefix, request->target);
+    curl_easy_setopt(easy, CURLOPT_URL, upstream);
+    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, target);
+    free(target);
+    curl_easy_setopt(easy, CURLOPT_PROXY, sender->loopback ? "" : NULL);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)!text_after(upstream, "http:"));
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)sender->config->gateway.timeout_ms);
+
+    transfer->headers = header_list(request->headers);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    if (strcmp(request->verb, "HEAD") == 0) {
+        curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+    } else if (request->body_size || request->verb[0] == 'P') {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
+    }
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->verb);
+}
+
+void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
+                 void *context)
+{
+    struct transfer *transfer = take_transfer(sender);
+    transfer->end = (struct transfer_end){.response = response_new()};
+    transfer->receiver = receiver;
+    transfer->context = context;
+    set_request(sender, transfer, request);
+    DL_APPEND(sender->running, transfer);
+    transfer->multi = sender->multi;
+    multi_add(transfer->multi, transfer->easy);
+}
+
+static void transfer_free(struct transfer *transfer)
+{
+    curl_easy_cleanup(transfer->easy);
+    free(transfer);
+}
+
+static void finish(struct sender *sender, struct transfer *transfer, const char *fault)
+{
+    multi_remove(transfer->multi, transfer->easy);
+    curl_slist_free_all(transfer->headers);
+    struct transfer_end end = transfer->end;
+    if (fault) {
+        response_free(end.response);
+        end = (struct transfer_end){.fault = end.fault ? end.fault : fault, .sent = end.sent};
+    }
+    DL_DELETE(sender->running, transfer);
+    transfer_receiver *receiver = transfer->receiver;
+    void *context = transfer->context;
+    if (transfer->multi == sender->multi)
+        DL_PREPEND(sender->spare, transfer);
+    else /* its options may be those of older settings */
+        transfer_free(transfer);
+    receiver(context, &end);
+}
+
+static void cap_connections(const struct sender *sender, bool multiplexed)
+{
+    multi_set(sender->multi, CURLMOPT_MAX_HOST_CONNECTIONS,
+              multiplexed ? MAX_MULTIPLEXED_CONNECTIONS : 0);
+}
+
+static multi_receiver on_done;
+
+static void start_afresh(struct sender *sender)
+{
+    if (sender->multi)
+        multi_retire(sender->multi);
+    sender->multi = multi_new(sender->base, on_done, sender);
+    multi_set(sender->multi, CURLMOPT_MAXCONNECTS, (long)sender->max_transfers);
+    cap_connections(sender, !text_after(sender->config->gateway.upstream, "http:"));
+}
+
+static void on_done(void *context, CURL *easy, CURLcode result)
+{
+    struct sender *sender = context;
+    struct transfer *transfer;
+    long status = 0, version = 0;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, (char **)&transfer);
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+    if (result == CURLE_OK)
+        cap_connections(sender, version >= CURL_HTTP_VERSION_2_0);
+    /* curl keeps using an HTTP/2 connection that has gone silent, so every retry would hang too. */
+    if (result == CURLE_OPERATION_TIMEDOUT && transfer->multi == sender->multi)
+        start_afresh(sender);
+    transfer->end.response->status = (int32_t)status;
+    finish(sender, transfer, result == CURLE_OK ? NULL : curl_easy_strerror(result));
+}
+
+void sender_abort(struct sender *sender, const char *fault)
+{
+    while (sender->running)
+        finish(sender, sender->running, fault);
+}
+
+static void free_spares(struct sender *sender)
+{
+    struct transfer *transfer, *next;
+    DL_FOREACH_SAFE (sender->spare, transfer, next)
+        transfer_free(transfer);
+    sender->spare = NULL;
+}
+
+void sender_configure(struct sender *sender, const struct config *config)
+{
+    const char *upstream = config->gateway.upstream;
+    const char *path = strchrnul(strstr(upstream, "//") + 2, '/');
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/')
+        length--;
+    free(sender->path_prefix);
+    sender->path_prefix = mem_copy(path, length);
+    sender->config = config;
+    sender->loopback = config_upstream_is_loopback(config);
+    start_afresh(sender);
+    free_spares(sender);
+}
+
+struct sender *sender_new(struct event_base *base, const struct config *config,
+                          int64_t max_transfers)
+{
+    struct sender *sender = mem_zeroed(sizeof *sender);
+    sender->base = base;
+    sender->max_transfers = max_transfers;
+    sender_configure(sender, config);
+    return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    free_spares(sender);
+    multi_free(sender->multi);
+    free(sender->path_prefix);
+    free(sender);
+}

@@ -1,0 +1,186 @@
+#include "import/import.h"
+
+#include "base/clock.h"
+#include "chat/meter.h"
+#include "import/log_identity.h"
+#include "import/sorter.h"
+#include "model/model.h"
+#include "store/recorder.h"
+
+#include <stdlib.h>
+
+/* Stands for the calls that the database held already. */
+#define EARLIER_IMPORTS SIZE_MAX
+
+enum {
+    CALLS_PER_PROGRESS = 16384,
+};
+
+struct import {
+    enum date_order order;
+    void (*progress)(const char *task, double share);
+    ARRAY(struct imported_log *) logs;
+    struct fingerprints known;
+    struct log_identity *identity; /* of the log being read */
+    struct sorter *sorter;
+
+    struct store *store;
+    const struct config *config;
+    struct recorder *recorder;
+    struct meter_bank meters;
+    int64_t calls, recorded;
+    int64_t sample_ms; /* the next */
+};
+
+struct import *import_new(enum date_order order, void (*progress)(const char *task, double share))
+{
+    struct import *import = mem_zeroed(sizeof *import);
+    *import = (struct import){.order = order, .progress = progress, .sorter = sorter_new()};
+    return import;
+}
+
+void import_free(struct import *import)
+{
+    sorter_free(import->sorter);
+    recorder_free(import->recorder);
+    meter_bank_release(&import->meters);
+    free(import->logs.items);
+    free(import->known.list.items);
+    free(import);
+}
+
+bool import_recall(struct import *import, struct store *store, struct error *error)
+{
+    store_begin_read(store);
+    imports_read(store, &import->known);
+    return store_end(store, error);
+}
+
+static void add_new_call(void *context, const struct logged_call *call,
+                         const struct log_entry *entry)
+{
+    struct import *import = context;
+    const size_t log = import->logs.count - 1;
+    log_identity_add(import->identity, call, entry);
+    sorter_add(import->sorter,
+               &(struct sorted_call){*call, log, import->logs.items[log]->summary.calls});
+}
+
+static void tell_reading(void *context, double share)
+{
+    const struct import *import = context;
+    import->progress("reading", share);
+}
+
+bool import_read(struct import *import, struct imported_log *log, struct error *error)
+{
+    *ARRAY_PUSH(&import->logs) = log;
+    const struct log_listener listener = {add_new_call, tell_reading, import};
+    import->identity = log_identity_new(&import->known);
+    const bool read = log_read(log->path, import->order, &listener, &log->summary, error);
+    log->known_calls = log_identity_finish(import->identity, &log->fingerprint);
+    *ARRAY_PUSH(&import->known.list) = log->fingerprint;
+    return read;
+}
+
+static bool add_earlier_call(void *context, const struct stored_call *call,
+                             const struct stored_attempt *attempt)
+{
+    struct import *import = context;
+    const struct logged_call logged = {call->accepted_ms, attempt->status,
+                                       (int32_t)attempt->latency_ms, call->facts};
+    sorter_add(import->sorter, &(struct sorted_call){logged, EARLIER_IMPORTS, 0});
+    import->calls++;
+    return true;
+}
+
+/* The narrowest quota that the traffic, refused calls included, was over. */
+static enum cause infer_cause(struct import *import, const struct logged_call *call)
+{
+    const enum verdict verdict = reply_verdict(call->status);
+    if (verdict != VERDICT_RATE_LIMITED)
+        return cause_of_reply(&(struct reply){.verdict = verdict});
+
+    /* Where a log has whole seconds, calls in neighbouring ones may be far less than 1 s apart. */
+    const int64_t doubt_us = call->at_ms % MS_PER_S == 0;
+    const quota_set full =
+        meter_bank_full(&import->meters, &call->facts, call->at_ms * US_PER_MS - doubt_us);
+    return quotas_in_scope(full, SCOPE_SPACE)  ? CAUSE_SPACE_QUOTA
+           : quotas_in_scope(full, SCOPE_USER) ? CAUSE_USER_QUOTA
+           : full & QUOTAS_OF_SPACE_CREATION   ? CAUSE_SPACE_CREATION
+           : full                              ? CAUSE_PROJECT_QUOTA
+                                               : CAUSE_HIDDEN_LIMIT;
+}
+
+static void sample_up_to(struct import *import, int64_t at_ms)
+{
+    if (import->recorded == 0) {
+        record_set_span(import->store, at_ms - at_ms % MS_PER_S, 0);
+        model_save_settings(import->store, at_ms, import->config);
+    } else if (at_ms > import->sample_ms) {
+        recorder_sample(import->recorder, import->sample_ms);
+    }
+    import->sample_ms = (at_ms + SAMPLE_STEP_MS - 1) / SAMPLE_STEP_MS * SAMPLE_STEP_MS;
+}
+
+static void record_call(void *context, const struct sorted_call *sorted)
+{
+    struct import *import = context;
+    const struct logged_call *call = &sorted->call;
+    if (sorted->log != EARLIER_IMPORTS &&
+        sorted->number <= import->logs.items[sorted->log]->known_calls)
+        return;
+    sample_up_to(import, call->at_ms);
+
+    const struct place *place = &call->facts.place;
+    const struct stored_attempt attempt = {
+        .sent_ms = call->at_ms,
+        .number = 1,
+        .quotas = limits_charged(import->config->limits, place->space, call->facts.quotas),
+        .latency_ms = call->latency_ms,
+        .status = call->status,
+        .cause = infer_cause(import, call),
+    };
+    meter_bank_add(&import->meters, &call->facts, call->at_ms * US_PER_MS);
+
+    const int64_t id = ++import->recorded;
+    const bool delivered = reply_verdict(call->status) == VERDICT_DELIVERED;
+    const struct move move = {.to = delivered ? OUTCOME_DELIVERED : OUTCOME_FAILED};
+    recorder_accept(import->recorder, id, &call->facts, call->at_ms);
+    recorder_send(import->recorder, id, place, &attempt);
+    recorder_reply(import->recorder, id, place, &attempt, call->at_ms);
+    recorder_move(import->recorder, id, place, move, call->at_ms);
+    if (id % CALLS_PER_PROGRESS == 0)
+        import->progress("recording", (double)id / (double)import->calls);
+}
+
+/* Counters run from the start and ids rise with time, so the whole history is written afresh. */
+static void record_all(struct import *import)
+{
+    struct error why;
+    attempts_each(import->store, 0, NEVER, add_earlier_call, import);
+    imports_clear_history(import->store);
+    import->recorder = recorder_new(import->store);
+    if (!sorter_each(import->sorter, record_call, import, &why))
+        store_abort(import->store, &why);
+    recorder_sample(import->recorder, import->sample_ms);
+    recorder_flush(import->recorder);
+}
+
+bool import_record(struct import *import, struct store *store, const struct config *config,
+                   struct error *error)
+{
+    import->store = store;
+    import->config = config;
+    import->meters.limits = config->limits;
+    store_begin_write(store, true);
+    for (size_t i = 0; i < import->logs.count; i++) {
+        struct imported_log *log = import->logs.items[i];
+        if (!imports_add(store, &log->fingerprint))
+            log->known_calls = log->summary.calls;
+        import->calls += log->summary.calls - log->known_calls;
+    }
+    if (import->calls)
+        record_all(import);
+    return store_end(store, error);
+}

@@ -1,0 +1,27 @@
+/* Turning logs into a record: each line is one call with one attempt. */
+#pragma once
+
+#include "config/config.h"
+#include "import/log.h"
+#include "store/imports.h"
+
+struct imported_log {
+    const char *path;
+    struct log_summary summary;
+    struct fingerprint fingerprint;
+    int64_t known_calls; /* so many of its first calls were imported before, and are left out */
+};
+
+struct import;
+
+/* `progress` is told what is being done and how far that is, from 0 to 1. */
+struct import *import_new(enum date_order order, void (*progress)(const char *task, double share));
+void import_free(struct import *import);
+
+/* Learns which logs a database holds already. */
+bool import_recall(struct import *import, struct store *store, struct error *error);
+/* Touches no database. `log` has its path set, and must outlast the import. */
+bool import_read(struct import *import, struct imported_log *log, struct error *error);
+/* Adds all that was read to the store, or nothing. `config` gives the quotas that applied. */
+bool import_record(struct import *import, struct store *store, const struct config *config,
+                   struct error *error);

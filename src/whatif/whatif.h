@@ -1,0 +1,31 @@
+/* Runs recorded calls through the engine again, under other settings, and compares the two. */
+#pragma once
+
+#include "whatif/evidence.h"
+#include "whatif/figures.h"
+
+struct whatif_question {
+    struct span span;             /* the calls accepted in it */
+    const struct config *then;    /* the settings that were in force */
+    const struct config *config;  /* those to try */
+    const struct controls *extra; /* throttles to try, in place of recorded ones on their targets */
+    struct store *output;         /* to record the run in, inside a write transaction; or NULL */
+};
+
+/* Start it as {0}. */
+struct whatif {
+    struct comparison comparison;
+    bool from_logs;  /* so the recorded waits are not known */
+    int64_t relayed; /* calls whose callers wait */
+    struct obstacles obstacles;
+    ARRAY(char *) changes;     /* what was tried: "quota.space_writes = 2/s" */
+    ARRAY(char *) assumptions; /* neither list is yet made inert */
+};
+
+bool whatif_run(struct model *model, const struct whatif_question *question, struct whatif *whatif,
+                struct error *error);
+void whatif_release(struct whatif *whatif);
+
+/* Adds a throttle that lasts throughout. Fails if the rate means nothing. */
+bool whatif_add_throttle(struct controls *extra, const struct target *target, const char *rate,
+                         struct error *error);
