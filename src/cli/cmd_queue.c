@@ -1,4 +1,4 @@
-#include "actions/actions.h"
+#include "actions/orders.h"
 #include "base/clock.h"
 #include "cli/controlling.h"
 #include "cli/output.h"

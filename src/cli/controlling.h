@@ -1,7 +1,7 @@
 /* What pause, throttle and resume share. */
 #pragma once
 
-#include "actions/actions.h"
+#include "actions/controls.h"
 #include "cli/invocation.h"
 
 /* --for and --reason. */

@@ -1,6 +1,6 @@
 #include "console/controls.h"
 
-#include "actions/actions.h"
+#include "actions/controls.h"
 #include "model/forecast.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 #include "console/orders.h"
 
-#include "actions/actions.h"
+#include "actions/orders.h"
 #include "console/controls.h"
 #include "model/wording.h"
 
