@@ -25,9 +25,9 @@ enum end_reason end_reason_named(const char *name)
 
 const char *cause_name(enum cause cause)
 {
-    static const char *const names[] = {NULL,         "space_quota",    "project_quota",
-                                        "user_quota", "space_creation", "hidden_limit",
-                                        "outage",     "dead_calls"};
+    static const char *const names[] = {
+        NULL,     "space_quota", "project_quota", "user_quota", "space_creation", "hidden_limit",
+        "outage", "dead_calls",  "failed_calls",  "backlog",    "gateway_down"};
     return names[cause];
 }
 

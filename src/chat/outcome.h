@@ -33,7 +33,10 @@ enum cause {
     CAUSE_SPACE_CREATION,
     CAUSE_HIDDEN_LIMIT,
     CAUSE_OUTAGE,
-    CAUSE_DEAD_CALLS,
+    CAUSE_DEAD_CALLS, /* only an incident has this one, or those below */
+    CAUSE_FAILED_CALLS,
+    CAUSE_BACKLOG,
+    CAUSE_GATEWAY_DOWN,
     CAUSE_COUNT,
 };
 

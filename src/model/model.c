@@ -100,6 +100,14 @@ const char *model_label(const struct model *model, const struct config *then,
     return label ? label : config_label(model->local, space);
 }
 
+int64_t model_late_after_ms(const struct model *model, const struct config *then)
+{
+    struct config *defaults = config_new();
+    const bool changed = model->local->gateway.late_after_ms != defaults->gateway.late_after_ms;
+    config_free(defaults);
+    return (changed ? model->local : then)->gateway.late_after_ms;
+}
+
 bool model_parse_target(struct model *model, const char *text, struct target *target, bool *seen,
                         struct error *error)
 {

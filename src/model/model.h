@@ -26,6 +26,8 @@ const struct config *model_config_at(struct model *model, int64_t at_ms);
 /* By the settings `then`, else the local ones. NULL if the space has none. */
 const char *model_label(const struct model *model, const struct config *then,
                         const struct target *space);
+/* gateway.late_after, as the local settings change it, else as it was `then`. */
+int64_t model_late_after_ms(const struct model *model, const struct config *then);
 
 /* Applies the settings that were in force then to `config`. Needs a transaction. */
 void model_load_settings(struct store *store, int64_t at_ms, struct config *config);
