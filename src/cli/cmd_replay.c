@@ -11,10 +11,10 @@ static bool read_speed(const char *text, double *speed, struct error *error)
 {
     char *unit;
     *speed = strtod(text, &unit);
-    return ((!*unit || strcmp(unit, "x") == 0) && *speed >= CONSOLE_SLOWEST_SPEED &&
-            *speed <= CONSOLE_FASTEST_SPEED) ||
-           FAIL(error, "--speed: '%s' is not a number from %g to %g", text, CONSOLE_SLOWEST_SPEED,
-                CONSOLE_FASTEST_SPEED);
+    return ((!*unit || strcmp(unit, "x") == 0) && *speed >= PLAYBACK_MIN_SPEED &&
+            *speed <= PLAYBACK_MAX_SPEED) ||
+           FAIL(error, "--speed: '%s' is not a number from %g to %g", text, PLAYBACK_MIN_SPEED,
+                PLAYBACK_MAX_SPEED);
 }
 
 /* An incident's id has no dot or slash, so a name with one is a file even if it is missing. */

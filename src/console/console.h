@@ -1,6 +1,7 @@
 /* The console: the live screen, and the replay of any past instant. */
 #pragma once
 
+#include "console/state/playback.h"
 #include "model/model.h"
 
 /* {0} is the live console with its controls. */
@@ -11,9 +12,6 @@ struct console_options {
     int64_t at_ms; /* where the replay starts; 0 for the start of history */
     double speed;  /* of the replay, as a multiple of real time; 0 is stopped */
 };
-
-#define CONSOLE_SLOWEST_SPEED 0.25
-#define CONSOLE_FASTEST_SPEED 600.0
 
 /* Fails if there is no terminal, or if TERM names none that can show the console. */
 bool console_check_terminal(struct error *error);

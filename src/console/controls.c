@@ -121,8 +121,8 @@ static void ask_pause(struct console *console, struct target target)
 {
     static const struct prompt_kind pause = {
         .label = "[duration] [reason]:", .advise = advise_pause, .accept = accept_pause};
-    prompt_open(console, &pause, "Pause %s? A bare Enter: until resumed. Esc cancels.",
-                console_full_name(console, &target).text)
+    console_prompt(console, &pause, "Pause %s? A bare Enter: until resumed. Esc cancels.",
+                   console_full_name(console, &target).text)
         ->target = target;
 }
 
@@ -139,8 +139,8 @@ void controls_throttle(struct console *console, int64_t unused)
     static const struct prompt_kind throttle = {
         .label = "rate [duration] [reason]:", .advise = advise_throttle, .accept = accept_throttle};
     if (has_target(console))
-        prompt_open(console, &throttle, "Throttle %s to what rate? Esc cancels.",
-                    console_full_name(console, &console_page(console)->target).text);
+        console_prompt(console, &throttle, "Throttle %s to what rate? Esc cancels.",
+                       console_full_name(console, &console_page(console)->target).text);
 }
 
 static void resume(struct console *console, const struct target *target)

@@ -1,7 +1,7 @@
 /* Setting and lifting pauses and throttles. */
 #pragma once
 
-#include "console/state.h"
+#include "console/state/state.h"
 
 /* These act on the shown page's target, but for the last. None takes an argument. */
 console_action controls_pause, controls_throttle, controls_resume, controls_pause_all;

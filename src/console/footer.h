@@ -1,8 +1,13 @@
-/* The foot of the screen: the keys that matter most now, and news of the last action. */
+/* The foot of the screen: the keys that matter most now, news of the last action, and prompts. */
 #pragma once
 
-#include "console/state.h"
+#include "console/state/state.h"
 
 void footer_draw(struct console *console, struct area area);
 /* Over the foot of the area, while there is a notice. */
 void footer_draw_notice(const struct console *console, struct area area);
+
+/* For the open prompt. Gives false for a key that it leaves to the console. */
+bool footer_type(struct console *console, int key);
+/* Draws that over the foot of the screen, and gives the place of the cursor. */
+struct pen footer_draw_prompt(struct console *console, struct area screen);

@@ -3,8 +3,8 @@
 #include "console/controls.h"
 #include "console/navigation.h"
 #include "console/orders.h"
-#include "console/terminal.h"
-#include "console/time_travel.h"
+#include "console/state/replay.h"
+#include "console/ui/terminal.h"
 #include "store/orders.h"
 
 #include <curses.h>
@@ -37,19 +37,19 @@ const struct binding bindings[] = {
      navigate_back, {ESCAPE_KEY}, {0}, CAN_GO_BACK, false},
 
     {REPLAY, "Space", "play", "play or stop",
-     travel_play_or_stop, {' '}, {0}, IN_REPLAY, false},
+     replay_play_or_stop, {' '}, {0}, IN_REPLAY, false},
     {REPLAY, "← →", "step", "step 1 s times the speed",
-     travel_step, {F(KEY_LEFT), F(KEY_RIGHT)}, {-1, 1}, IN_REPLAY, false},
+     replay_step, {F(KEY_LEFT), F(KEY_RIGHT)}, {-1, 1}, IN_REPLAY, false},
     {REPLAY, "< >", NULL, "step 60 times as far",
-     travel_step, {'<', '>'}, {-60, 60}, IN_REPLAY, false},
+     replay_step, {'<', '>'}, {-60, 60}, IN_REPLAY, false},
     {REPLAY, "+ -", "speed", "faster, slower",
-     travel_shift_speed, {'+', '=', '-'}, {1, 1, -1}, IN_REPLAY, false},
+     replay_shift_speed, {'+', '=', '-'}, {1, 1, -1}, IN_REPLAY, false},
     {REPLAY, "g", "go to", "go to a time",
-     travel_ask_time, {'g'}, {0}, IN_REPLAY, false},
+     replay_ask_time, {'g'}, {0}, IN_REPLAY, false},
     {REPLAY, "n N", "incident", "next, previous incident",
-     travel_to_incident, {'n', 'N'}, {1, -1}, IN_REPLAY, false},
+     replay_go_to_incident, {'n', 'N'}, {1, -1}, IN_REPLAY, false},
     {REPLAY, "L", "live", "back to live",
-     travel_to_live, {'L'}, {0}, IN_REPLAY | HAS_LIVE, false},
+     replay_leave, {'L'}, {0}, IN_REPLAY | HAS_LIVE, false},
 
     {VIEWS, "Enter", "detail", "open the selected line",
      navigate_open, {ENTER_KEY}, {0}, CAN_OPEN, false},
@@ -68,10 +68,10 @@ const struct binding bindings[] = {
     {VIEWS, "PgUp PgDn", NULL, "move by a page",
      navigate_pages, {F(KEY_PPAGE), F(KEY_NPAGE)}, {-1, 1}, 0, false},
     {VIEWS, "Home End", NULL, "to the first or last line",
-     navigate_to, {F(KEY_HOME), F(KEY_END)}, {0, NEVER}, 0, false},
+     console_select, {F(KEY_HOME), F(KEY_END)}, {0, NEVER}, 0, false},
 
     {REPLAY, "R", "replay", "enter replay",
-     travel_to_replay, {'R'}, {0}, IN_LIVE, false},
+     replay_enter, {'R'}, {0}, IN_LIVE, false},
 
     {GENERAL, "?", "help", "this help",
      navigate_help, {'?', F(KEY_F(1))}, {0}, 0, false},

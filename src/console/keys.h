@@ -1,7 +1,7 @@
 /* The one table of keys. It drives what they do, the footer and the help. */
 #pragma once
 
-#include "console/state.h"
+#include "console/state/state.h"
 
 struct binding {
     const char *section; /* of the help */

@@ -1,19 +1,12 @@
 #include "console/navigation.h"
 
-#include "console/chart.h"
-#include "console/terminal.h"
-
-void navigate_to(struct console *console, int64_t index)
-{
-    struct list *list = &console_page(console)->list;
-    list_select(list, index);
-    list->chosen = list->cursor != NO_ENTRY;
-}
+#include "console/ui/terminal.h"
+#include "console/views/chart.h"
 
 void navigate_lines(struct console *console, int64_t lines)
 {
     const size_t cursor = console_page(console)->list.cursor;
-    navigate_to(console, cursor == NO_ENTRY ? 0 : (int64_t)cursor + lines);
+    console_select(console, cursor == NO_ENTRY ? 0 : (int64_t)cursor + lines);
 }
 
 void navigate_pages(struct console *console, int64_t pages)
@@ -65,14 +58,8 @@ void navigate_filter(struct console *console, int64_t unused)
     (void)unused;
     static const struct prompt_kind filter = {
         .label = "filter:", .accept = accept_filter, .eager = true};
-    prompt_open(console, &filter, "Show only lines with this text. Enter keeps it, Esc shows all.");
-}
-
-void navigate_sort_by(struct console *console, int64_t sort)
-{
-    struct page *page = console_page(console);
-    page->sort = page->sort == (size_t)sort ? 0 : (size_t)sort;
-    console->page_is_due = true;
+    console_prompt(console, &filter,
+                   "Show only lines with this text. Enter keeps it, Esc shows all.");
 }
 
 void navigate_sort(struct console *console, int64_t unused)

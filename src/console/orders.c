@@ -80,11 +80,11 @@ void orders_ask(struct console *console, int64_t action)
         return;
     }
     const struct target target = call_target(&call);
-    prompt_open(console, &kinds[action], "%s call %" PRId64 " to %s?%s",
-                action == ORDER_RETRY ? "Retry" : "Drop", call.id, console_title(console, &target),
-                action == ORDER_DROP ? " Its request is erased for good."
-                : end_reason == END_UNKNOWN
-                    ? " It may have been carried out, so this may double it."
-                    : "")
+    console_prompt(
+        console, &kinds[action], "%s call %" PRId64 " to %s?%s",
+        action == ORDER_RETRY ? "Retry" : "Drop", call.id, console_title(console, &target),
+        action == ORDER_DROP        ? " Its request is erased for good."
+        : end_reason == END_UNKNOWN ? " It may have been carried out, so this may double it."
+                                    : "")
         ->target = target;
 }

@@ -20,6 +20,12 @@ const char *row_title(const struct row *row)
     return row->label ? row->label : row->subject.target.name;
 }
 
+const char *row_heading(const struct row *row)
+{
+    const struct target *target = &row->subject.target;
+    return target_kind(target) == TARGET_PROJECT ? target_bare_name(target) : row_title(row);
+}
+
 struct phrase row_learned_limit(const struct row *row)
 {
     const double per_min = (double)row->lane_status.learned_per_hour / 60;

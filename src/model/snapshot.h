@@ -89,6 +89,8 @@ const char *row_state_name(enum row_state state);
 const char *row_state_word(const struct snapshot *snapshot, const struct row *row);
 /* Its label, else its name. */
 const char *row_title(const struct row *row);
+/* A label, or a name as short as its table allows. */
+const char *row_heading(const struct row *row);
 /* The control of that kind that bears on the row, whoever's it is; or NULL. */
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action);

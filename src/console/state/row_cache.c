@@ -1,0 +1,73 @@
+#include "console/state/row_cache.h"
+
+#include <stdlib.h>
+
+struct cached_row {
+    bool has_diagnosis, has_quotas;
+    struct diagnosis diagnosis;
+    struct quota_uses quotas;
+    struct series series[SERIES_USE_COUNT];
+};
+
+static struct cached_row *cached_row(struct console *console, const struct row *row)
+{
+    struct cached_row *cached = map_get_text(&console->row_cache, row->subject.target.name);
+    if (!cached) {
+        cached = mem_zeroed(sizeof *cached);
+        map_put_text(&console->row_cache, row->subject.target.name, cached);
+    }
+    return cached;
+}
+
+const struct diagnosis *row_cache_diagnosis(struct console *console, const struct row *row)
+{
+    struct cached_row *cached = cached_row(console, row);
+    if (!cached->has_diagnosis)
+        diagnose(console->model, &console->snapshot, row, &cached->diagnosis);
+    cached->has_diagnosis = true;
+    return &cached->diagnosis;
+}
+
+const struct quota_uses *row_cache_quotas(struct console *console, const struct row *row)
+{
+    struct cached_row *cached = cached_row(console, row);
+    if (!cached->has_quotas)
+        quota_uses_read(console->model, &console->snapshot, row, &cached->quotas);
+    cached->has_quotas = true;
+    return &cached->quotas;
+}
+
+const struct quota_use *row_cache_fullest(struct console *console, const struct row *row)
+{
+    const struct quota_uses *uses = row_cache_quotas(console, row);
+    return quota_use_fullest(uses->items, uses->count);
+}
+
+const struct series *row_cache_series(struct console *console, const struct row *row,
+                                      enum series_use use, struct steps steps)
+{
+    struct series *series = &cached_row(console, row)->series[use];
+    if (series->count != steps.count || series->step_ms != steps.step_ms)
+        series_read(console->model, &row->subject, steps, series);
+    return series;
+}
+
+const struct series *row_cache_last_minute(struct console *console, const struct row *row,
+                                           int width)
+{
+    const struct steps steps = steps_within(console->snapshot.at_ms, MS_PER_MINUTE, width);
+    return row_cache_series(console, row, FOR_SPARKLINE, steps);
+}
+
+static void free_cached_row(void *value)
+{
+    struct cached_row *cached = value;
+    for (enum series_use use = 0; use < SERIES_USE_COUNT; use++)
+        free(cached->series[use].points);
+    free(cached);
+}
+
+void row_cache_clear(struct console *console)
+{
+    map_clear(&console->row_cache, free_cached_row);
+}

@@ -1,0 +1,88 @@
+/* Overview, Spaces and Projects: rows, the worst first, and why they are held up. */
+#include "console/views/chart.h"
+#include "console/views/panels.h"
+#include "console/views/row_list.h"
+#include "console/views/views.h"
+
+enum {
+    /* Lines to spare, from which a chart of the row in focus is added. */
+    ROOM_FOR_CHART = 9,
+    TALLEST_CHART = 22,
+};
+
+static void load_overview(struct console *console, struct page *page)
+{
+    row_list_load(console, page, OF_PROJECTS | OF_SPACES);
+}
+
+static void draw_overview(struct console *console, struct page *page, struct area area)
+{
+    if (row_list_draw_emptiness(console, page, area))
+        return;
+    const struct row_list *rows = page->data;
+    const int projects = (int)rows->project_count;
+    const int spaces = (int)page->list.entries.count - projects;
+    const int min_panel = panel_why_height(area);
+    const int room = area.height - min_panel;
+    const int project_lines =
+        projects ? (int)min_i64(1 + projects, max_i64(room / 3, room - (spaces ? 1 + spaces : 0)))
+                 : 0;
+    const int space_lines = spaces ? clamp_int(1 + spaces, 0, room - project_lines) : 0;
+    int spare = room - project_lines - space_lines;
+
+    struct area table = area_take_top(&area, project_lines);
+    row_list_draw(console, page, OF_PROJECTS, &table);
+    if (projects && spaces && spare >= 2)
+        spare -= area_take_top(&area, 1).height;
+    table = area_take_top(&area, space_lines);
+    row_list_draw(console, page, OF_SPACES, &table);
+    if (spare >= 1)
+        spare -= area_take_top(&area, 1).height;
+
+    const struct row *focus = row_list_focus(page);
+    if (focus && spare >= ROOM_FOR_CHART)
+        chart_draw(console, focus, area_take_bottom(&area, clamp_int(spare, 0, TALLEST_CHART)));
+    panel_draw_why(console, page, area);
+}
+
+const struct view view_overview = {
+    .name = "Overview", .load = load_overview, .draw = draw_overview, ROW_LIST_VIEW};
+
+static void load_spaces(struct console *console, struct page *page)
+{
+    row_list_load(console, page, OF_SPACES);
+}
+
+static void draw_spaces(struct console *console, struct page *page, struct area area)
+{
+    if (row_list_draw_emptiness(console, page, area))
+        return;
+    const struct area panel = area_take_bottom(&area, panel_why_height(area));
+    row_list_draw(console, page, OF_SPACES, &area);
+    panel_draw_why(console, page, panel);
+}
+
+const struct view view_spaces = {
+    .name = "Spaces", .load = load_spaces, .draw = draw_spaces, ROW_LIST_VIEW};
+
+static void load_projects(struct console *console, struct page *page)
+{
+    row_list_load(console, page, OF_PROJECTS);
+}
+
+static void draw_projects(struct console *console, struct page *page, struct area area)
+{
+    if (row_list_draw_emptiness(console, page, area))
+        return;
+    const struct area panel = area_take_bottom(&area, panel_why_height(area));
+    struct area table = area_take_top(
+        &area, (int)min_i64((int64_t)page->list.entries.count + 2, area.height * 3 / 5 + 1));
+    row_list_draw(console, page, OF_PROJECTS, &table);
+    const struct row *selected = list_selection(&page->list);
+    if (selected && selected != &console->snapshot.totals)
+        panel_draw_quotas(console, selected, &area);
+    panel_draw_why(console, page, panel);
+}
+
+const struct view view_projects = {
+    .name = "Projects", .load = load_projects, .draw = draw_projects, ROW_LIST_VIEW};
