@@ -148,8 +148,10 @@ class Scene:
                                    f"PRAGMA user_version = {len(migrations)};"
                                    + "".join(file.read_text() for file in migrations))
             for table, values in self._rows:
-                database.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})",
-                                 values)
+                # The values are for a table's first columns. Later ones take their defaults.
+                columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+                database.execute(f"INSERT INTO {table} ({','.join(columns[:len(values)])})"
+                                 f" VALUES ({','.join('?' * len(values))})", values)
             for sql in self._amendments:
                 database.execute(sql)
         return path
