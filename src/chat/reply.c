@@ -48,7 +48,8 @@ enum verdict reply_verdict(int32_t status)
         return VERDICT_RATE_LIMITED;
     if (status == 408 || status == 503)
         return VERDICT_UNAVAILABLE;
-    return status >= 500 || status < 200 ? VERDICT_UNKNOWN : VERDICT_REJECTED;
+    /* 499 is CANCELLED, which can come after the work is done. */
+    return status >= 499 || status < 200 ? VERDICT_UNKNOWN : VERDICT_REJECTED;
 }
 
 static const char *text_at(const json_t *object, const char *key)
@@ -131,6 +132,9 @@ struct reply reply_read(int32_t status, const char *retry_after, const char *bod
             reply.code = codes[i].code;
     json_decref(document);
 
+    /* It lost to another change of the same thing, and was rolled back. */
+    if (status == 409 && reply.code && strcmp(reply.code, "ABORTED") == 0)
+        reply.verdict = VERDICT_UNAVAILABLE;
     if (reply.verdict != VERDICT_RATE_LIMITED)
         reply.named_scope = SCOPE_NONE;
     reply.retry_after_ms = min_i64(reply.retry_after_ms, LONGEST_RETRY_AFTER_MS);

@@ -9,7 +9,7 @@ enum verdict {
     VERDICT_DELIVERED,    /* 2xx */
     VERDICT_REJECTED,     /* for good: another try would end the same way */
     VERDICT_RATE_LIMITED, /* 429, or a 403 that means the same */
-    VERDICT_UNAVAILABLE,  /* a fault that left the call undone: 408, 503, or it never left */
+    VERDICT_UNAVAILABLE,  /* the call is undone: 408, 409 ABORTED, 503, or it never left */
     VERDICT_UNKNOWN,      /* a fault after which the call may have been carried out */
 };
 

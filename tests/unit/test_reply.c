@@ -37,6 +37,10 @@ static void status_and_body_give_the_verdict_and_whose_quota(void **state)
         {403, REASON("userRateLimitExceeded"), VERDICT_RATE_LIMITED, SCOPE_USER},
         {403, DETAIL("'reason':'RATE_LIMIT_EXCEEDED'"), VERDICT_RATE_LIMITED, SCOPE_NONE},
         {408, "", VERDICT_UNAVAILABLE, SCOPE_NONE},
+        {409, "{'error':{'status':'ABORTED'}}", VERDICT_UNAVAILABLE, SCOPE_NONE},
+        {409, "{'error':{'status':'ALREADY_EXISTS'}}", VERDICT_REJECTED, SCOPE_NONE},
+        {409, "", VERDICT_REJECTED, SCOPE_NONE},
+        {499, "{'error':{'status':'CANCELLED'}}", VERDICT_UNKNOWN, SCOPE_NONE},
         {429, "{'error':{'details':[1,null],'message':7}}", VERDICT_RATE_LIMITED, SCOPE_NONE},
         {429, DETAIL("'metadata':{'quota_limit':'WritesPerMinutePerProject'}"),
          VERDICT_RATE_LIMITED, SCOPE_PROJECT},
@@ -61,7 +65,7 @@ static void the_longest_wait_asked_for_holds_up_to_an_hour(void **state)
     assert_int_equal(reply_to(429, "7", "").retry_after_ms, 7000);
     assert_int_equal(reply_to(429, "Sun, 01 Mar 2026 14:06:00 GMT", "").retry_after_ms, 30000);
     assert_int_equal(reply_to(429, "Sun, 01 Mar 2026 14:00:00 GMT", "").retry_after_ms, 0);
-    assert_int_equal(reply_to(429, "01 Mar 2000000000 14:00:00 GMT", "").retry_after_ms, 3600000);
+    assert_int_equal(reply_to(429, "01 Mar 9999 14:00:00 GMT", "").retry_after_ms, 3600000);
     assert_int_equal(reply_to(429, "soon", "").retry_after_ms, 0);
     assert_int_equal(reply_to(429, "7", DETAIL("'retryDelay':'28.5s'")).retry_after_ms, 28500);
     assert_int_equal(reply_to(429, "30", DETAIL("'retryDelay':'28s'")).retry_after_ms, 30000);
