@@ -3,14 +3,25 @@
 #include "base/clock.h"
 #include "base/gzip.h"
 #include "base/mem.h"
+#include "chat/place.h"
 
+#include <ctype.h>
 #include <event2/http.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/queue.h>
 
 enum {
-    MAX_ERROR_BYTES = 256 * 1024,
+    MAX_READ_BYTES = 256 * 1024,
+};
+
+/* The start of a body, unpacked. */
+struct content {
+    const char *bytes;
+    size_t size;
+    char *unpacked; /* to free */
 };
 
 struct response *response_new(void)
@@ -44,21 +55,64 @@ void response_add_line(struct response *response, const char *line, size_t size)
     free(name);
 }
 
+static struct content content_of(struct response *response)
+{
+    const int64_t size = min_i64((int64_t)evbuffer_get_length(response->body), MAX_READ_BYTES);
+    struct content content = {
+        .bytes = size ? (const char *)evbuffer_pullup(response->body, (ev_ssize_t)size) : "",
+        .size = (size_t)size,
+    };
+    if (evhttp_find_header(&response->headers, "Content-Encoding") &&
+        gzip_unpack(content.bytes, content.size, MAX_READ_BYTES, &content.unpacked,
+                    &content.size) == GZIP_UNPACKED)
+        content.bytes = content.unpacked;
+    return content;
+}
+
 struct reply response_read(struct response *response, char message[REPLY_MESSAGE_SIZE])
 {
     message[0] = '\0';
     if (reply_verdict(response->status) == VERDICT_DELIVERED)
         return (struct reply){.verdict = VERDICT_DELIVERED, .status = response->status};
 
-    size_t size = (size_t)min_i64((int64_t)evbuffer_get_length(response->body), MAX_ERROR_BYTES);
-    const char *body = size ? (const char *)evbuffer_pullup(response->body, (ev_ssize_t)size) : "";
-    char *unpacked = NULL;
-    if (evhttp_find_header(&response->headers, "Content-Encoding") &&
-        gzip_unpack(body, size, MAX_ERROR_BYTES, &unpacked, &size) == GZIP_UNPACKED)
-        body = unpacked;
+    const struct content content = content_of(response);
     const struct reply reply =
-        reply_read(response->status, evhttp_find_header(&response->headers, "Retry-After"), body,
-                   size, clock_wall_ms(), message);
-    free(unpacked);
+        reply_read(response->status, evhttp_find_header(&response->headers, "Retry-After"),
+                   content.bytes, content.size, clock_wall_ms(), message);
+    free(content.unpacked);
     return reply;
+}
+
+bool response_is_html(struct response *response)
+{
+    const char *type = evhttp_find_header(&response->headers, "Content-Type");
+    if (type && strncasecmp(type, "text/html", strlen("text/html")) == 0)
+        return true;
+
+    const struct content content = content_of(response);
+    size_t start = 0;
+    while (start < content.size && isspace((unsigned char)content.bytes[start]))
+        start++;
+    const bool is_markup = start < content.size && content.bytes[start] == '<';
+    free(content.unpacked);
+    return is_markup;
+}
+
+static const char *message_id_in(const char *name)
+{
+    const char *space = name ? text_after(name, "spaces/") : NULL;
+    const char *id = space ? text_after(strchrnul(space, '/'), "/messages/") : NULL;
+    /* A message's id is made of the same characters as a space's. */
+    return id && name_is_valid(TARGET_SPACE, id) ? id : "";
+}
+
+struct phrase response_message_name(struct response *response)
+{
+    const struct content content = content_of(response);
+    json_t *document = json_loadb(content.bytes, content.size, 0, NULL);
+    const struct phrase name =
+        phrase_of("%s", message_id_in(json_string_value(json_object_get(document, "name"))));
+    json_decref(document);
+    free(content.unpacked);
+    return name;
 }

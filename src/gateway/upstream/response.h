@@ -1,6 +1,7 @@
 /* What the upstream sent back. */
 #pragma once
 
+#include "base/text.h"
 #include "chat/reply.h"
 
 #include <event2/buffer.h>
@@ -18,3 +19,7 @@ void response_free(struct response *response);
 void response_add_line(struct response *response, const char *line, size_t size);
 /* See reply_read. */
 struct reply response_read(struct response *response, char message[REPLY_MESSAGE_SIZE]);
+/* A web page, as from a captive proxy. Chat answers every write in JSON. */
+bool response_is_html(struct response *response);
+/* What follows "spaces/ID/messages/" in the reply's `name`. Empty unless it is safe and fits. */
+struct phrase response_message_name(struct response *response);
