@@ -67,6 +67,22 @@ static struct in6_addr as_ipv6(const struct sockaddr *socket)
     return mapped;
 }
 
+bool address_parse_host(const char *text, struct address *address)
+{
+    return resolve(text, "0", address);
+}
+
+struct phrase address_format_host(const struct address *address)
+{
+    const struct in6_addr host = as_ipv6((const struct sockaddr *)&address->socket);
+    struct phrase phrase;
+    if (IN6_IS_ADDR_V4MAPPED(&host))
+        inet_ntop(AF_INET, &host.s6_addr[12], phrase.text, sizeof phrase.text);
+    else
+        inet_ntop(AF_INET6, &host, phrase.text, sizeof phrase.text);
+    return phrase;
+}
+
 bool address_is_loopback(const struct sockaddr *socket)
 {
     const struct in6_addr address = as_ipv6(socket);

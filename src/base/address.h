@@ -22,6 +22,9 @@ struct address_range {
 /* "127.0.0.1:8429", "[::1]:8429" or "localhost:8429". Port 0 asks for any free one. */
 bool address_parse(const char *text, struct address *address, struct error *error);
 struct phrase address_format(const struct address *address);
+/* These two have no port: "127.0.0.1" or "::1". */
+bool address_parse_host(const char *text, struct address *address);
+struct phrase address_format_host(const struct address *address);
 bool address_is_loopback(const struct sockaddr *socket);
 /* For a URL's host, which is not looked up: only "localhost" and literal addresses count. */
 bool host_is_loopback(const char *host);

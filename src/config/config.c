@@ -260,6 +260,11 @@ bool config_check_gateway(const struct config *config, struct error *error)
 {
     if (!config->gateway.tls_cert[0] != !config->gateway.tls_key[0])
         return FAIL(error, "HTTPS needs both gateway.tls_cert and gateway.tls_key");
+    const struct address *tls_listen = &config->gateway.tls_listen;
+    if (tls_listen->size && !config->gateway.tls_cert[0])
+        return FAIL(error, "gateway.tls_listen needs gateway.tls_cert and gateway.tls_key");
+    if (tls_listen->size && !check_exposure(config, tls_listen, error))
+        return false;
     const char *trusted = config->gateway.upstream_ca;
     if (*trusted && access(trusted, R_OK) != 0)
         return FAIL(error, "cannot read %s as gateway.upstream_ca: %s", trusted, strerror(errno));

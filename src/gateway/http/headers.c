@@ -17,6 +17,12 @@ size_t headers_count(const struct evkeyvalq *headers)
     return count;
 }
 
+size_t headers_token_length(const char *text)
+{
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                        "!#$%&'*+-.^_`|~");
+}
+
 bool headers_list_has(const struct evkeyvalq *headers, const char *name, const char *word)
 {
     const struct evkeyval *header;
@@ -64,9 +70,8 @@ void headers_copy_end_to_end(const struct evkeyvalq *from, struct evkeyvalq *to)
 
 static bool is_sendable(const struct evkeyval *header)
 {
-    for (const char *letter = header->key; *letter; letter++)
-        if (!isalnum((unsigned char)*letter) && !strchr("!#$%&'*+-.^_`|~", *letter))
-            return false;
+    if (header->key[headers_token_length(header->key)])
+        return false;
     for (const char *letter = header->value; *letter; letter++)
         if (iscntrl((unsigned char)*letter) && *letter != '\t')
             return false;

@@ -7,6 +7,8 @@
 #include <stddef.h>
 
 size_t headers_count(const struct evkeyvalq *headers);
+/* How many characters at its start HTTP allows in a token, such as a header's name. */
+size_t headers_token_length(const char *text);
 /* These two leave out the headers that describe one connection or its framing. */
 void headers_copy_end_to_end(const struct evkeyvalq *from, struct evkeyvalq *to);
 /* "Name: value\n" for each, as a new string; NULL if one could not be sent on as it is. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "gateway/http/connections.h"
+#include "gateway/http/arrival.h"
 
 enum {
     /* For all but uploads. */
@@ -10,13 +10,6 @@ enum {
 };
 
 struct server;
-
-/* A request that has arrived whole. */
-struct arrival {
-    struct evhttp_request *http;
-    struct connection *connection;
-    const char *project; /* whose address it came to, or NULL */
-};
 
 typedef void arrival_handler(void *context, const struct arrival *arrival);
 
@@ -28,6 +21,8 @@ bool server_configure(struct server *server, const struct config *config, struct
 
 /* Of gateway.listen, with the port that it got. */
 const char *server_url(const struct server *server);
+/* Likewise of gateway.tls_listen; empty if that is not set. */
+const char *server_tls_url(const struct server *server);
 /* gateway.max_connections, or fewer if descriptors are short. */
 int64_t server_max_connections(const struct server *server);
 bool server_is_flushed(const struct server *server);
