@@ -6,7 +6,8 @@
 #include "chat/request.h"
 
 enum {
-    MAX_MESSAGE_BYTES = 32000,
+    /* Repeats take no room, so the limits of size alone would not bound a merger's work. */
+    MAX_MERGED_MESSAGES = 500,
 };
 
 enum merge_kind {
@@ -54,6 +55,7 @@ void merger_free(struct merger *merger);
  * if it would pass the limits or, whatever its hash, is not of the first one's group.
  */
 bool merger_add(struct merger *merger, const struct request *request, int64_t accepted_ms);
+/* As counted against the limits: no less than the message's real size. */
 struct message_size merger_size(const struct merger *merger);
 /* A new request, with no requestId. That of a single member is a copy, byte for byte. */
 struct request *merger_request(const struct merger *merger);

@@ -5,11 +5,17 @@
 
 #include <stddef.h>
 
+enum {
+    MAX_MESSAGE_BYTES = 32000,
+};
+
+struct json_t;
 struct message;
 
 /* `body` is unpacked. NULL unless it is one object in strict JSON. */
 struct message *message_parse(const char *body, size_t size);
 void message_free(struct message *message);
+struct json_t *message_json(const struct message *message);
 
 /* Tries its text, and each string in its cards. */
 bool message_matches(const struct message *message, const struct pattern *pattern);
