@@ -40,7 +40,9 @@ static bool show_frame(struct console *console, struct terminal *terminal, struc
         cursor = screen_draw(console, terminal_begin_frame(terminal));
     if (!store_end(store, error) || !taken)
         return false;
-    terminal_end_frame(cursor);
+    /* So whatever is typed in answer to a frame is no part of the burst that led to it. */
+    if (!console->key_followed)
+        terminal_end_frame(cursor);
     return true;
 }
 

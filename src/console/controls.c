@@ -171,11 +171,32 @@ static void resume(struct console *console, const struct target *target)
     controls_expect_change(console);
 }
 
+static bool accept_resume(struct console *console, const struct prompt *prompt, struct error *error)
+{
+    (void)error;
+    resume(console, &prompt->target);
+    return true;
+}
+
+static void ask_resume(struct console *console, struct target target)
+{
+    static const struct prompt_kind kind = {
+        .label = "y resumes, any other key cancels:", .yes_or_no = true, .accept = accept_resume};
+    console_prompt(console, &kind, "Resume %s?", console_full_name(console, &target).text)->target =
+        target;
+}
+
+/* One key resumes one row, unless it may be part of a paste. */
 void controls_resume(struct console *console, int64_t unused)
 {
     (void)unused;
-    if (has_target(console))
-        resume(console, &console_page(console)->target);
+    const struct target *target = &console_page(console)->target;
+    if (!has_target(console))
+        return;
+    if (console->key_preceded || console->key_followed || target_kind(target) == TARGET_ALL)
+        ask_resume(console, *target);
+    else
+        resume(console, target);
 }
 
 void controls_pause_all(struct console *console, int64_t unused)
@@ -186,7 +207,7 @@ void controls_pause_all(struct console *console, int64_t unused)
         const struct control *control = &console->controls.list.items[i];
         if (control->action == CONTROL_PAUSE && target_equals(&control->target, &all) &&
             control_end_ms(control) > console_now_ms(console) + 1) {
-            resume(console, &all);
+            ask_resume(console, all);
             return;
         }
     }

@@ -62,25 +62,46 @@ static void edit(struct prompt *prompt, int key)
     typed[length] = '\0';
 }
 
+static void confirm(struct console *console)
+{
+    struct prompt *prompt = &console->prompt;
+    const struct prompt_kind *kind = prompt->kind;
+    if (!prompt->harmless && (prompt->in_burst || console->key_followed)) {
+        prompt->in_burst = true;
+        error_set(&prompt->complaint,
+                  "Those keys came at once, as if pasted, so nothing was done. %s confirms.",
+                  kind->yes_or_no ? "y" : "Enter");
+    } else if (kind->accept(console, prompt, &prompt->complaint)) {
+        prompt->kind = NULL;
+    }
+}
+
 bool footer_type(struct console *console, int key)
 {
     struct prompt *prompt = &console->prompt;
     const struct prompt_kind *kind = prompt->kind;
     if (key == CONTROL_KEY('c') || key == CONTROL_KEY('z') || key == CONTROL_KEY('l'))
         return false;
-    prompt->complaint.message[0] = '\0';
+    if (!prompt->in_burst)
+        prompt->complaint.message[0] = '\0';
     if (kind->yes_or_no ? key == 'y' || key == 'Y' : key == ENTER_KEY) {
-        if (kind->accept(console, prompt, &prompt->complaint))
-            prompt->kind = NULL;
-    } else if (key == ESCAPE_KEY || kind->yes_or_no) {
+        confirm(console);
+    } else if (key == ESCAPE_KEY || (kind->yes_or_no && !prompt->in_burst)) {
         prompt->kind = NULL;
         prompt->typed[0] = '\0';
-    } else {
+    } else if (!kind->yes_or_no) {
         edit(prompt, key);
     }
     if (kind->eager && key != ENTER_KEY)
         kind->accept(console, prompt, &prompt->complaint);
     return true;
+}
+
+void footer_paste(struct console *console, const wchar_t *text)
+{
+    const struct prompt_kind *kind = console->prompt.kind;
+    for (; kind && !kind->yes_or_no && *text; text++)
+        footer_type(console, (int)*text);
 }
 
 /* The end of the text, where the typing is, if not all of it fits. */

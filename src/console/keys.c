@@ -118,11 +118,15 @@ void keys_press(struct console *console, int64_t key)
     const struct binding *binding = keys_find(console, key);
     if (!binding)
         return;
-    if (keys_is_usable(console, binding))
+    if (keys_is_usable(console, binding)) {
+        const bool was_open = console->prompt.kind;
         binding->act(console, binding->arguments[index_of(binding, key)]);
-    else if (console->playback.on)
+        if (!was_open)
+            console->prompt.harmless = !binding->writes;
+    } else if (console->playback.on) {
         console_notify(console, ROLE_WARNING, "Controls are off in replay.");
-    else
+    } else {
         console_notify(console, ROLE_WARNING, "This console is read-only: %s.",
                        console->why_read_only.message);
+    }
 }

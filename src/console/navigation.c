@@ -102,5 +102,6 @@ void navigate_suspend(struct console *console, int64_t unused)
 void navigate_quit(struct console *console, int64_t unused)
 {
     (void)unused;
-    console->quitting = true;
+    /* The rest of a paste would go to the shell. */
+    console->quitting = !console->key_followed;
 }

@@ -76,16 +76,21 @@ static void click(struct console *console, int y, int x)
 
 void screen_handle(struct console *console, struct input input)
 {
+    console->key_preceded = console->key_followed;
+    console->key_followed = input.followed;
     if (input.kind != INPUT_NONE)
         console->notice.until_ms = 0;
     if (input.kind == INPUT_END)
         console->quitting = true;
     else if (input.kind == INPUT_KEY && !(console->prompt.kind && footer_type(console, input.key)))
         keys_press(console, input.key);
+    else if (input.kind == INPUT_PASTE)
+        footer_paste(console, input.pasted);
     else if (input.kind == INPUT_CLICK && !console->prompt.kind)
         click(console, input.y, input.x);
     else if (input.kind == INPUT_WHEEL && !console->prompt.kind)
         navigate_lines(console, input.lines);
+    console->prompt.in_burst = console->prompt.in_burst && input.followed;
 }
 
 struct console *screen_new(struct model *model, const char *why_read_only)

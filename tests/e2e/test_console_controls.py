@@ -84,6 +84,9 @@ def test_pause_all_is_seen_by_every_console_and_lifted_by_the_same_key(gateway, 
     first.press("Enter")
     second.wait_for("paused all")
     second.press("P")
+    second.wait_for("Resume all?")
+    assert gateway.query("SELECT lifted_ms FROM controls") == [(None,)]
+    second.press("y")
     first.wait_for("no pause or throttle")
     assert gateway.query("SELECT target, lifted_ms > 0 FROM controls") == [("all", 1)]
 
@@ -93,7 +96,9 @@ def test_a_mistake_keeps_the_prompt_open_and_escape_sets_nothing(gateway, open_c
     console = open_console()
     choose(console, "ops")
     for typed, complaint in [("tfast", "'fast'"), ("t1/s 5x", "'5x'"), ("p0s", "above zero")]:
-        console.type(typed + "\r")
+        console.type(typed)
+        console.wait_for(f"]: {typed[1:]}")
+        console.press("Enter")
         assert "ops (spaces/AAAA)" in console.wait_for(complaint)
         console.press("Escape")
         console.wait_until_gone(complaint)
@@ -106,8 +111,11 @@ def test_a_key_hits_the_selected_space_after_another_overtakes_it(gateway, open_
     console.wait_for(">ops ")
     gateway.cli("pause", "spaces/ZZZZ")
     gateway.webhook("ZZZZ")
-    console.wait_for(re.compile(r"^ spaces/ZZZZ .*\n>ops ", re.M))
-    console.type("p\r")
+    screen = console.wait_for(re.compile(r"^ spaces/ZZZZ .*\n>ops ", re.M))
+    assert re.search(r"Why ─+\n ops: ", screen) and "Calls/min of ops" in screen
+    console.press("p")
+    console.wait_for("Pause ops")
+    console.press("Enter")
     console.wait_for("Paused ops")
     assert gateway.query("SELECT target FROM controls") == [("spaces/ZZZZ",), ("spaces/AAAA",)]
 
@@ -134,7 +142,9 @@ def test_a_silent_gateway_is_stale_and_its_controls_pend(gateway, open_console):
         gateway.signal(signal.SIGSTOP)
     try:
         console.wait_for(re.compile(r"STALE +since \d\d:\d\d:\d\d +gateway silent"))
-        console.type("P\r")
+        console.press("P")
+        console.wait_for("Pause all?")
+        console.press("Enter")
         console.wait_for("paused all (pending)")
     finally:
         gateway.signal(signal.SIGCONT)
@@ -152,7 +162,11 @@ def test_the_queue_retries_and_drops_after_asking(gateway, upstream, open_consol
     console = open_console()
     console.press("4")
     console.wait_for(re.compile(r"> +2 +dead .*404.*\n +1 +dead .*403(?s:.*)no such space"))
-    console.press("d", "n", "d")
+    console.press("d")
+    console.wait_for("Drop call 2 to ops?")
+    console.press("n")
+    console.wait_until_gone("Drop call")
+    console.press("d")
     console.wait_for("Drop call 2 to ops?")
     assert gateway.totals()["dead"] == 2
     console.press("y")

@@ -59,6 +59,7 @@ def test_the_terminal_is_restored(line, ending):
     line.wait_for(LEAVE_ALTERNATE_SCREEN)
     assert line.process.wait(PATIENCE_S) == 0
     assert termios.tcgetattr(line.slave) == line.modes
+    assert line.read().rindex(b"\x1b[?2004l") > line.read().rindex(b"\x1b[?2004h")
 
 
 def test_it_ends_when_its_terminal_goes_away_though_sighup_is_ignored(line):

@@ -93,7 +93,9 @@ def test_members_of_the_group_need_no_flags_and_others_are_kept_out(root, upstre
     assert "Permission denied" in mallory("status", status=1).err
     with closing(Terminal(alice)) as console:
         console.wait_for("paused")
-        console.press("2", "r")
+        console.press("2")
+        console.wait_until_gone("PROJECT")
+        console.press("r")
         assert upstream.wait_for(1)[0].json == {"text": "held"}
 
     gateway.stop()

@@ -90,7 +90,10 @@ struct prompt *console_prompt(struct console *console, const struct prompt_kind 
 {
     const struct page *page = console_page(console);
     struct prompt *prompt = &console->prompt;
-    *prompt = (struct prompt){.kind = kind, .target = page->target, .call_id = page->call_id};
+    *prompt = (struct prompt){.kind = kind,
+                              .target = page->target,
+                              .call_id = page->call_id,
+                              .in_burst = console->key_followed};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(prompt->question, sizeof prompt->question, format, arguments);

@@ -86,6 +86,8 @@ struct prompt {
     int64_t call_id;
     char typed[320];
     struct error complaint;
+    bool harmless; /* its key changes nothing in the database, so any Enter confirms it */
+    bool in_burst; /* it was opened in a burst of keys that goes on, which cannot confirm it */
 };
 
 _Static_assert((int)LIST_KEY_SIZE >= TARGET_SIZE, "a row's key is its target");
@@ -96,6 +98,8 @@ struct console {
     bool read_only;
     struct error why_read_only;
     bool quitting;
+    /* Other keys came right before or behind this one, as in a paste that is not bracketed. */
+    bool key_preceded, key_followed;
 
     struct snapshot snapshot;
     struct controls controls;   /* the snapshot's, and live also those set or lifted since */

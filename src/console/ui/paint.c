@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <curses.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +58,7 @@ void paint_start_colours(void)
 
 static void begin_stroke(const struct pen *pen, enum role role)
 {
+    assert(pen->y >= 0 && pen->y < LINES && pen->x >= 0 && pen->end <= COLS);
     /* Among 8 colours, bold black is grey. */
     const bool black = pen->ground == GROUND_BADGE || pen->ground == GROUND_SELECTED;
     if (COLORS)
@@ -88,7 +90,12 @@ struct glyphs {
     int count, width;
 };
 
-static void shape(struct glyphs *glyphs, const char *text, bool unicode)
+static int width_of(wchar_t character)
+{
+    return character < 0x80 ? 1 : wcwidth(character);
+}
+
+static void shape_any(struct glyphs *glyphs, const char *text, bool unicode)
 {
     char *inert = text_inert(text);
     const size_t count = mbstowcs(glyphs->text, inert, MAX_CHARACTERS);
@@ -96,12 +103,23 @@ static void shape(struct glyphs *glyphs, const char *text, bool unicode)
     glyphs->count = glyphs->width = 0;
     for (size_t i = 0; count <= MAX_CHARACTERS && i < count; i++) {
         const wchar_t character = unicode ? glyphs->text[i] : ascii_for(glyphs->text[i]);
-        const int width = wcwidth(character);
+        const int width = width_of(character);
         if (!unsettles_width(character) && width >= (glyphs->count ? 0 : 1)) {
             glyphs->text[glyphs->count++] = character;
             glyphs->width += width;
         }
     }
+}
+
+/* Nearly all text is printable ASCII, which needs no decoding. */
+static void shape(struct glyphs *glyphs, const char *text, bool unicode)
+{
+    int count = 0;
+    for (; count < MAX_CHARACTERS && text[count] >= ' ' && text[count] <= '~'; count++)
+        glyphs->text[count] = (unsigned char)text[count];
+    glyphs->count = glyphs->width = count;
+    if (text[count])
+        shape_any(glyphs, text, unicode);
 }
 
 static void shape_format(struct glyphs *glyphs, const struct pen *pen, const char *format,
@@ -115,7 +133,7 @@ static void shape_format(struct glyphs *glyphs, const struct pen *pen, const cha
 static int count_that_fit(const wchar_t *text, int count, int room)
 {
     int fitting = 0;
-    while (fitting < count && (room -= wcwidth(text[fitting])) >= 0)
+    while (fitting < count && (room -= width_of(text[fitting])) >= 0)
         fitting++;
     return fitting;
 }
@@ -125,13 +143,14 @@ static void stroke(struct pen *pen, enum role role, const wchar_t *text, int cou
     const int room = pen_room(pen);
     if (room == 0 || count == 0)
         return;
-    const bool cut = count_that_fit(text, count, room) < count;
-    const int fitting = cut ? count_that_fit(text, count, room - 1) : count;
+    int width = 0;
+    for (int i = 0; i < count && width <= room; i++)
+        width += width_of(text[i]);
     begin_stroke(pen, role);
-    addnwstr(text, fitting);
-    if (cut)
+    addnwstr(text, width > room ? count_that_fit(text, count, room - 1) : count);
+    if (width > room)
         addwstr(pen->unicode ? L"…" : L"~");
-    pen->x = cut ? pen->end : pen->x + wcswidth(text, (size_t)count);
+    pen_take(pen, width);
 }
 
 #define SHAPE_ARGUMENTS(glyphs, pen, format)                                                       \
@@ -218,7 +237,7 @@ struct pen pen_take_end(struct pen *pen, int width)
 struct area area_take_top(struct area *area, int height)
 {
     struct area part = *area;
-    part.height = clamp_int(height, 0, area->height);
+    part.height = (uint16_t)clamp_int(height, 0, area->height);
     area->y += part.height;
     area->height -= part.height;
     return part;
@@ -234,7 +253,7 @@ struct area area_take_bottom(struct area *area, int height)
 struct area area_take_left(struct area *area, int width)
 {
     struct area part = *area;
-    part.width = clamp_int(width, 0, area->width);
+    part.width = (uint16_t)clamp_int(width, 0, area->width);
     area->x += part.width;
     area->width -= part.width;
     return part;

@@ -33,9 +33,9 @@ enum ground {
     GROUND_COUNT,
 };
 
-/* A rectangle of the screen. It may be empty. */
+/* A rectangle of the screen. It may be empty, and gets smaller only by having parts cut off. */
 struct area {
-    int y, x, height, width;
+    uint16_t y, x, height, width;
     bool unicode;
 };
 
@@ -76,7 +76,9 @@ void pen_right(struct pen *pen, enum role role, const char *format, ...) PEN_FOR
 void pen_badge(struct pen *pen, enum role role, const char *text);
 void pen_repeat(struct pen *pen, enum role role, const char *glyph, int count);
 
+/* If the bounds cross, `least` holds. */
 static inline int clamp_int(int value, int least, int most)
 {
-    return value < least ? least : value > most ? most : value;
+    const int capped = value > most ? most : value;
+    return capped < least ? least : capped;
 }

@@ -13,6 +13,7 @@
 #include <sys/signalfd.h>
 #include <term.h>
 #include <unistd.h>
+#include <wctype.h>
 
 /* term.h makes a macro of every capability's name. */
 #undef lines
@@ -20,6 +21,15 @@
 enum {
     ESCAPE_DELAY_MS = 25,
     LINES_PER_NOTCH = 3,
+    /* Less than the 30 ms at which a held key repeats. */
+    BURST_GAP_MS = 20,
+    /* A paste whose end is lost ends after this much silence. */
+    PASTE_GAP_MS = 1000,
+    MAX_PASTED = 512,
+    KEY_PASTE_START = KEY_MAX + 0x1000,
+    KEY_PASTE_END,
+    /* Stands for a zero byte, and like it means nothing. */
+    BLANK_KEY = 0x1F,
 };
 
 /* Read from a descriptor, so that none can strike in the middle of a frame. */
@@ -29,6 +39,7 @@ struct terminal {
     SCREEN *screen;
     bool unicode;
     int signal_fd;
+    wchar_t pasted[MAX_PASTED + 1];
     sigset_t old_mask;
     struct sigaction old_actions[COUNT_OF(heard_signals)];
 };
@@ -79,6 +90,27 @@ static void define_common_keys(void)
             define_key(keys[i].sequence, keys[i].code);
 }
 
+/* Replaces whatever TERM calls the sequence. */
+static void redefine_key(const char *sequence, int code)
+{
+    define_key(sequence, 0);
+    define_key(sequence, code);
+}
+
+/* In the mode that curses sets, the keypad sends ESC O and a letter. */
+static void define_keypad(void)
+{
+    static const char letters[] = "pqrstuvwxyjklmnoXM", meanings[] = "0123456789*+,-./=\n";
+    for (size_t i = 0; letters[i]; i++)
+        redefine_key((const char[]){'\033', 'O', letters[i], '\0'}, meanings[i]);
+}
+
+/* Asks the terminal to mark the start and end of pasted text. Curses has no call for this. */
+static void bracket_pastes(bool on)
+{
+    dprintf(STDOUT_FILENO, "\033[?2004%c", on ? 'h' : 'l');
+}
+
 static void release_signals(struct terminal *terminal)
 {
     for (size_t i = 0; i < COUNT_OF(heard_signals); i++)
@@ -120,6 +152,10 @@ struct terminal *terminal_open(struct error *error)
     nodelay(stdscr, TRUE);
     keypad(stdscr, TRUE);
     define_common_keys();
+    define_keypad();
+    redefine_key("\033[200~", KEY_PASTE_START);
+    redefine_key("\033[201~", KEY_PASTE_END);
+    bracket_pastes(true);
     set_escdelay(ESCAPE_DELAY_MS);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
@@ -128,6 +164,7 @@ struct terminal *terminal_open(struct error *error)
 
 void terminal_close(struct terminal *terminal)
 {
+    bracket_pastes(false);
     endwin();
     delscreen(terminal->screen);
     release_signals(terminal);
@@ -147,45 +184,92 @@ static struct input read_mouse(void)
                           .x = event.x};
 }
 
+static bool await_input(int timeout_ms)
+{
+    struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
+    return poll(&keyboard, 1, timeout_ms) > 0;
+}
+
+/* Gives 0 if none comes in that time. */
+static int read_key(int timeout_ms)
+{
+    wint_t code;
+    int result = get_wch(&code);
+    if (result == ERR && timeout_ms && await_input(timeout_ms))
+        result = get_wch(&code);
+    if (result == ERR)
+        return 0;
+    return result == KEY_CODE_YES ? FUNCTION_KEY((int)code) : code ? (int)code : BLANK_KEY;
+}
+
+/* Leaves the key to be read. */
+static int peek_key(int timeout_ms)
+{
+    const int key = read_key(timeout_ms);
+    if (key > 0)
+        unget_wch((wchar_t)key);
+    else if (key < 0)
+        ungetch(-key);
+    return key;
+}
+
 /*
  * Call it after an Escape. A key that curses does not know comes as its whole sequence at once,
  * whose letters would act as commands.
  */
 static bool skip_unknown_sequence(void)
 {
-    wint_t code;
-    const int result = get_wch(&code);
-    if (result == OK && (code == '[' || code == 'O')) {
-        while (get_wch(&code) == OK && code < '@')
-            continue;
-        return true;
+    int key = peek_key(0);
+    if (key != '[' && key != 'O')
+        return false;
+    read_key(0);
+    while ((key = read_key(0)) > 0 && key < '@')
+        continue;
+    return true;
+}
+
+/* Takes in all of a paste, however long, and keeps its start with a space between two lines. */
+static const wchar_t *read_paste(struct terminal *terminal)
+{
+    size_t length = 0;
+    bool broken = false;
+    for (int key; (key = read_key(PASTE_GAP_MS)) && key != FUNCTION_KEY(KEY_PASTE_END);) {
+        const bool printable = key > 0 && iswprint((wint_t)key);
+        if (printable && length + 1 < MAX_PASTED) {
+            if (broken && length)
+                terminal->pasted[length++] = L' ';
+            terminal->pasted[length++] = (wchar_t)key;
+        }
+        broken = !printable;
     }
-    if (result == OK)
-        unget_wch((wchar_t)code);
-    else if (result == KEY_CODE_YES)
-        ungetch((int)code);
-    return false;
+    terminal->pasted[length] = L'\0';
+    return terminal->pasted;
+}
+
+static struct input input_of(struct terminal *terminal, int key)
+{
+    if (key == FUNCTION_KEY(KEY_MOUSE))
+        return read_mouse();
+    if (key == FUNCTION_KEY(KEY_PASTE_START))
+        return (struct input){INPUT_PASTE, .pasted = read_paste(terminal)};
+    if (key == FUNCTION_KEY(KEY_RESIZE) || (key == ESCAPE_KEY && skip_unknown_sequence()))
+        return (struct input){.kind = INPUT_NONE};
+    if (key == '\r' || key == FUNCTION_KEY(KEY_ENTER))
+        return (struct input){INPUT_KEY, .key = ENTER_KEY};
+    if (key == '\b' || key == FUNCTION_KEY(KEY_BACKSPACE))
+        return (struct input){INPUT_KEY, .key = BACKSPACE_KEY};
+    return (struct input){INPUT_KEY, .key = key};
 }
 
 /* Gives false if nothing has been typed. */
-static bool read_typed(struct input *input)
+static bool read_typed(struct terminal *terminal, struct input *input)
 {
-    wint_t code;
-    const int result = get_wch(&code);
-    if (result == ERR)
+    const int key = read_key(0);
+    if (!key)
         return false;
-    const int key = result == KEY_CODE_YES ? FUNCTION_KEY((int)code) : (int)code;
-    if (key == FUNCTION_KEY(KEY_MOUSE))
-        *input = read_mouse();
-    else if (key == ESCAPE_KEY && skip_unknown_sequence())
-        *input = (struct input){.kind = INPUT_NONE};
-    else if (key == '\r' || key == FUNCTION_KEY(KEY_ENTER))
-        *input = (struct input){INPUT_KEY, .key = ENTER_KEY};
-    else if (key == '\b' || key == FUNCTION_KEY(KEY_BACKSPACE))
-        *input = (struct input){INPUT_KEY, .key = BACKSPACE_KEY};
-    else
-        *input =
-            (struct input){key == FUNCTION_KEY(KEY_RESIZE) ? INPUT_NONE : INPUT_KEY, .key = key};
+    *input = input_of(terminal, key);
+    /* The cursor keys and the mouse do no harm, so they act without the wait. */
+    input->followed = peek_key(key > 0 || input->kind == INPUT_PASTE ? BURST_GAP_MS : 0) != 0;
     return true;
 }
 
@@ -199,6 +283,8 @@ static struct input read_signal(const struct terminal *terminal)
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
+    /* A shell that had the terminal meanwhile has turned this off. */
+    bracket_pastes(true);
     terminal_repaint();
     return (struct input){.kind = INPUT_NONE};
 }
@@ -206,7 +292,7 @@ static struct input read_signal(const struct terminal *terminal)
 struct input terminal_read(struct terminal *terminal, int64_t timeout_ms)
 {
     struct input input = {.kind = INPUT_NONE};
-    if (read_typed(&input))
+    if (read_typed(terminal, &input))
         return input;
     struct pollfd sources[] = {{.fd = terminal->signal_fd, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
@@ -216,14 +302,14 @@ struct input terminal_read(struct terminal *terminal, int64_t timeout_ms)
         return (struct input){.kind = INPUT_END};
     if (sources[0].revents)
         return read_signal(terminal);
-    read_typed(&input);
+    read_typed(terminal, &input);
     return input;
 }
 
 struct area terminal_begin_frame(const struct terminal *terminal)
 {
     erase();
-    return (struct area){0, 0, LINES, COLS, terminal->unicode};
+    return (struct area){0, 0, (uint16_t)LINES, (uint16_t)COLS, terminal->unicode};
 }
 
 void terminal_end_frame(struct pen cursor)
@@ -243,5 +329,7 @@ void terminal_repaint(void)
 /* Curses' own handler gives the terminal back, stops, and takes it again. */
 void terminal_suspend(void)
 {
+    bracket_pastes(false);
     kill(0, SIGTSTP);
+    bracket_pastes(true);
 }

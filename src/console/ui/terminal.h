@@ -4,11 +4,14 @@
 #include "base/error.h"
 #include "console/ui/paint.h"
 
+#include <stddef.h>
+
 struct terminal;
 
 enum input_kind {
     INPUT_NONE, /* the time passed, or the size changed */
     INPUT_KEY,
+    INPUT_PASTE,
     INPUT_CLICK,
     INPUT_WHEEL,
     INPUT_END, /* a signal to stop, or the terminal went away */
@@ -16,9 +19,11 @@ enum input_kind {
 
 struct input {
     enum input_kind kind;
-    int key;   /* a character, or FUNCTION_KEY of one of curses' codes */
-    int y, x;  /* of a click */
-    int lines; /* that the wheel turned; up is below zero */
+    int key;               /* a character, or FUNCTION_KEY of one of curses' codes */
+    int y, x;              /* of a click */
+    int lines;             /* that the wheel turned; up is below zero */
+    const wchar_t *pasted; /* on one line; lasts until the next read */
+    bool followed;         /* more input came right behind it, faster than anyone types */
 };
 
 /* Below zero, since curses' codes are also the numbers of characters. */

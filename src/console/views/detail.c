@@ -139,10 +139,10 @@ static void draw_spread(struct pen *pen, const struct spread *spread)
 }
 
 static void draw_usages(struct console *console, const struct row *row, const struct detail *detail,
-                        int lines, struct area *area)
+                        struct area *area)
 {
     const bool of_space = target_kind(&row->subject.target) == TARGET_SPACE;
-    const size_t count = (size_t)min_i64((int64_t)detail->usages.count, lines);
+    const size_t count = (size_t)min_i64((int64_t)detail->usages.count, area->height);
     for (size_t i = 0; i < count; i++) {
         const struct usage *usage = &detail->usages.items[i];
         struct pen pen = begin_fact(area, i ? "" : of_space ? "used by" : "calls");
@@ -156,14 +156,16 @@ static void draw_usages(struct console *console, const struct row *row, const st
 }
 
 static void draw_facts(struct console *console, const struct row *row, const struct detail *detail,
-                       int usage_lines, struct area *area)
+                       int max_usages, struct area *area)
 {
     draw_ladder(&detail->ladder, area);
     struct pen pen = begin_fact(area, "latency");
     draw_spread(&pen, &detail->latency);
     pen_text(&pen, ROLE_FAINT, "wait ");
     draw_spread(&pen, &detail->wait);
-    draw_usages(console, row, detail, usage_lines, area);
+    struct area usages =
+        area_take_top(area, (int)min_i64((int64_t)detail->usages.count, max_usages));
+    draw_usages(console, row, detail, &usages);
 }
 
 static void draw(struct console *console, struct page *page, struct area area)
@@ -192,7 +194,7 @@ static void draw(struct console *console, struct page *page, struct area area)
         draw_rule(&facts, phrase_of("Over its last %s",
                                     count_of((int64_t)detail->attempts.count, "attempt").text)
                               .text);
-        draw_facts(console, row, detail, facts.height - 2, &facts);
+        draw_facts(console, row, detail, facts.height, &facts);
     } else {
         if (quotas && area.height > quotas + 4 * MIN_ATTEMPT_LINES)
             panel_draw_quotas(console, row, &area);

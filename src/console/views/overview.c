@@ -5,7 +5,7 @@
 #include "console/views/views.h"
 
 enum {
-    /* Lines to spare, from which a chart of the row in focus is added. */
+    /* Lines to spare, from which a chart of the selected row is added. */
     ROOM_FOR_CHART = 9,
     TALLEST_CHART = 22,
 };
@@ -39,9 +39,9 @@ static void draw_overview(struct console *console, struct page *page, struct are
     if (spare >= 1)
         spare -= area_take_top(&area, 1).height;
 
-    const struct row *focus = row_list_focus(page);
-    if (focus && spare >= ROOM_FOR_CHART)
-        chart_draw(console, focus, area_take_bottom(&area, clamp_int(spare, 0, TALLEST_CHART)));
+    const struct row *selected = list_selection(&page->list);
+    if (selected && spare >= ROOM_FOR_CHART)
+        chart_draw(console, selected, area_take_bottom(&area, clamp_int(spare, 0, TALLEST_CHART)));
     panel_draw_why(console, page, area);
 }
 

@@ -2,7 +2,7 @@
 
 #include "console/state/row_cache.h"
 #include "console/ui/widgets.h"
-#include "console/views/row_list.h"
+#include "console/views/row_columns.h"
 
 enum {
     NAME_WIDTH = 32,
@@ -47,9 +47,13 @@ static bool has_failures(const struct row *row)
 void panel_draw_why(struct console *console, const struct page *page, struct area area)
 {
     const struct list *list = &page->list;
-    const struct row *selected = row_list_focus(page);
+    const struct row *selected = list_selection(list);
     draw_rule(&area, "Why");
-    bool any = selected && draw_findings(console, selected, row_heading(selected), &area);
+    struct area first = area;
+    const bool told = selected && draw_findings(console, selected, row_heading(selected), &area);
+    /* The first line is always of the row that the keys act on. */
+    area_take_top(&area, selected && !told);
+    bool any = false;
 
     /* A project's failure is mostly that of its spaces, which then need not be told twice. */
     bool spaces_told = false;
@@ -63,10 +67,12 @@ void panel_draw_why(struct console *console, const struct page *page, struct are
                 any |= draw_findings(console, row, row_heading(row), &area);
         }
     }
-    if (!any)
-        draw_remark(&area, console->snapshot.gap ? NO_GATEWAY
-                           : page->filter[0]     ? "None of these is held up."
-                                                 : "Nothing is held up.");
+    if (!told && !any)
+        draw_remark(&first, console->snapshot.gap ? NO_GATEWAY
+                            : page->filter[0]     ? "None of these is held up."
+                                                  : "Nothing is held up.");
+    else if (!told && selected)
+        draw_remark(&first, sentence_of("%s: not held up", row_heading(selected)).text);
 }
 
 int panel_why_height(struct area area)

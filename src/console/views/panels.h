@@ -5,7 +5,7 @@
 
 /* Takes the lines that it needs from the area. */
 void panel_draw_findings(struct console *console, const struct row *row, struct area *area);
-/* Under a rule: the page's focus, then the other rows in failure while there is room. */
+/* Under a rule: the selected row, then the other rows in failure while there is room. */
 void panel_draw_why(struct console *console, const struct page *page, struct area area);
 /* The least height for that panel under a table that would fill the area. */
 int panel_why_height(struct area area);

@@ -80,13 +80,6 @@ static void select_first(struct page *page)
     list_select(&page->list, (int64_t)first_choice(page));
 }
 
-const struct row *row_list_focus(const struct page *page)
-{
-    const struct list *list = &page->list;
-    return list->chosen || !list->entries.count ? list_selection(list)
-                                                : list->entries.items[first_choice(page)].item;
-}
-
 void row_list_load(struct console *console, struct page *page, unsigned kinds)
 {
     struct row_list *rows = page->data;

@@ -20,9 +20,6 @@ void row_list_draw(struct console *console, struct page *page, enum row_kind kin
 /* Says why there are no rows, if so, and gives true. */
 bool row_list_draw_emptiness(struct console *console, const struct page *page, struct area area);
 
-/* What panels tell of: the row that the operator chose, and until then the first. May be NULL. */
-const struct row *row_list_focus(const struct page *page);
-
 /* For struct view. */
 void row_list_aim(struct page *page, const void *row);
 void row_list_sort_by_next(struct page *page);
