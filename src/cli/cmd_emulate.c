@@ -17,6 +17,9 @@ static const struct flag flags[] = {
     {.name = "rival", .value = "[SPACE=]RATE", .help = "another app that writes to the space"},
     {.name = "lift-after", .value = "DURATION", .help = "when hidden limits and rivals end"},
     {.name = "fault", .value = "KIND=SHARE", .help = "500, 503, 429, reset, hang or lost; 503=5%"},
+    {.name = "max-text", .value = "SIZE", .help = "reject a message with more text"},
+    {.name = "max-cards", .value = "N", .help = "reject a message with more cards"},
+    {.name = "ignore-request-id", .help = "carry out a repeated requestId again"},
     {.name = "seed", .value = "N", .help = "for latencies and faults"},
     {.name = "log", .value = "FILE", .help = "append a line of JSON for each arrival"},
     {0},
@@ -26,10 +29,11 @@ static const struct {
     const char *flag;
     bool (*read)(struct behaviour *behaviour, const char *text, struct error *error);
 } readers[] = {
-    {"latency", behaviour_set_latency}, {"work", behaviour_set_work},
-    {"window", behaviour_set_window},   {"hidden-limit", behaviour_add_hidden_limit},
-    {"rival", behaviour_add_rival},     {"fault", behaviour_set_fault},
-    {"seed", behaviour_set_seed},       {"lift-after", behaviour_set_lift_after},
+    {"latency", behaviour_set_latency},   {"work", behaviour_set_work},
+    {"window", behaviour_set_window},     {"hidden-limit", behaviour_add_hidden_limit},
+    {"rival", behaviour_add_rival},       {"fault", behaviour_set_fault},
+    {"seed", behaviour_set_seed},         {"lift-after", behaviour_set_lift_after},
+    {"max-text", behaviour_set_max_text}, {"max-cards", behaviour_set_max_cards},
 };
 
 static bool read_flags(const struct invocation *invocation, struct behaviour *behaviour,
@@ -103,7 +107,10 @@ static bool emulate_into(const char *log_path, const struct address *address,
 
 static enum exit_status run(const struct invocation *invocation, struct error *error)
 {
-    struct behaviour behaviour = {.limits = invocation->config->limits};
+    struct behaviour behaviour = {
+        .limits = invocation->config->limits,
+        .ignores_request_id = invocation_flag(invocation, "ignore-request-id") != NULL,
+    };
     struct address address;
     enum exit_status status = EXIT_USAGE;
     if (read_flags(invocation, &behaviour, &address, error))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/gzip.h"
 #include "chat/url.h"
+#include "emulator/validation.h"
 
 #include <event2/buffer.h>
 #include <event2/http.h>
@@ -11,8 +12,7 @@
 #include <strings.h>
 
 enum {
-    LARGEST_JSON_BYTES = 1024 * 1024,
-    LARGEST_MESSAGE_BYTES = 32000,
+    MAX_JSON_BYTES = 1024 * 1024,
     DIRECT_MESSAGE = 3,
 };
 
@@ -46,10 +46,10 @@ static json_t *read_json(struct evhttp_request *request, size_t *size)
     const char *encoding = header(request, "Content-Encoding");
     char *unpacked = NULL;
     if (encoding && strcasecmp(encoding, "gzip") == 0 &&
-        gzip_unpack(bytes, *size, LARGEST_JSON_BYTES, &unpacked, size) != GZIP_UNPACKED)
+        gzip_unpack(bytes, *size, MAX_JSON_BYTES, &unpacked, size) != GZIP_UNPACKED)
         return NULL;
     json_t *document =
-        *size > LARGEST_JSON_BYTES ? NULL : json_loadb(unpacked ? unpacked : bytes, *size, 0, NULL);
+        *size > MAX_JSON_BYTES ? NULL : json_loadb(unpacked ? unpacked : bytes, *size, 0, NULL);
     free(unpacked);
     if (json_is_object(document))
         return document;
@@ -82,7 +82,7 @@ static char *request_id_of(const struct emulated_request *arrival, const char *q
 }
 
 static bool read_body(struct emulated_request *arrival, struct evhttp_request *request,
-                      struct error *error)
+                      const struct behaviour *behaviour, struct error *error)
 {
     const bool is_json =
         arrival->facts.writes && strcmp(arrival->facts.method, "media.upload") != 0;
@@ -90,15 +90,18 @@ static bool read_body(struct emulated_request *arrival, struct evhttp_request *r
     arrival->body = is_json ? read_json(request, &size) : json_object();
     if (!arrival->body)
         return FAIL(error, "Invalid JSON payload received.");
-    if (size > LARGEST_MESSAGE_BYTES && text_after(arrival->facts.method, "spaces.messages."))
-        return FAIL(error, "A message has at most %d bytes.", LARGEST_MESSAGE_BYTES);
+    if (text_after(arrival->facts.method, "spaces.messages.") &&
+        !validation_check_message(arrival->body, size,
+                                  strcmp(arrival->facts.method, "spaces.messages.create") == 0,
+                                  behaviour, error))
+        return false;
     if (is_direct_message(arrival->body))
         arrival->facts.quotas &= ~QUOTAS_OF_SPACE_CREATION;
     return true;
 }
 
 int32_t arrival_read(struct emulated_request *arrival, struct evhttp_request *request,
-                     struct error *error)
+                     const struct behaviour *behaviour, struct error *error)
 {
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri);
@@ -113,8 +116,12 @@ int32_t arrival_read(struct emulated_request *arrival, struct evhttp_request *re
     *arrival = (struct emulated_request){
         .verb = call.verb,
         .path = text_inert(decoded ? decoded : call.path),
-        .credentials = call.authorization ? call.authorization : "",
+        .credentials =
+            call.authorization ? mem_text(call.authorization) : url_parameter(call.query, "token"),
+        .thread_key = url_parameter(call.query, "threadKey"),
     };
+    if (!arrival->credentials)
+        arrival->credentials = mem_text("");
     free(decoded);
 
     struct route route;
@@ -132,9 +139,10 @@ int32_t arrival_read(struct emulated_request *arrival, struct evhttp_request *re
     }
 
     arrival->effect = route.effect;
-    if (!read_body(arrival, request, error))
+    if (!read_body(arrival, request, behaviour, error))
         return HTTP_BADREQUEST;
-    arrival->request_id = request_id_of(arrival, call.query);
+    if (!behaviour->ignores_request_id)
+        arrival->request_id = request_id_of(arrival, call.query);
     return 0;
 }
 
@@ -142,7 +150,26 @@ void arrival_release(struct emulated_request *arrival)
 {
     free(arrival->path);
     free(arrival->request_id);
+    free(arrival->credentials);
+    free(arrival->thread_key);
     json_decref(arrival->body);
+}
+
+/* Each is left out where it does not apply. */
+static void add_details(json_t *line, const struct emulated_request *arrival,
+                        const struct emulated_reply *answer)
+{
+    const json_t *cards = field(arrival->body, "cardsV2", "cards_v2");
+    if (!json_array_size(cards))
+        cards = json_object_get(arrival->body, "cards");
+    if (json_array_size(cards))
+        json_object_set_new(line, "cards", json_deep_copy(cards));
+    const char *key = json_string_value(
+        field(json_object_get(arrival->body, "thread"), "threadKey", "thread_key"));
+    if (key || arrival->thread_key)
+        json_object_set_new(line, "thread_key", json_string(key ? key : arrival->thread_key));
+    if (answer->edited_message)
+        json_object_set_new(line, "edited", json_true());
 }
 
 void arrival_log(const struct emulated_request *arrival, enum fault fault,
@@ -158,6 +185,7 @@ void arrival_log(const struct emulated_request *arrival, enum fault fault,
                              "status", (int)answer->status, "fault", fault_name(fault),  //
                              "created", answer->created_message,                         //
                              "text", json_object_get(arrival->body, "text"));
+    add_details(line, arrival, answer);
     json_dumpf(line, log, JSON_COMPACT | JSON_REAL_PRECISION(digits_to_the_ms));
     fputc('\n', log);
     fflush(log);

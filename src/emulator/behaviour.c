@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    FASTEST_RIVAL_PER_S = 1000,
+    MAX_RIVAL_PER_S = 1000,
 };
 
 static const char *const meter_names[METER_KIND_COUNT] = {"sliding", "fixed", "bucket"};
@@ -22,11 +22,11 @@ static unsigned index_of(const char *const *names, unsigned count, const char *t
 static bool read_delay(const char *text, struct delay *delay, struct error *error)
 {
     const char *dash = strchr(text, '-');
-    char *least = mem_copy(text, strcspn(text, "-"));
-    const bool valid = duration_parse(least, &delay->min_ms, error) &&
-                       duration_parse(dash ? dash + 1 : least, &delay->max_ms, error) &&
+    char *lowest = mem_copy(text, strcspn(text, "-"));
+    const bool valid = duration_parse(lowest, &delay->min_ms, error) &&
+                       duration_parse(dash ? dash + 1 : lowest, &delay->max_ms, error) &&
                        delay->min_ms <= delay->max_ms;
-    free(least);
+    free(lowest);
     return valid || FAIL(error, "'%s' is not a delay; write it like 40ms or 20ms-60ms", text);
 }
 
@@ -71,8 +71,8 @@ bool behaviour_add_rival(struct behaviour *behaviour, const char *text, struct e
 {
     struct space_rate *rival = ARRAY_PUSH(&behaviour->rivals.list);
     return read_space_rate(text, rival, error) &&
-           (rate_per_s(rival->rate) <= FASTEST_RIVAL_PER_S ||
-            FAIL(error, "'%s' is too fast; a rival sends at most %d/s", text, FASTEST_RIVAL_PER_S));
+           (rate_per_s(rival->rate) <= MAX_RIVAL_PER_S ||
+            FAIL(error, "'%s' is too fast; a rival sends at most %d/s", text, MAX_RIVAL_PER_S));
 }
 
 bool behaviour_set_lift_after(struct behaviour *behaviour, const char *text, struct error *error)
@@ -115,6 +115,19 @@ bool behaviour_set_seed(struct behaviour *behaviour, const char *text, struct er
         return false;
     behaviour->seed = (uint64_t)seed;
     return true;
+}
+
+bool behaviour_set_max_text(struct behaviour *behaviour, const char *text, struct error *error)
+{
+    return size_parse(text, &behaviour->max_text_bytes, error) &&
+           (behaviour->max_text_bytes ||
+            FAIL(error, "'%s' allows no text; write it like 4096", text));
+}
+
+bool behaviour_set_max_cards(struct behaviour *behaviour, const char *text, struct error *error)
+{
+    return count_parse(text, &behaviour->max_cards, error) &&
+           (behaviour->max_cards || FAIL(error, "'%s' allows no card; write it like 10", text));
 }
 
 void behaviour_release(struct behaviour *behaviour)

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
-#include "chat/limits.h"
-
-enum meter_kind {
-    METER_SLIDING, /* at most N in any window */
-    METER_FIXED,   /* at most N in each window of the clock */
-    METER_BUCKET,  /* N tokens, refilled evenly */
-    METER_KIND_COUNT,
-};
+#include "chat/meter.h"
 
 enum fault {
     FAULT_INTERNAL,
@@ -45,6 +38,8 @@ struct behaviour {
     int64_t lift_after_ms;            /* both end this long after the first call; 0 for never */
     double fault_shares[FAULT_COUNT]; /* of all calls; together at most 1 */
     uint64_t seed;
+    int64_t max_text_bytes, max_cards; /* of a message; 0 for no limit */
+    bool ignores_request_id;
 };
 
 /* "40ms" or "20ms-60ms" */
@@ -59,6 +54,8 @@ bool behaviour_set_lift_after(struct behaviour *behaviour, const char *text, str
 /* "503=5%" or "lost=0.05" */
 bool behaviour_set_fault(struct behaviour *behaviour, const char *text, struct error *error);
 bool behaviour_set_seed(struct behaviour *behaviour, const char *text, struct error *error);
+bool behaviour_set_max_text(struct behaviour *behaviour, const char *text, struct error *error);
+bool behaviour_set_max_cards(struct behaviour *behaviour, const char *text, struct error *error);
 void behaviour_release(struct behaviour *behaviour);
 
 /* The space's own rate, else the one for every space, else NULL. */

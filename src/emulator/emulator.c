@@ -17,8 +17,8 @@
 #include <utlist.h>
 
 enum {
-    LARGEST_BODY_BYTES = 200 * 1024 * 1024,
-    LARGEST_HEADERS_BYTES = 128 * 1024,
+    MAX_BODY_BYTES = 200 * 1024 * 1024,
+    MAX_HEADERS_BYTES = 128 * 1024,
     HANG_US = 120 * US_PER_S,
     IDLE_S = 600,
     SHARE_STEPS = 1000 * 1000,
@@ -114,11 +114,12 @@ static void arrive(struct emulated_exchange *exchange)
     struct emulator *emulator = exchange->emulator;
     struct emulated_request arrival;
     struct error error;
-    const int32_t refusal = arrival_read(&arrival, exchange->request, &error);
-    const enum fault fault = refusal ? FAULT_NONE : draw_fault(emulator);
-    exchange->answer = refusal ? shape_error(refusal, error.message)
-                               : service_answer(emulator->service, &arrival, fault,
-                                                clock_steady_us() - emulator->started_us);
+    const int32_t rejection =
+        arrival_read(&arrival, exchange->request, emulator->behaviour, &error);
+    const enum fault fault = rejection ? FAULT_NONE : draw_fault(emulator);
+    exchange->answer = rejection ? shape_error(rejection, error.message)
+                                 : service_answer(emulator->service, &arrival, fault,
+                                                  clock_steady_us() - emulator->started_us);
     if (emulator->log)
         arrival_log(&arrival, fault, &exchange->answer, emulator->log);
     arrival_release(&arrival);
@@ -185,8 +186,8 @@ struct emulator *emulator_start(struct event_base *loop, const struct address *l
     evhttp_set_allowed_methods(emulator->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD |
                                                      EVHTTP_REQ_POST | EVHTTP_REQ_PUT |
                                                      EVHTTP_REQ_PATCH | EVHTTP_REQ_DELETE);
-    evhttp_set_max_headers_size(emulator->server, LARGEST_HEADERS_BYTES);
-    evhttp_set_max_body_size(emulator->server, LARGEST_BODY_BYTES);
+    evhttp_set_max_headers_size(emulator->server, MAX_HEADERS_BYTES);
+    evhttp_set_max_body_size(emulator->server, MAX_BODY_BYTES);
     evhttp_set_timeout(emulator->server, IDLE_S);
     evhttp_set_gencb(emulator->server, on_request, emulator);
     return emulator;

@@ -1,5 +1,4 @@
-/* Enforces the quotas as Google might. It shares no code with the engine, so that it can judge it.
- */
+/* Enforces the quotas as Google might, with hidden limits and rivals. */
 #pragma once
 
 #include "chat/call.h"

@@ -12,15 +12,15 @@ enum {
     BOOKKEEPING_BYTES = 200,
 };
 
-/* The first answer to a requestId. */
-struct memory {
+/* Of a requestId. */
+struct first_result {
     char *key, *body;
 };
 
 struct service {
     struct enforcer *enforcer;
     int64_t carried_out;
-    struct map memories;
+    struct map first_results;
     size_t remembered_bytes;
 };
 
@@ -31,39 +31,39 @@ struct service *service_new(const struct behaviour *behaviour)
     return service;
 }
 
-static void free_memory(void *value)
+static void free_result(void *value)
 {
-    struct memory *memory = value;
-    free(memory->key);
-    free(memory->body);
-    free(memory);
+    struct first_result *result = value;
+    free(result->key);
+    free(result->body);
+    free(result);
 }
 
 void service_free(struct service *service)
 {
-    map_clear(&service->memories, free_memory);
+    map_clear(&service->first_results, free_result);
     enforcer_free(service->enforcer);
     free(service);
 }
 
-static size_t bytes_of(const struct memory *memory)
+static size_t bytes_of(const struct first_result *result)
 {
-    return BOOKKEEPING_BYTES + 2 * strlen(memory->key) + strlen(memory->body);
+    return BOOKKEEPING_BYTES + 2 * strlen(result->key) + strlen(result->body);
 }
 
 static void remember(struct service *service, const char *key, const char *body)
 {
-    struct memory *memory = mem_zeroed(sizeof *memory);
-    *memory = (struct memory){mem_text(key), mem_text(body)};
-    map_put_text(&service->memories, key, memory);
-    service->remembered_bytes += bytes_of(memory);
+    struct first_result *result = mem_zeroed(sizeof *result);
+    *result = (struct first_result){mem_text(key), mem_text(body)};
+    map_put_text(&service->first_results, key, result);
+    service->remembered_bytes += bytes_of(result);
 
-    MAP_EACH (memory, &service->memories) {
+    MAP_EACH (result, &service->first_results) {
         if (service->remembered_bytes <= MAX_REMEMBERED_BYTES)
             break;
-        service->remembered_bytes -= bytes_of(memory);
-        map_remove(&service->memories, memory->key, strlen(memory->key));
-        free_memory(memory);
+        service->remembered_bytes -= bytes_of(result);
+        map_remove(&service->first_results, result->key, strlen(result->key));
+        free_result(result);
     }
 }
 
@@ -74,10 +74,10 @@ static struct emulated_reply carry_out(struct service *service,
         return shape_success(arrival, ++service->carried_out);
 
     char *key = mem_format("%s\n%s\n%s", arrival->credentials, arrival->path, arrival->request_id);
-    const struct memory *memory = map_get_text(&service->memories, key);
-    const struct emulated_reply answer = memory ? shape_json(200, mem_text(memory->body))
+    const struct first_result *result = map_get_text(&service->first_results, key);
+    const struct emulated_reply answer = result ? shape_json(200, mem_text(result->body))
                                                 : shape_success(arrival, ++service->carried_out);
-    if (!memory)
+    if (!result)
         remember(service, key, answer.body);
     free(key);
     return answer;

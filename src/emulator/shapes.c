@@ -88,7 +88,8 @@ static bool ends_with(const char *text, const char *ending)
 
 struct emulated_reply shape_json(int32_t status, char *body)
 {
-    return (struct emulated_reply){status, "application/json; charset=UTF-8", body, false};
+    return (struct emulated_reply){
+        .status = status, .content_type = "application/json; charset=UTF-8", .body = body};
 }
 
 static struct emulated_reply from_document(int32_t status, json_t *document)
@@ -101,9 +102,10 @@ static struct emulated_reply from_document(int32_t status, json_t *document)
 struct emulated_reply shape_success(const struct emulated_request *arrival, int64_t number)
 {
     if (strcmp(arrival->facts.method, "media.download") == 0)
-        return (struct emulated_reply){200, "application/octet-stream",
-                                       mem_format("The bytes of %s\n", resource_name(arrival)),
-                                       false};
+        return (struct emulated_reply){.status = 200,
+                                       .content_type = "application/octet-stream",
+                                       .body =
+                                           mem_format("The bytes of %s\n", resource_name(arrival))};
 
     size_t row = 0;
     while (!ends_with(arrival->facts.method, shapes[row].ending))
@@ -111,6 +113,8 @@ struct emulated_reply shape_success(const struct emulated_request *arrival, int6
     struct emulated_reply answer =
         from_document(200, shapes[row].make(arrival, phrase_of("E%010" PRId64, number).text));
     answer.created_message = shapes[row].make == message;
+    answer.edited_message = ends_with(arrival->facts.method, "messages.patch") ||
+                            ends_with(arrival->facts.method, "messages.update");
     return answer;
 }
 

@@ -33,7 +33,7 @@ static void free_course(void *value)
 {
     struct course *course = value;
     for (size_t i = 0; i < course->barriers.count; i++)
-        free(course->barriers.items[i].meter.arrivals_us.items);
+        meter_release(&course->barriers.items[i].meter);
     free(course->barriers.items);
     free(course->active.items);
     free(course);

@@ -47,12 +47,20 @@ def test_other_methods_answer_in_googles_shapes(start_emulator):
     assert (download.status, download.headers["Content-Type"]) == (200, "application/octet-stream")
 
 
-def test_wrong_requests_are_refused_and_use_no_quota(start_emulator):
+def test_wrong_requests_are_rejected_and_use_no_quota(start_emulator):
     emulator = start_emulator(settings={"quota.space_writes": "1/h"})
     for path, body, status in [
         ("/v1/spaces/A/messages", b"{", 400),
         ("/v1/spaces/A/messages", b"[]", 400),
         ("/v1/spaces/A/messages", {"text": "x" * 32001}, 400),
+        ("/v1/spaces/A/messages", b"", 400),
+        ("/v1/spaces/A/messages", {}, 400),
+        ("/v1/spaces/A/messages", {"text": "", "cards": []}, 400),
+        ("/v1/spaces/A/messages", {"status": "firing", "alerts": [{}]}, 400),
+        ("/v1/spaces/A/messages", {"text": ["a"]}, 400),
+        ("/v1/spaces/A/messages", {"cards": ["a"]}, 400),
+        ("/v1/spaces/A/messages", {"cardsV2": [{"cardId": "a"}, {"card": {}}]}, 400),
+        ("/v1/spaces/A/messages", {"cards_v2": [{"cardId": "a"}, {"card_id": "a"}]}, 400),
         ("/v1/spaces/%ff/messages", {}, 400),
         ("/v1/spaces/A/massages", {}, 404),
         ("/projects/p/v1/spaces/A/messages", {}, 404),
@@ -62,6 +70,33 @@ def test_wrong_requests_are_refused_and_use_no_quota(start_emulator):
         assert (response.status, response.json["error"]["code"]) == (status, status), path
         assert emulator.arrivals()[-1]["status"] == status
     assert emulator.post("A").status == 200
+
+
+def test_text_and_cards_can_be_limited(start_emulator):
+    emulator = start_emulator("--max-text", "5", "--max-cards", "2", settings=ROOMY)
+    bodies = [{"text": "12345"}, {"text": "123456"}, {"cards": [{}] * 2}, {"cards": [{}] * 3}]
+    for verb, path in [("POST", "/v1/spaces/A/messages"), ("PATCH", "/v1/spaces/A/messages/m")]:
+        assert [emulator.call(verb, path, body).status for body in bodies] == [200, 400, 200, 400]
+
+
+def test_the_log_shows_cards_threads_and_edits(start_emulator):
+    emulator = start_emulator(settings=ROOMY)
+    old, new = {"header": {"title": "old"}}, {"card": {"header": {"title": "needs no id"}}}
+    emulator.call("POST", "/v1/spaces/A/messages?threadKey=one", {"cards": [old], "text": None})
+    emulator.call("POST", "/v1/spaces/A/messages",
+                  {"cardsV2": [new], "thread": {"threadKey": "two"}})
+    emulator.call("PATCH", "/v1/spaces/A/messages/m", {"text": "edited"})
+    assert (emulator.cards(), emulator.edits()) == ([old, new], ["edited"])
+    assert [arrival.get("thread_key") for arrival in emulator.arrivals()] == ["one", "two", None]
+
+
+@pytest.mark.parametrize("flags, posted", [([], "ab"), (["--ignore-request-id"], "aab")])
+def test_a_webhooks_request_id_is_its_own_unless_ignored(start_emulator, flags, posted):
+    emulator = start_emulator(*flags, settings=ROOMY)
+    for token in "aab":
+        emulator.request("POST", f"/v1/spaces/A/messages?token={token}&requestId=1",
+                         {"text": token})
+    assert emulator.messages() == list(posted)
 
 
 def test_a_space_takes_one_write_a_second(start_emulator):
@@ -195,7 +230,7 @@ def test_a_port_in_use_and_an_unwritable_log_are_failures(chatquota, start_emula
     ("--listen", "nowhere"), ("--latency", "60ms-20ms"), ("--latency", "20"), ("--window", "leaky"),
     ("--hidden-limit", "fast"), ("--hidden-limit", "a b=1/s"), ("--rival", "5000/s"),
     ("--fault", "418=1%"), ("--fault", "503"), ("--fault", "503=5"), ("--fault", "503=nan"),
-    ("--seed", "-1"), ("--lift-after", "0s"),
+    ("--seed", "-1"), ("--lift-after", "0s"), ("--max-text", "0"), ("--max-cards", "few"),
 ])
 def test_a_wrong_flag_is_named(chatquota, flag, value):
     message = chatquota("emulate", "--listen", "127.0.0.1:0", flag, value, status=2).err

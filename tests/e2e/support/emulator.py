@@ -16,6 +16,7 @@ class Emulator(Server):
     def arrivals(self, space: str | None = None) -> list[dict[str, Any]]:
         """Each has time (Unix seconds), verb, path, method, project, space, status, created, text.
 
+        Where they apply it also has cards, thread_key and edited.
         `space` is a bare name, as in the log: "AAAA".
         """
         whole_lines = self._arrivals.read_text().split("\n")[:-1]
@@ -25,6 +26,15 @@ class Emulator(Server):
     def messages(self, space: str | None = None) -> list[str]:
         """The texts of the messages that were created, in order."""
         return [arrival["text"] for arrival in self.arrivals(space) if arrival["created"]]
+
+    def cards(self, space: str | None = None) -> list[dict[str, Any]]:
+        """The cards of the messages that were created, in order."""
+        return [card for arrival in self.arrivals(space) if arrival["created"]
+                for card in arrival.get("cards", [])]
+
+    def edits(self, space: str | None = None) -> list[str]:
+        """The texts of the edits that were carried out, in order."""
+        return [arrival["text"] for arrival in self.arrivals(space) if "edited" in arrival]
 
     def refusals(self, space: str | None = None) -> int:
         return sum(arrival["status"] == 429 for arrival in self.arrivals(space))
