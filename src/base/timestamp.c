@@ -1,75 +1,244 @@
 #include "base/timestamp.h"
 
 #include "base/clock.h"
+#include "base/mem.h"
 #include "base/units.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 /* RFC 3339 cannot write a later instant. */
-#define YEAR_10000_S INT64_C(253402300800)
+#define YEAR_10000_MS INT64_C(253402300800000)
+#define DIGITS "0123456789"
 
-/* Reads "14:05[:30[.250]]" and gives what follows, or NULL. */
-static const char *read_time_of_day(const char *cursor, struct tm *parts, int64_t *fraction_ms)
+enum {
+    EPOCH_SECONDS_DIGITS = 10,
+    EPOCH_NANOSECONDS_DIGITS = 19,
+    TM_YEAR_1970 = 70,
+};
+
+/* `mark` is what follows the first number, or 0 if a name comes first. %b takes full names too. */
+static const struct date_form {
+    char mark;
+    const char *format;
+    const char *month_first; /* the other way to read it, if it has two */
+} date_forms[] = {
+    {'-', "%Y-%m-%d", NULL},       {'-', "%d-%b-%Y", NULL},       {'-', "%d-%b-%y", NULL},
+    {'-', "%d-%m-%Y", "%m-%d-%Y"}, {'/', "%d/%b/%Y", NULL},       {'/', "%Y/%m/%d", NULL},
+    {'/', "%d/%m/%Y", "%m/%d/%Y"}, {'/', "%d/%m/%y", "%m/%d/%y"}, {'.', "%Y.%m.%d", NULL},
+    {'.', "%d.%m.%Y", NULL},       {'.', "%d.%m.%y", NULL},       {' ', "%d %b %Y", NULL},
+    {' ', "%Y%m%d", NULL},         {'T', "%Y%m%d", NULL},         {0, "%b %d, %Y", NULL},
+    {0, "%b %d %Y", NULL},         {0, "%a, %d %b %Y", NULL},     {0, "%a, %b %d, %Y", NULL},
+    {0, "%a %b %d %Y", NULL},
+};
+
+static const char *after_word(const char *cursor, const char *word)
 {
-    parts->tm_sec = 0;
-    cursor = strptime(cursor, "%H:%M", parts);
-    if (cursor && *cursor == ':')
-        cursor = strptime(cursor, ":%S", parts);
-    if (cursor && *cursor == '.' && isdigit((unsigned char)cursor[1]))
+    const size_t length = strlen(word);
+    return strncasecmp(cursor, word, length) == 0 && !isalpha((unsigned char)cursor[length])
+               ? cursor + length
+               : NULL;
+}
+
+/* Gives what follows the fraction of a second, if there is one. */
+static const char *read_fraction(const char *cursor, struct written_time *time)
+{
+    const bool after_colon = *cursor == ':' && strspn(cursor + 1, DIGITS) == 3;
+    if ((*cursor == '.' || *cursor == ',' || after_colon) && isdigit((unsigned char)cursor[1])) {
+        time->precision = PRECISION_FRACTION;
         for (int64_t place_ms = 100; isdigit((unsigned char)*++cursor); place_ms /= 10)
-            *fraction_ms += (*cursor - '0') * place_ms;
+            time->shown_ms += (*cursor - '0') * place_ms;
+    }
     return cursor;
 }
 
-static time_t local_seconds(struct tm parts)
+/* Seconds, milliseconds, microseconds or nanoseconds, by the number of digits. */
+static const char *read_epoch(const char *text, size_t digits, struct written_time *time)
 {
-    parts.tm_isdst = -1;
-    return mktime(&parts);
+    if ((digits - EPOCH_SECONDS_DIGITS) % 3 || digits > EPOCH_NANOSECONDS_DIGITS)
+        return NULL;
+    time->has_zone = true;
+    time->precision = digits > EPOCH_SECONDS_DIGITS ? PRECISION_FRACTION : PRECISION_SECOND;
+    const char *rest = read_fraction(text + digits, time);
+    const int64_t whole = strtoll(text, NULL, 10);
+    time->shown_ms = digits == EPOCH_SECONDS_DIGITS ? whole * MS_PER_S + time->shown_ms : whole;
+    for (; digits > EPOCH_SECONDS_DIGITS + 3; digits -= 3)
+        time->shown_ms /= 1000;
+    return rest;
+}
+
+static const char *try_date(const char *text, const char *format, struct tm *date)
+{
+    *date = (struct tm){0};
+    const char *rest = strptime(text, format, date);
+    return rest && strchr("Tt :,_\t", *rest) && date->tm_year >= TM_YEAR_1970 ? rest : NULL;
+}
+
+static const char *read_date(const char *text, char mark, enum date_order order, struct tm *date,
+                             struct written_time *time)
+{
+    const char *rest = NULL;
+    for (size_t i = 0; !rest && i < COUNT_OF(date_forms); i++) {
+        const struct date_form *form = &date_forms[i];
+        if (form->mark != mark)
+            continue;
+        if (!form->month_first || order != DATE_ORDER_MONTH_FIRST)
+            rest = try_date(text, form->format, date);
+        struct tm swapped;
+        const char *other = form->month_first && order != DATE_ORDER_DAY_FIRST
+                                ? try_date(text, form->month_first, &swapped)
+                                : NULL;
+        if (other) {
+            time->ambiguous = rest && swapped.tm_mon != date->tm_mon;
+            *date = swapped;
+            rest = other;
+        }
+    }
+    return rest;
+}
+
+/* Adds "14:05[:30[.250]]" to the time, and gives what follows, or NULL. */
+static const char *read_time_of_day(const char *text, struct written_time *time)
+{
+    struct tm clock = {0};
+    const bool compact = strspn(text, DIGITS) == strlen("140530");
+    const char *cursor = strptime(text, compact ? "%H%M%S" : "%H:%M", &clock);
+    time->precision = compact ? PRECISION_SECOND : PRECISION_MINUTE;
+    if (cursor && *cursor == ':') {
+        cursor = strptime(cursor, ":%S", &clock);
+        time->precision = PRECISION_SECOND;
+    }
+    time->shown_ms = (int64_t)clock.tm_hour * MS_PER_HOUR + clock.tm_min * MS_PER_MINUTE +
+                     clock.tm_sec * MS_PER_S;
+    return cursor ? read_fraction(cursor, time) : NULL;
+}
+
+static const char *read_half_of_day(const char *cursor, struct written_time *time)
+{
+    const char *word = cursor + strspn(cursor, " ");
+    const char *morning = after_word(word, "AM"), *afternoon = after_word(word, "PM");
+    if (morning || afternoon)
+        time->shown_ms = time->shown_ms % (MS_PER_DAY / 2) + (afternoon ? MS_PER_DAY / 2 : 0);
+    return morning ? morning : afternoon ? afternoon : cursor;
+}
+
+/* "Z", "UTC", "GMT+01", "+01:00" or "+0100". Any other name could be several zones. */
+static const char *read_zone(const char *cursor, struct written_time *time)
+{
+    static const char *const names[] = {"Z", "UTC", "GMT"};
+    const char *word = cursor + strspn(cursor, " "), *end = NULL;
+    for (size_t i = 0; !end && i < COUNT_OF(names); i++)
+        end = after_word(word, names[i]);
+
+    struct tm zone = {0};
+    const char *sign = end ? end : word;
+    const char *after_offset = *sign == '+' || *sign == '-' ? strptime(sign, "%z", &zone) : NULL;
+    time->has_zone = end || after_offset;
+    time->offset_s = (int32_t)zone.tm_gmtoff;
+    return after_offset ? after_offset : end ? end : cursor;
+}
+
+static const char *after_separator(const char *cursor)
+{
+    static const char *const long_ones[] = {" @ ", " - ", " at "};
+    for (size_t i = 0; *cursor == ' ' && i < COUNT_OF(long_ones); i++)
+        if (text_after(cursor, long_ones[i]))
+            return cursor + strlen(long_ones[i]);
+    return cursor + 1;
+}
+
+/* Syslog's "Mar  1" and ctime's "Sun Mar  1". */
+static const char *read_date_without_year(const char *text, struct tm *date)
+{
+    *date = (struct tm){0};
+    const char *rest = strptime(text, "%b %d", date);
+    rest = rest ? rest : strptime(text, "%a %b %d", date);
+    return rest && *rest == ' ' ? rest : NULL;
+}
+
+/* ctime puts it last. With none, it is the latest year in which the date has come. */
+static const char *read_late_year(const char *cursor, struct tm *date, struct written_time *time)
+{
+    struct tm year = {0};
+    const char *rest = strptime(cursor, " %Y", &year);
+    if (rest && year.tm_year >= TM_YEAR_1970 && strchr(" ]", *rest)) {
+        date->tm_year = year.tm_year;
+        return rest;
+    }
+    const time_t tomorrow_s = (time_t)((clock_wall_ms() + MS_PER_DAY) / MS_PER_S);
+    gmtime_r(&tomorrow_s, &year);
+    const bool to_come = date->tm_mon * 100 + date->tm_mday > year.tm_mon * 100 + year.tm_mday;
+    date->tm_year = year.tm_year - to_come;
+    time->year_assumed = true;
+    return cursor;
+}
+
+const char *timestamp_scan(const char *text, enum date_order order, struct written_time *time)
+{
+    *time = (struct written_time){0};
+    const size_t digits = strspn(text, DIGITS);
+    if (digits >= EPOCH_SECONDS_DIGITS)
+        return read_epoch(text, digits, time);
+
+    struct tm date;
+    const char *cursor = read_date(text, (char)(digits ? text[digits] : 0), order, &date, time);
+    const bool has_year = cursor != NULL;
+    if (!has_year && (digits || !(cursor = read_date_without_year(text, &date))))
+        return NULL;
+    if (*cursor) {
+        if (!(cursor = read_time_of_day(after_separator(cursor), time)))
+            return NULL;
+        cursor = read_zone(read_half_of_day(cursor, time), time);
+    }
+    if (!has_year)
+        cursor = read_late_year(cursor, &date, time);
+
+    /* timegm turns 30 February into March, which is how it is caught. */
+    const int month = date.tm_mon;
+    time->shown_ms += (int64_t)timegm(&date) * MS_PER_S;
+    return date.tm_mon == month ? cursor : NULL;
+}
+
+int64_t timestamp_instant(const struct written_time *time, struct zone_cache *cache)
+{
+    if (time->has_zone)
+        return time->shown_ms - (int64_t)time->offset_s * MS_PER_S;
+    if (!cache->filled || cache->minute != time->shown_ms / MS_PER_MINUTE) {
+        const time_t shown_s = (time_t)(time->shown_ms / MS_PER_S);
+        struct tm parts;
+        gmtime_r(&shown_s, &parts)->tm_isdst = -1;
+        *cache =
+            (struct zone_cache){true, time->shown_ms / MS_PER_MINUTE, shown_s - mktime(&parts)};
+    }
+    return time->shown_ms - cache->offset_s * MS_PER_S;
 }
 
 static bool read_date_and_time(const char *text, int64_t *at_ms)
 {
-    struct tm parts = {0}, zone = {0};
-    int64_t fraction_ms = 0;
-    const char *cursor = strptime(text, "%Y-%m-%d", &parts);
-    if (cursor && *cursor)
-        cursor = strchr("Tt ", *cursor) ? read_time_of_day(cursor + 1, &parts, &fraction_ms) : NULL;
-    if (!cursor || parts.tm_year < 70)
+    struct written_time time;
+    const char *rest = timestamp_scan(text, DATE_ORDER_UNKNOWN, &time);
+    if (!rest || *rest || time.ambiguous || time.year_assumed)
         return false;
-
-    /* timegm turns 30 February into March, which is how it is caught. */
-    struct tm checked = parts;
-    checked.tm_sec = 0; /* a leap second may end the month */
-    time_t seconds = timegm(&checked) + parts.tm_sec;
-    if (checked.tm_mon != parts.tm_mon)
-        return false;
-
-    if (!*cursor) {
-        seconds = local_seconds(parts);
-    } else if (strcmp(cursor, "z") != 0) {
-        cursor = strptime(cursor, "%z", &zone);
-        if (!cursor || *cursor)
-            return false;
-        seconds -= zone.tm_gmtoff;
-    }
-    *at_ms = (int64_t)seconds * MS_PER_S + fraction_ms;
-    return seconds >= 0 && seconds < YEAR_10000_S;
+    *at_ms = timestamp_instant(&time, &(struct zone_cache){0});
+    return *at_ms >= 0 && *at_ms < YEAR_10000_MS;
 }
 
 static bool read_latest_time_of_day(const char *text, int64_t now_ms, int64_t *at_ms)
 {
-    const time_t now_s = (time_t)(now_ms / MS_PER_S);
-    struct tm parts;
-    int64_t fraction_ms = 0;
-    const char *rest = read_time_of_day(text, localtime_r(&now_s, &parts), &fraction_ms);
+    struct written_time time = {0};
+    const char *rest = strchr(text, ':') ? read_time_of_day(text, &time) : NULL;
     if (!rest || *rest)
         return false;
-    if (local_seconds(parts) > now_s)
-        parts.tm_mday--;
-    *at_ms = (int64_t)local_seconds(parts) * MS_PER_S + fraction_ms;
-    return true;
+    struct zone_cache cache = {0};
+    const int64_t shown_now_ms = now_ms + timestamp_zone_offset_ms(now_ms);
+    time.shown_ms += shown_now_ms - shown_now_ms % MS_PER_DAY;
+    if (timestamp_instant(&time, &cache) / MS_PER_S > now_ms / MS_PER_S)
+        time.shown_ms -= MS_PER_DAY;
+    *at_ms = timestamp_instant(&time, &cache);
+    return *at_ms >= 0;
 }
 
 bool timestamp_parse(const char *text, int64_t now_ms, int64_t *at_ms, struct error *error)
@@ -84,6 +253,14 @@ bool timestamp_parse(const char *text, int64_t now_ms, int64_t *at_ms, struct er
                 "'%s' is not a time; write it like 14:05, '2026-03-01 14:05:30', "
                 "2026-03-01T14:05:30Z or -10m",
                 text);
+}
+
+int64_t timestamp_zone_offset_ms(int64_t at_ms)
+{
+    const time_t seconds = (time_t)(at_ms / MS_PER_S);
+    struct tm parts = {0};
+    localtime_r(&seconds, &parts);
+    return (int64_t)parts.tm_gmtoff * MS_PER_S;
 }
 
 struct phrase timestamp_utc(int64_t at_ms)

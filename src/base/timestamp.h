@@ -6,11 +6,52 @@
 
 #include <stdint.h>
 
+/* How to read 01/03/2026. */
+enum date_order {
+    DATE_ORDER_UNKNOWN,
+    DATE_ORDER_DAY_FIRST,
+    DATE_ORDER_MONTH_FIRST,
+};
+
+enum time_precision {
+    PRECISION_DAY,
+    PRECISION_MINUTE,
+    PRECISION_SECOND,
+    PRECISION_FRACTION,
+};
+
+/* A date and time as its text gives it. */
+struct written_time {
+    int64_t shown_ms; /* what the clock showed, as if that were UTC */
+    int32_t offset_s;
+    enum time_precision precision;
+    bool has_zone;
+    bool ambiguous;    /* the day and the month could be either way round */
+    bool year_assumed; /* the text has none */
+};
+
+/* Saves asking for the local zone's offset each time, which is slow. Start it as {0}. */
+struct zone_cache {
+    bool filled;
+    int64_t minute, offset_s;
+};
+
 /*
- * Reads RFC 3339, local "2026-03-01 14:05[:30]", "-10m" or "now". A bare "14:05[:30]" is the
- * latest such time up to `now_ms`.
+ * Reads the date and time at the start of the text, as logs and spreadsheets write them or as an
+ * epoch number. Gives what follows, or NULL.
+ */
+const char *timestamp_scan(const char *text, enum date_order order, struct written_time *time);
+/* A time with no zone is local. */
+int64_t timestamp_instant(const struct written_time *time, struct zone_cache *cache);
+
+/*
+ * Reads an operator's time: a date that is not in doubt, with or without a time of day, "-10m" or
+ * "now". A bare "14:05[:30]" is the latest such time up to `now_ms`.
  */
 bool timestamp_parse(const char *text, int64_t now_ms, int64_t *at_ms, struct error *error);
+
+/* How far the local zone is ahead of UTC at that instant. */
+int64_t timestamp_zone_offset_ms(int64_t at_ms);
 
 /* "2026-03-01T14:05:30.000Z" */
 struct phrase timestamp_utc(int64_t at_ms);

@@ -40,9 +40,9 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 const struct command command_import = {
     .name = "import",
     .operands = "LOG...",
-    .summary = "Read CSV, JSON, nginx or Apache logs into the database that --db names",
+    .summary = "Read CSV, JSON or text logs into the database that --db names",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .flags = (const struct flag[]){DATE_ORDER_FLAG, {0}},
+    .flags = (const struct flag[]){FIELD_FLAG, DATE_ORDER_FLAG, {0}},
     .run = run,
 };

@@ -98,6 +98,7 @@ const struct command command_replay = {
         (const struct flag[]){
             {.name = "at", .value = "TIME", .help = "start here, such as 14:05 or -10m"},
             {.name = "speed", .value = "N", .help = "play at once, at 0.25 to 600 times real time"},
+            FIELD_FLAG,
             DATE_ORDER_FLAG,
             {0},
         },

@@ -27,7 +27,20 @@ static bool read_date_order(const char *text, enum date_order *order, struct err
            FAIL(error, "--date-order: '%s' is not dmy (day first) or mdy (month first)", text);
 }
 
-/* An existing database is opened first, so that a wrong one is refused before the long part. */
+/* Free the options' fields whatever the result. */
+static bool read_options(const struct invocation *invocation, struct log_options *options,
+                         struct error *error)
+{
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const struct given_flag *given = &invocation->flags.items[i];
+        if (strcmp(given->flag->name, "field") == 0 &&
+            !log_field_choose(given->value, &options->fields, error))
+            return false;
+    }
+    return read_date_order(invocation_flag(invocation, "date-order"), &options->order, error);
+}
+
+/* An existing database is opened first, so that a wrong one is found before the long part. */
 static bool run_import(const struct invocation *invocation, struct import *import,
                        const char *db_path, struct imported_log *logs, struct store **store,
                        struct error *error)
@@ -50,42 +63,128 @@ static bool run_import(const struct invocation *invocation, struct import *impor
     return false;
 }
 
+/* A list in a sentence. Start it as {0}. */
+struct listing {
+    char text[1024];
+};
+
+static void list_add(struct listing *listing, const char *joint, const char *item)
+{
+    const size_t length = strlen(listing->text);
+    snprintf(listing->text + length, sizeof listing->text - length, "%s%s", length ? joint : "",
+             item);
+}
+
+static const char *unit_taken(const struct latency_sizes *sizes)
+{
+    const double unit_ms = latency_sizes_unit_ms(sizes);
+    return !sizes->count    ? ""
+           : unit_ms > 1    ? " (as seconds, by its size)"
+           : unit_ms == 1   ? " (as milliseconds, by its size)"
+           : unit_ms > 1e-4 ? " (as microseconds, by its size)"
+           : unit_ms > 0    ? " (as nanoseconds, by its size)"
+                            : " (left out)";
+}
+
+static void print_fields(const struct log_findings *findings)
+{
+    struct listing fields = {""};
+    for (enum log_field field = 0; field < FIELD_COUNT; field++) {
+        const struct names_taken *taken = &findings->taken[field];
+        for (size_t i = 0; i < taken->count; i++) {
+            list_add(&fields, i ? " " : ", ",
+                     i ? "or" : phrase_of("%s from", log_field_word(field)).text);
+            list_add(&fields, " ", log_quotable(taken->names[i].text).text);
+            list_add(&fields, "", field == FIELD_LATENCY ? unit_taken(&findings->sizes[i]) : "");
+        }
+    }
+    output_line("  took %s%s", fields.text,
+                findings->taken[FIELD_METHOD].count ? "" : "; with no method, all are POST");
+}
+
+static void print_doubts(const struct imported_log *log)
+{
+    static const struct {
+        const char *before, *noun, *after; /* no noun if the count does not matter */
+    } wordings[DOUBT_COUNT] = {
+        [DOUBT_UNREADABLE] = {"skipped ", "Chat call", " that could not be read"},
+        [DOUBT_TUNNEL] = {"skipped ", "tunnel",
+                          " to Chat (CONNECT), since a tunnel hides the space and the status"},
+        [DOUBT_YEAR] = {"took ", "date", " with no year to be in the last twelve months"},
+        [DOUBT_COARSE_TIME] = {"the times of ", "call",
+                               " have no seconds, which is too coarse to name a cause; export the "
+                               "log again with seconds"},
+        [DOUBT_TWO_STATUSES] = {"two statuses differ in ", "call",
+                                "; choose one with --field status=NAME"},
+        [DOUBT_LATENCY] = {"left out the latency of ", "call", ""},
+        [DOUBT_SPACE_NAMES] = {"spaces have names and not ids, so ids were made from the names",
+                               NULL,
+                               "; if a column or key has the ids, name it with --field space=NAME"},
+    };
+    const struct log_findings *findings = &log->summary.findings;
+    for (enum log_doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+        const struct doubt_tally *tally = &findings->doubts[doubt];
+        const char *noun = wordings[doubt].noun;
+        if (tally->count && wordings[doubt].before)
+            log_line(LOG_LEVEL_WARNING, "%s: %s%s%s; the first is at %s", log->path,
+                     wordings[doubt].before, noun ? count_of(tally->count, noun).text : "",
+                     wordings[doubt].after, tally->first.message);
+    }
+    if (findings->doubts[DOUBT_LOCAL_TIME].count)
+        log_line(LOG_LEVEL_WARNING,
+                 "%s: times with no zone were taken as local (%s); set TZ if they are not",
+                 log->path, timestamp_local(clock_wall_ms(), "%Z").text);
+    if (!findings->replies)
+        log_line(LOG_LEVEL_WARNING,
+                 "%s: every status is 0, which means no reply; if that is not the HTTP status, "
+                 "import into a new database with --field status=NAME",
+                 log->path);
+    for (size_t i = 0; i < MAX_NAMES_TAKEN; i++)
+        if (latency_sizes_unit_ms(&findings->sizes[i]) <= 0)
+            log_line(LOG_LEVEL_WARNING,
+                     "%s: left out the latencies, whose unit their size does not settle; give it "
+                     "with --field latency=%s:UNIT, where UNIT is s, ms, us or ns",
+                     log->path, log_quotable(findings->taken[FIELD_LATENCY].names[i].text).text);
+}
+
 static void print_log(const struct imported_log *log)
 {
+    static const char *const format_names[FORMAT_COUNT] = {"text", "access log", "JSON", "CSV"};
     const struct log_summary *summary = &log->summary;
     if (log->known_calls == summary->calls) {
         output_line("%s: already imported, so it adds nothing", log->path);
         return;
     }
+    struct listing formats = {""};
+    for (enum log_format format = 0; format < FORMAT_COUNT; format++)
+        if (summary->formats[format])
+            list_add(&formats, " and ", format_names[format]);
     const struct phrase skipped =
         phrase_of("; skipped %s that %s", count_of(summary->not_chat, "line").text,
                   summary->not_chat == 1 ? "is not a Chat call" : "are not Chat calls");
     const struct phrase known =
         phrase_of(", after %s imported before", count_of(log->known_calls, "call").text);
     output_line("%s: imported %s (%s)%s%s", log->path,
-                count_of(summary->calls - log->known_calls, "call").text, summary->format,
+                count_of(summary->calls - log->known_calls, "call").text, formats.text,
                 log->known_calls ? known.text : "", summary->not_chat ? skipped.text : "");
-    if (summary->unreadable)
-        log_line(LOG_LEVEL_WARNING, "%s: skipped %s that could not be read; the first is at %s",
-                 log->path, count_of(summary->unreadable, "Chat call").text,
-                 summary->first_unreadable.message);
-    if (summary->took_as_local)
-        log_line(LOG_LEVEL_WARNING,
-                 "%s: times with no zone were taken as local (%s); set TZ if they are not",
-                 log->path, timestamp_local(clock_wall_ms(), "%Z").text);
+    print_fields(&summary->findings);
+    print_doubts(log);
 }
 
 enum exit_status log_import(const struct invocation *invocation, const char *db_path,
                             struct store **store, struct error *error)
 {
-    enum date_order order;
+    struct log_options options = {0};
     *store = NULL;
-    if (!read_date_order(invocation_flag(invocation, "date-order"), &order, error))
+    if (!read_options(invocation, &options, error)) {
+        free(options.fields.list.items);
         return EXIT_USAGE;
+    }
     struct imported_log *logs = mem_zeroed(invocation->operands.count * sizeof *logs);
-    struct import *import = import_new(order, show_progress);
+    struct import *import = import_new(&options, show_progress);
     const bool imported = run_import(invocation, import, db_path, logs, store, error);
     import_free(import);
+    free(options.fields.list.items);
     if (isatty(STDERR_FILENO))
         fputs(CLEAR_LINE, stderr);
     for (size_t i = 0; imported && i < invocation->operands.count; i++)

@@ -9,6 +9,12 @@
         .name = "date-order", .value = "dmy|mdy", .help = "how a log means a date like 01/03/2026" \
     }
 
+#define FIELD_FLAG                                                                                 \
+    {                                                                                              \
+        .name = "field", .value = "FIELD=NAME",                                                    \
+        .help = "a log's name for time, status, url, space, method, project or latency"            \
+    }
+
 /*
  * Prints what each log held. On success `*store` is the database at `db_path`, for
  * the caller to close. On failure the database is as it was, or not there.

@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "chat/meter.h"
-#include "import/log_identity.h"
 #include "import/sorter.h"
 #include "model/model.h"
 #include "store/recorder.h"
 
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Stands for the calls that the database held already. */
@@ -17,11 +19,12 @@ enum {
 };
 
 struct import {
-    enum date_order order;
+    const struct log_options *options;
     void (*progress)(const char *task, double share);
     ARRAY(struct imported_log *) logs;
     struct fingerprints known;
-    struct log_identity *identity; /* of the log being read */
+    size_t next_known; /* the first that is longer than what has been read of this log */
+    EVP_MD_CTX *hash;  /* of that */
     struct sorter *sorter;
 
     struct store *store;
@@ -32,15 +35,18 @@ struct import {
     int64_t sample_ms; /* the next */
 };
 
-struct import *import_new(enum date_order order, void (*progress)(const char *task, double share))
+struct import *import_new(const struct log_options *options,
+                          void (*progress)(const char *task, double share))
 {
     struct import *import = mem_zeroed(sizeof *import);
-    *import = (struct import){.order = order, .progress = progress, .sorter = sorter_new()};
+    *import = (struct import){.options = options, .progress = progress, .sorter = sorter_new()};
+    import->hash = EVP_MD_CTX_new();
     return import;
 }
 
 void import_free(struct import *import)
 {
+    EVP_MD_CTX_free(import->hash);
     sorter_free(import->sorter);
     recorder_free(import->recorder);
     meter_bank_release(&import->meters);
@@ -56,12 +62,60 @@ bool import_recall(struct import *import, struct store *store, struct error *err
     return store_end(store, error);
 }
 
+static struct fingerprint fingerprint_so_far(const struct import *import, int64_t calls)
+{
+    unsigned char hash[SHA256_DIGEST_LENGTH];
+    EVP_MD_CTX *copy = EVP_MD_CTX_new();
+    EVP_MD_CTX_copy(copy, import->hash);
+    EVP_DigestFinal(copy, hash, NULL);
+    EVP_MD_CTX_free(copy);
+
+    struct fingerprint fingerprint = {.calls = calls};
+    for (size_t i = 0; i < sizeof hash; i++)
+        snprintf(fingerprint.digest + 2 * i, 3, "%02x", hash[i]);
+    return fingerprint;
+}
+
+static const char *text_of(const struct log_value *value)
+{
+    return value ? value->text : NULL;
+}
+
+/* A log is known by its calls, so that it is recognised when saved anew, and when it has grown. */
+static void recognise(struct import *import, struct imported_log *log,
+                      const struct logged_call *call,
+                      const struct log_value *const used[FIELD_COUNT])
+{
+    /* The time goes in as it was written, so that TZ makes no difference. */
+    const char *const parts[] = {text_of(used[FIELD_DATE]),   text_of(used[FIELD_TIME]),
+                                 text_of(used[FIELD_STATUS]), call->facts.place.project,
+                                 call->facts.place.space,     call->facts.method};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            EVP_DigestUpdate(import->hash, parts[i], strlen(parts[i]) + 1);
+
+    const int64_t calls = log->summary.calls;
+    for (; import->next_known < import->known.list.count; import->next_known++) {
+        const struct fingerprint *known = &import->known.list.items[import->next_known];
+        if (known->calls > calls)
+            break;
+        if (strcmp(known->digest, fingerprint_so_far(import, calls).digest) == 0)
+            log->known_calls = calls;
+    }
+}
+
+static int shortest_first(const void *left, const void *right)
+{
+    const struct fingerprint *a = left, *b = right;
+    return (a->calls > b->calls) - (a->calls < b->calls);
+}
+
 static void add_new_call(void *context, const struct logged_call *call,
-                         const struct log_entry *entry)
+                         const struct log_value *const used[FIELD_COUNT])
 {
     struct import *import = context;
     const size_t log = import->logs.count - 1;
-    log_identity_add(import->identity, call, entry);
+    recognise(import, import->logs.items[log], call, used);
     sorter_add(import->sorter,
                &(struct sorted_call){*call, log, import->logs.items[log]->summary.calls});
 }
@@ -76,9 +130,13 @@ bool import_read(struct import *import, struct imported_log *log, struct error *
 {
     *ARRAY_PUSH(&import->logs) = log;
     const struct log_listener listener = {add_new_call, tell_reading, import};
-    import->identity = log_identity_new(&import->known);
-    const bool read = log_read(log->path, import->order, &listener, &log->summary, error);
-    log->known_calls = log_identity_finish(import->identity, &log->fingerprint);
+    if (import->known.list.count)
+        qsort(import->known.list.items, import->known.list.count, sizeof(struct fingerprint),
+              shortest_first);
+    import->next_known = 0;
+    EVP_DigestInit_ex(import->hash, EVP_sha256(), NULL);
+    const bool read = log_read(log->path, import->options, &listener, &log->summary, error);
+    log->fingerprint = fingerprint_so_far(import, log->summary.calls);
     *ARRAY_PUSH(&import->known.list) = log->fingerprint;
     return read;
 }
@@ -87,14 +145,20 @@ static bool add_earlier_call(void *context, const struct stored_call *call,
                              const struct stored_attempt *attempt)
 {
     struct import *import = context;
-    const struct logged_call logged = {call->accepted_ms, attempt->status,
-                                       (int32_t)attempt->latency_ms, call->facts};
+    const struct logged_call logged = {
+        .at_ms = call->accepted_ms,
+        .latency = (double)attempt->latency_ms,
+        .status = (int16_t)attempt->status,
+        .latency_name = -1,
+        .is_coarse = attempt->detail != NULL,
+        .facts = call->facts,
+    };
     sorter_add(import->sorter, &(struct sorted_call){logged, EARLIER_IMPORTS, 0});
     import->calls++;
     return true;
 }
 
-/* The narrowest quota that the traffic, refused calls included, was over. */
+/* The narrowest quota that the traffic, rate-limited calls included, was over. */
 static enum cause infer_cause(struct import *import, const struct logged_call *call)
 {
     const enum verdict verdict = reply_verdict(call->status);
@@ -127,8 +191,9 @@ static void record_call(void *context, const struct sorted_call *sorted)
 {
     struct import *import = context;
     const struct logged_call *call = &sorted->call;
-    if (sorted->log != EARLIER_IMPORTS &&
-        sorted->number <= import->logs.items[sorted->log]->known_calls)
+    const struct imported_log *log =
+        sorted->log == EARLIER_IMPORTS ? NULL : import->logs.items[sorted->log];
+    if (log && sorted->number <= log->known_calls)
         return;
     sample_up_to(import, call->at_ms);
 
@@ -137,9 +202,11 @@ static void record_call(void *context, const struct sorted_call *sorted)
         .sent_ms = call->at_ms,
         .number = 1,
         .quotas = limits_charged(import->config->limits, place->space, call->facts.quotas),
-        .latency_ms = call->latency_ms,
+        .latency_ms =
+            log ? log_call_latency_ms(call, &log->summary.findings) : (int64_t)call->latency,
         .status = call->status,
         .cause = infer_cause(import, call),
+        .detail = call->is_coarse ? IMPORTS_COARSE_DETAIL : NULL,
     };
     meter_bank_add(&import->meters, &call->facts, call->at_ms * US_PER_MS);
 

@@ -14,8 +14,9 @@ struct imported_log {
 
 struct import;
 
-/* `progress` is told what is being done and how far that is, from 0 to 1. */
-struct import *import_new(enum date_order order, void (*progress)(const char *task, double share));
+/* `options` must outlast it. `progress` is told what is being done and how far, from 0 to 1. */
+struct import *import_new(const struct log_options *options,
+                          void (*progress)(const char *task, double share));
 void import_free(struct import *import);
 
 /* Learns which logs a database holds already. */

@@ -1,114 +1,273 @@
 #include "import/log.h"
 
-#include "base/mem.h"
-#include "import/log_format.h"
+#include "import/log_csv.h"
+#include "import/log_json.h"
+#include "import/log_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+
+#define BLANKS " \t\r\n"
 
 enum {
     ENTRIES_PER_PROGRESS = 16384,
 };
 
-bool log_take(struct log_reading *reading, const struct log_entry *entry, struct error *error)
+struct log_reading {
+    struct log_source *source;
+    struct log_entry *entry;
+    struct call_reader reader;
+    const struct log_listener *listener;
+    struct log_summary *summary;
+    int64_t entries;
+    bool has_structure; /* it has shown a header or JSON */
+    struct error *error;
+};
+
+/* The status and method beside another request are not those of a call that its text mentions. */
+static void forget_other_request(struct log_entry *entry)
+{
+    static const struct field_name of_other_request = {.text = "NAME"};
+    for (size_t i = 0; i < entry->count; i++) {
+        const uint8_t *ranks = entry->values[i].name->ranks;
+        if (ranks[FIELD_STATUS] || ranks[FIELD_METHOD] ||
+            (ranks[FIELD_LATENCY] && !ranks[FIELD_TIME]))
+            entry->values[i].name = &of_other_request;
+    }
+}
+
+/* Looks into wrapped lines only while the entry does not read as it is. */
+static enum entry_reading read_entry(struct log_reading *reading, struct logged_call *call,
+                                     struct error *why)
+{
+    enum entry_reading result;
+    do {
+        result = log_call_read(&reading->reader, reading->entry, call, why);
+        if (result == ENTRY_OTHER_REQUEST)
+            forget_other_request(reading->entry);
+    } while (result != ENTRY_CALL && result != ENTRY_AMBIGUOUS &&
+             log_text_unwrap(reading->entry, result == ENTRY_UNREADABLE));
+    return result;
+}
+
+static bool is_tunnel(const struct log_entry *entry)
+{
+    bool connects = false;
+    for (size_t i = 0; i < entry->count; i++)
+        connects |= strstr(entry->values[i].text, "CONNECT") != NULL;
+    return connects && log_entry_mentions_chat(entry);
+}
+
+static bool names_chat_path(const struct log_entry *entry)
+{
+    for (size_t i = 0; i < entry->count; i++)
+        if (log_mentions_chat(entry->values[i].text) && strstr(entry->values[i].text, "v1"))
+            return true;
+    return false;
+}
+
+/* Nothing that names a Chat path passes as something else. */
+static void count_other(struct log_reading *reading)
+{
+    const struct log_entry *entry = reading->entry;
+    if (entry->is_damaged)
+        log_call_doubt(&reading->reader, DOUBT_UNREADABLE,
+                       "it names a Chat path, but is not valid JSON or is too long; mend it, or "
+                       "put each entry on a line of its own");
+    else if (names_chat_path(entry))
+        log_call_doubt(&reading->reader, DOUBT_UNREADABLE,
+                       "it names a Chat path, but not as its URL; name the column or key that "
+                       "holds the URL with --field url=NAME");
+    else if (is_tunnel(entry))
+        log_call_doubt(&reading->reader, DOUBT_TUNNEL, NULL);
+    else
+        reading->summary->not_chat++;
+}
+
+/* Counts the entry, and passes it on if it is a call. Gives false if reading must stop. */
+static bool take_entry(struct log_reading *reading, enum log_format format)
 {
     const struct log_listener *listener = reading->listener;
-    struct log_summary *summary = reading->summary;
     if (++reading->entries % ENTRIES_PER_PROGRESS == 0)
         listener->progress(listener->context, log_source_progress(reading->source));
 
     struct logged_call call;
     struct error why;
-    const int64_t line = log_source_line_number(reading->source);
-    switch (log_entry_read(entry, &reading->clock, &call, &why)) {
+    reading->reader.line = log_source_line_number(reading->source);
+    switch (read_entry(reading, &call, &why)) {
     case ENTRY_CALL:
-        summary->calls++;
-        listener->call(listener->context, &call, entry);
+        reading->summary->calls++;
+        reading->summary->formats[format] = true;
+        listener->call(listener->context, &call, reading->reader.used);
         break;
-    case ENTRY_NOT_CHAT:
-        summary->not_chat++;
+    case ENTRY_NO_REQUEST:
+    case ENTRY_OTHER_REQUEST:
+        count_other(reading);
         break;
     case ENTRY_UNREADABLE:
-        if (summary->unreadable++ == 0)
-            error_set(&summary->first_unreadable, "line %" PRId64 ": %s", line, why.message);
+        log_call_doubt(&reading->reader, DOUBT_UNREADABLE, why.message);
         break;
     case ENTRY_AMBIGUOUS:
-        return FAIL(error, "line %" PRId64 ": %s", line, why.message);
+        return FAIL(reading->error, "line %" PRId64 ": %s", reading->reader.line, why.message);
     }
+    log_entry_clear(reading->entry);
+    field_names_trim(&reading->entry->names);
     return true;
 }
 
-void log_skip_line(struct log_reading *reading)
+static bool take_row(void *reading)
 {
-    size_t size;
-    const char *line = log_source_peek_line(reading->source, &size);
-    reading->summary->not_chat += strspn(line, " \t\r\n,;") < size;
-    log_source_skip(reading->source, size);
+    return take_entry(reading, FORMAT_CSV);
 }
 
-char *log_copy_line(struct log_reading *reading, size_t *size)
+/* An object that says nothing of Chat itself may list entries, as a HAR file or a search does. */
+static bool take_json(void *context, json_t *object)
 {
-    const char *line = log_source_peek_line(reading->source, size);
-    return *size ? mem_copy(line, strcspn(line, "\r\n")) : NULL;
+    struct log_reading *reading = context;
+    struct log_entry *entry = reading->entry;
+    reading->has_structure = true;
+    if (!log_json_gather(entry, object) || log_entry_mentions_chat(entry) ||
+        log_entry_next(entry, FIELD_URL, NULL) || log_entry_next(entry, FIELD_SPACE, NULL))
+        return take_entry(reading, FORMAT_JSON);
+    log_entry_clear(entry);
+    return log_json_each_listed(object, take_json, reading);
 }
 
-/* Passes over whatever comes first: a title, a banner, the cut-off half of a line. */
-static const struct log_format *find_format(struct log_reading *reading)
+static bool take_line(struct log_reading *reading)
 {
-    static const struct log_format *const formats[] = {&log_format_json, &log_format_access,
-                                                       &log_format_csv};
+    static const enum log_format formats[] = {[LINE_TEXT] = FORMAT_TEXT,
+                                              [LINE_ACCESS_LOG] = FORMAT_ACCESS_LOG,
+                                              [LINE_JSON] = FORMAT_JSON};
     size_t size;
-    for (char *line; (line = log_copy_line(reading, &size)); log_skip_line(reading)) {
-        size_t i = 0;
-        while (i < COUNT_OF(formats) && !formats[i]->starts_at(line))
-            i++;
-        free(line);
-        if (i < COUNT_OF(formats))
-            return formats[i];
+    const char *start = log_source_peek_line(reading->source, &size);
+    char *line = mem_copy(start, strcspn(start, "\r\n"));
+    bool going = true;
+    if (size > LOG_LONGEST_ENTRY) {
+        reading->entry->is_damaged = log_mentions_chat(line);
+        going = take_entry(reading, FORMAT_TEXT);
+    } else if (line[strspn(line, BLANKS ",;")]) {
+        going = take_entry(reading, formats[log_text_gather(reading->entry, line)]);
     }
-    return NULL;
+    free(line);
+    log_source_skip_line(reading->source);
+    return going;
 }
 
-static bool read_entries(struct log_reading *reading, struct error *error)
+/* No header has a time of day or a Chat path, and looking for one in every line would be slow. */
+static bool is_at_header(struct log_reading *reading)
+{
+    const struct log_summary *summary = reading->summary;
+    size_t size;
+    const char *line = summary->calls ? NULL : log_source_peek_line(reading->source, &size);
+    for (const char *colon = line;
+         colon && (colon = memchr(colon, ':', size - (size_t)(colon - line))); colon++)
+        if (colon[1] >= '0' && colon[1] <= '9')
+            return false;
+    return line && !reading->has_structure && log_csv_starts(reading->source, reading->entry);
+}
+
+static bool opens_array(const char *text)
+{
+    const char *first = text + 1 + strspn(text + 1, BLANKS);
+    return *text == '[' && (*first == ']' || log_json_starts(first) || text_after(first, "{}"));
+}
+
+static bool report_damage(const struct log_reading *reading, int lines_on)
+{
+    /* jansson's own words would quote the text, which may hold a token. */
+    return FAIL(reading->error,
+                "line %" PRId64 ": the JSON array is damaged or cut short here, or has an entry "
+                "over 1MiB; export it again",
+                log_source_line_number(reading->source) + lines_on);
+}
+
+/* A bad line among lines is counted, but in an array there is no telling what was lost. */
+static bool read_entries(struct log_reading *reading)
+{
+    struct log_source *source = reading->source;
+    bool in_array = false, going = true;
+    size_t size;
+    for (const char *next; going && (next = log_source_peek(source, &size), size);) {
+        const size_t between = strspn(next, reading->has_structure ? BLANKS "," : " \r\n");
+        const bool opens = !in_array && opens_array(next);
+        json_error_t parse;
+        parse.line = 1;
+        json_t *object = NULL;
+        if (between) {
+            log_source_skip(source, between);
+        } else if (opens || (in_array && *next == ']')) {
+            in_array = opens;
+            reading->has_structure = true;
+            log_source_skip(source, 1);
+        } else if (*next == '{' && (object = log_json_parse(next, size, &parse))) {
+            going = take_json(reading, object);
+            json_decref(object);
+            log_source_skip(source, (size_t)parse.position);
+        } else if (in_array) {
+            return report_damage(reading, parse.line - 1);
+        } else if (is_at_header(reading)) {
+            reading->has_structure = true;
+            return log_csv_read(source, reading->entry, take_row, reading, reading->error);
+        } else {
+            going = take_line(reading);
+        }
+    }
+    return going && (!in_array || report_damage(reading, 0));
+}
+
+static bool explain_no_calls(const struct log_reading *reading)
+{
+    const struct log_summary *summary = reading->summary;
+    const struct doubt_tally *doubts = summary->findings.doubts;
+    if (doubts[DOUBT_UNREADABLE].count)
+        return FAIL(reading->error, "none of its Chat calls could be read; %s",
+                    doubts[DOUBT_UNREADABLE].first.message);
+    if (doubts[DOUBT_TUNNEL].count)
+        return FAIL(reading->error,
+                    "it has only %s to Chat (CONNECT), and a tunnel hides the space and the status "
+                    "of each call; import the sender's own log, or that of a proxy that ends TLS",
+                    count_of(doubts[DOUBT_TUNNEL].count, "tunnel").text);
+    if (!summary->not_chat)
+        return FAIL(reading->error, "it has no entries, so it has no Chat calls");
+    return FAIL(reading->error,
+                "found no Chat calls in %s%s; a call has a url like /v1/spaces/ID/messages, or a "
+                "space. If a column or key holds one, name it with --field url=NAME or --field "
+                "space=NAME",
+                count_of(summary->not_chat, "line").text,
+                reading->has_structure ? ""
+                                       : ", and it has no CSV header that names a time, a "
+                                         "status, and a url or space");
+}
+
+static bool read_log(struct log_reading *reading)
 {
     size_t size;
     const char *start = log_source_peek(reading->source, &size);
     if (size == 0)
-        return FAIL(error, "it is empty, so it has no Chat calls");
+        return FAIL(reading->error, "it is empty, so it has no Chat calls");
     if (memchr(start, '\0', size < 4 ? size : 4))
-        return FAIL(error, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8, or convert it "
-                           "with 'iconv -f UTF-16 -t UTF-8'");
-    const struct log_format *format = find_format(reading);
-    if (!format)
-        return FAIL(error, "found no Chat calls: it is not JSON or an nginx or Apache access log, "
-                           "and has no CSV header that names a time, a status, and a url, path or "
-                           "space");
-    struct log_summary *summary = reading->summary;
-    summary->format = format->name;
-    if (!format->read(reading, error))
-        return false;
-    if (!summary->calls && summary->unreadable)
-        return FAIL(error, "none of its Chat calls could be read; %s",
-                    summary->first_unreadable.message);
-    if (!summary->calls && !summary->not_chat)
-        return FAIL(error, "it has no entries, so it has no Chat calls");
-    return summary->calls ||
-           FAIL(error,
-                "found no Chat calls in %s of %s; a call has a path like /v1/spaces/ID/messages, "
-                "or a space",
-                count_of(summary->not_chat, "line").text, format->name);
+        return FAIL(reading->error, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8, or "
+                                    "convert it with 'iconv -f UTF-16 -t UTF-8'");
+    return read_entries(reading) && field_names_check(&reading->entry->names, reading->error) &&
+           (reading->summary->calls || explain_no_calls(reading));
 }
 
-bool log_read(const char *path, enum date_order order, const struct log_listener *listener,
-              struct log_summary *summary, struct error *error)
+bool log_read(const char *path, const struct log_options *options,
+              const struct log_listener *listener, struct log_summary *summary, struct error *error)
 {
     *summary = (struct log_summary){0};
     struct log_reading reading = {
-        log_source_open(path, error), {.order = order}, listener, summary, 0};
+        .source = log_source_open(path, error),
+        .reader = {.order = options->order, .findings = &summary->findings},
+        .listener = listener,
+        .summary = summary,
+        .error = error,
+    };
     if (reading.source) {
-        const bool read = read_entries(&reading, error);
-        summary->took_as_local = reading.clock.took_as_local;
+        reading.entry = log_entry_new(&options->fields);
+        const bool read = read_log(&reading);
+        log_entry_free(reading.entry);
+        made_ids_release(&reading.reader.ids);
         /* Damage is the better explanation of whatever else went wrong. */
         if (log_source_close(reading.source, error) && read)
             return true;

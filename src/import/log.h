@@ -1,25 +1,39 @@
-/* Reading the Chat calls out of a log: CSV, JSON, or an nginx or Apache access log. */
+/* Reading the Chat calls out of a log: a table, JSON, or lines of text. */
 #pragma once
 
-#include "import/log_entry.h"
-#include "import/log_source.h"
+#include "import/log_call.h"
+
+enum log_format {
+    FORMAT_TEXT,
+    FORMAT_ACCESS_LOG,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_COUNT,
+};
+
+/* What the operator said of the logs. */
+struct log_options {
+    enum date_order order;
+    struct field_choices fields;
+};
 
 /* What a log turned out to hold. */
 struct log_summary {
-    const char *format;
+    bool formats[FORMAT_COUNT]; /* that its calls were in */
     int64_t calls;
-    int64_t not_chat;   /* lines or entries that are something else */
-    int64_t unreadable; /* Chat calls that had to be left out */
-    struct error first_unreadable;
-    bool took_as_local; /* some times had no zone */
+    int64_t not_chat; /* lines or entries that are something else */
+    struct log_findings findings;
 };
 
 struct log_listener {
-    void (*call)(void *context, const struct logged_call *call, const struct log_entry *entry);
+    /* `used` has the value that each field was taken from, or NULL. */
+    void (*call)(void *context, const struct logged_call *call,
+                 const struct log_value *const used[FIELD_COUNT]);
     void (*progress)(void *context, double share);
     void *context;
 };
 
 /* Fails for a log that is damaged, is ambiguous or has no Chat call. The error names the file. */
-bool log_read(const char *path, enum date_order order, const struct log_listener *listener,
-              struct log_summary *summary, struct error *error);
+bool log_read(const char *path, const struct log_options *options,
+              const struct log_listener *listener, struct log_summary *summary,
+              struct error *error);

@@ -1,47 +1,50 @@
-/* One entry of a log in any format: from its fields, as text, to the call that it tells of. */
+/* One entry of a log in any format: its values as text, each under a name. */
 #pragma once
 
-#include "chat/call.h"
-#include "import/log_time.h"
+#include "base/text.h"
+#include "import/log_fields.h"
 
-enum log_field {
-    FIELD_TIME,
-    FIELD_DATE, /* where the time has none */
-    FIELD_STATUS,
-    FIELD_URL, /* or a path, or a whole request line */
-    FIELD_SPACE,
-    FIELD_METHOD,
-    FIELD_PROJECT,
-    FIELD_LATENCY, /* its unit is not in its name */
-    FIELD_LATENCY_MS,
-    FIELD_LATENCY_S,
-    FIELD_COUNT,
-    FIELD_NONE = FIELD_COUNT,
+enum {
+    MAX_ENTRY_VALUES = 256,
 };
 
-/* NULL for a field that is missing or empty. */
+struct log_value {
+    const struct field_name *name;
+    const char *text;
+    int layer; /* how many wrappers it was found inside */
+};
+
 struct log_entry {
-    const char *fields[FIELD_COUNT];
+    struct field_names names;
+    struct log_value values[MAX_ENTRY_VALUES];
+    size_t count;
+    int layer;           /* of the values being added */
+    bool dots_may_group; /* 12.345 may be twelve thousand, as in a table with semicolons */
+    bool is_damaged;     /* part of it named a Chat path and could not be taken apart */
+    char *texts;
+    size_t texts_size;
 };
 
-/* All that is kept of an entry: nothing of its URL but the space and the method. */
-struct logged_call {
-    int64_t at_ms;
-    int32_t status;
-    int32_t latency_ms; /* -1 if the log does not give it */
-    struct call_facts facts;
-};
+struct log_entry *log_entry_new(const struct field_choices *choices);
+void log_entry_free(struct log_entry *entry);
+void log_entry_clear(struct log_entry *entry);
 
-enum entry_reading {
-    ENTRY_CALL,
-    ENTRY_NOT_CHAT,
-    ENTRY_UNREADABLE, /* a Chat call, with a time or status that means nothing */
-    ENTRY_AMBIGUOUS,
-};
+/* Copies the text, less any blanks and quotes around it. Empty text and "-" are no value. */
+void log_entry_add(struct log_entry *entry, const struct field_name *name, const char *text,
+                   size_t length);
 
-/* By a column's title or a JSON key, whatever its case, spaces and punctuation. */
-enum log_field log_field_named(const char *name);
+/*
+ * The values that may be that field, best first: the innermost, then by rank. Give NULL for the
+ * first; there is NULL after the last.
+ */
+const struct log_value *log_entry_next(const struct log_entry *entry, enum log_field field,
+                                       const struct log_value *after);
 
-/* Sets `why` for the last two kinds. */
-enum entry_reading log_entry_read(const struct log_entry *entry, struct log_clock *clock,
-                                  struct logged_call *call, struct error *why);
+#define VALUE_EACH(value, entry, field)                                                            \
+    for (const struct log_value *value = NULL; ((value) = log_entry_next(entry, field, value));)
+
+/* Whether the text has Chat's host or one of its paths anywhere. */
+bool log_mentions_chat(const char *text);
+bool log_entry_mentions_chat(const struct log_entry *entry);
+/* Text for a message, unless it could be a URL that has slipped into the wrong place. */
+struct phrase log_quotable(const char *text);

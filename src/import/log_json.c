@@ -1,103 +1,104 @@
-/* JSON objects, one after another or in an array: flat ones, or Cloud Logging's entries. */
-#include "base/mem.h"
-#include "import/log_format.h"
+#include "import/log_json.h"
 
-#include <inttypes.h>
-#include <jansson.h>
-#include <string.h>
-
-#define BLANKS " \t\r\n"
-
-struct json_entry {
-    struct log_entry entry;
-    struct phrase numbers[FIELD_COUNT];
+enum {
+    MAX_NAME_SIZE = 256,
 };
 
-static bool starts_at(const char *line)
+struct gathering {
+    struct log_entry *entry;
+    bool has_lists;
+    char name[MAX_NAME_SIZE];
+};
+
+bool log_json_starts(const char *text)
 {
-    line += strspn(line, BLANKS);
-    if (*line == '[')
-        line += 1 + strspn(line + 1, BLANKS);
-    else if (!*line)
-        return false;
-    return *line == '{' || *line == ']' || !*line;
+    return *text == '{' && text[1 + strspn(text + 1, " \t\r\n")] == '"';
 }
 
-/* The first value found for a field stays. */
-static void gather(struct json_entry *gathered, json_t *object)
+json_t *log_json_parse(const char *text, size_t size, json_error_t *parse)
+{
+    json_t *object = json_loadb(text, size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, parse);
+    /* Trace ids are written as unsigned numbers of 64 bits. */
+    if (!object && json_error_code(parse) == json_error_numeric_overflow)
+        object = json_loadb(
+            text, size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, parse);
+    return object;
+}
+
+static bool is_list(const json_t *json)
+{
+    const json_t *first = json_array_get(json, 0);
+    return json_is_object(first) || json_is_array(first);
+}
+
+static void add_scalar(struct gathering *gathering, const json_t *json)
+{
+    const struct field_name *name = field_names_get(&gathering->entry->names, gathering->name);
+    struct phrase number = {""};
+    if (json_is_integer(json))
+        number = phrase_of("%" JSON_INTEGER_FORMAT, json_integer_value(json));
+    else if (json_is_real(json))
+        number = phrase_of("%.4f", json_real_value(json));
+    else if (json_is_object(json))
+        number = phrase_of("%" JSON_INTEGER_FORMAT ".%09" JSON_INTEGER_FORMAT,
+                           json_integer_value(json_object_get(json, "seconds")),
+                           json_integer_value(json_object_get(json, "nanos")));
+    const char *text = json_is_string(json) ? json_string_value(json) : number.text;
+    log_entry_add(gathering->entry, name, text, strlen(text));
+}
+
+/* The first `length` bytes of the name are this value's. */
+static void gather(struct gathering *gathering, json_t *json, size_t length)
+{
+    /* Protocol buffers write times and durations as seconds and nanos. */
+    const bool is_proto_time =
+        json_object_size(json) <= 2 && json_is_integer(json_object_get(json, "nanos"));
+    const char *key;
+    json_t *inner;
+    size_t index;
+    if (is_list(json)) {
+        gathering->has_lists = true;
+    } else if (json_is_array(json)) {
+        json_array_foreach (json, index, inner)
+            if (!json_is_object(inner))
+                gather(gathering, inner, length);
+    } else if (json_is_object(json) && !is_proto_time) {
+        gathering->name[length] = '.';
+        const size_t start = length && length < MAX_NAME_SIZE - 1 ? length + 1 : length;
+        json_object_foreach (json, key, inner) {
+            text_copy(gathering->name + start, MAX_NAME_SIZE - start, key);
+            gather(gathering, inner, start + strlen(gathering->name + start));
+        }
+    } else {
+        add_scalar(gathering, json);
+    }
+}
+
+bool log_json_gather(struct log_entry *entry, json_t *object)
+{
+    /* An item that is an array, as Loki's are, has its time first. */
+    struct gathering gathering = {.entry = entry};
+    if (json_is_array(object)) {
+        TEXT_COPY(gathering.name, "time");
+        gather(&gathering, json_array_get(object, 0), strlen(gathering.name));
+        *gathering.name = '\0';
+    }
+    gather(&gathering, object, 0);
+    return gathering.has_lists;
+}
+
+bool log_json_each_listed(json_t *document, bool (*visit)(void *context, json_t *item),
+                          void *context)
 {
     const char *key;
-    const json_t *value;
-    json_object_foreach (object, key, value) {
-        const enum log_field field = log_field_named(key);
-        if (field == FIELD_NONE || gathered->entry.fields[field])
-            continue;
-        struct phrase *number = &gathered->numbers[field];
-        if (json_is_integer(value))
-            *number = phrase_of("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        else if (json_is_real(value))
-            *number = phrase_of("%.4f", json_real_value(value));
-        const char *text = json_is_string(value) ? json_string_value(value) : number->text;
-        text += strspn(text, BLANKS);
-        gathered->entry.fields[field] = *text ? text : NULL;
-    }
-}
-
-static bool take_object(struct log_reading *reading, json_t *object, struct error *error)
-{
-    /* One page of Cloud Logging's entries.list. */
-    const json_t *page = json_object_get(object, "entries");
-    for (size_t i = 0; i < json_array_size(page); i++)
-        if (!take_object(reading, json_array_get(page, i), error))
+    json_t *inner;
+    size_t index;
+    if (is_list(document))
+        json_array_foreach (document, index, inner)
+            if (!visit(context, inner))
+                return false;
+    json_object_foreach (document, key, inner)
+        if (!log_json_each_listed(inner, visit, context))
             return false;
-    if (json_is_array(page))
-        return true;
-
-    struct json_entry gathered = {0};
-    gather(&gathered, json_object_get(object, "httpRequest"));
-    gather(&gathered, object);
-    gather(&gathered, json_object_get(object, "jsonPayload"));
-    return log_take(reading, &gathered.entry, error);
+    return true;
 }
-
-static bool report_damage(const struct log_reading *reading, int lines_on, struct error *error)
-{
-    /* jansson's own words would quote the text, which may hold a token. */
-    return FAIL(error,
-                "line %" PRId64 ": the JSON array is damaged or cut short here, or has an entry "
-                "over 1MiB; export it again",
-                log_source_line_number(reading->source) + lines_on);
-}
-
-/* A bad line among lines is passed over, but in an array there is no telling what was lost. */
-static bool read_objects(struct log_reading *reading, struct error *error)
-{
-    bool in_array = false, going = true;
-    size_t size;
-    for (const char *next; going && (next = log_source_peek(reading->source, &size), size);) {
-        const size_t between = strspn(next, BLANKS ",");
-        const bool opens =
-            !in_array && *next == '[' && strchr("{]", next[1 + strspn(next + 1, BLANKS)]);
-        json_error_t parse = {.line = 1};
-        json_t *object = NULL;
-        if (between) {
-            log_source_skip(reading->source, between);
-        } else if (opens || (in_array && *next == ']')) {
-            in_array = opens;
-            log_source_skip(reading->source, 1);
-        } else if (*next == '{' &&
-                   (object =
-                        json_loadb(next, size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &parse))) {
-            going = take_object(reading, object, error);
-            json_decref(object);
-            log_source_skip(reading->source, (size_t)parse.position);
-        } else if (in_array) {
-            return report_damage(reading, parse.line - 1, error);
-        } else {
-            log_skip_line(reading);
-        }
-    }
-    return going && (!in_array || report_damage(reading, 0, error));
-}
-
-const struct log_format log_format_json = {"JSON", starts_at, read_objects};

@@ -94,6 +94,16 @@ void log_source_skip(struct log_source *source, size_t size)
     source->start += size;
 }
 
+void log_source_skip_line(struct log_source *source)
+{
+    for (bool cut = true; cut;) {
+        size_t size;
+        const char *line = log_source_peek_line(source, &size);
+        cut = size >= LOG_LONGEST_ENTRY && !strchr("\r\n", line[size - 1]);
+        log_source_skip(source, size);
+    }
+}
+
 int64_t log_source_line_number(const struct log_source *source)
 {
     return source->line_number;

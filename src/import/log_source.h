@@ -23,6 +23,8 @@ const char *log_source_peek(struct log_source *source, size_t *size);
 /* The part of that which is one line, with its line break. Empty at the end. */
 const char *log_source_peek_line(struct log_source *source, size_t *size);
 void log_source_skip(struct log_source *source, size_t size);
+/* To the start of the next line, however far that is. */
+void log_source_skip_line(struct log_source *source);
 
 /* Of the next byte, counted from 1. */
 int64_t log_source_line_number(const struct log_source *source);

@@ -51,7 +51,7 @@ void sorter_free(struct sorter *sorter)
     free(sorter);
 }
 
-/* Within one instant, what got through came before what was refused. */
+/* Within one instant, what got through came before what was rate-limited. */
 static int64_t key_of(const struct sorted_call *sorted)
 {
     return sorted->call.at_ms * STATUS_RANGE + sorted->call.status;

@@ -1,7 +1,7 @@
 /* Puts any number of logged calls in order of time, in flat memory, through a temporary file. */
 #pragma once
 
-#include "import/log_entry.h"
+#include "import/log_call.h"
 
 struct sorted_call {
     struct logged_call call;

@@ -19,6 +19,15 @@ bool imports_add(struct store *store, const struct fingerprint *log)
                    TEXT(log->digest), INT(log->calls));
 }
 
+bool imports_are_coarse(struct store *store, int64_t from_ms, int64_t to_ms)
+{
+    return SQL_INT(store,
+                   "SELECT EXISTS (SELECT 1 FROM attempts INDEXED BY attempts_troubled"
+                   " WHERE cause IS NOT NULL AND sent_ms BETWEEN ? AND ? AND sent_ms % 60000 = 0"
+                   " AND detail = ?)",
+                   INT(from_ms), INT(to_ms), TEXT(IMPORTS_COARSE_DETAIL));
+}
+
 void imports_clear_history(struct store *store)
 {
     sql_script(store, "DELETE FROM attempts; DELETE FROM calls; DELETE FROM samples;"

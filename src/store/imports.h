@@ -4,6 +4,12 @@
 #include "base/mem.h"
 #include "store/store.h"
 
+/* The detail of an attempt whose log gave its time only to the minute. */
+#define IMPORTS_COARSE_DETAIL "time has no seconds"
+#define IMPORTS_COARSE_WARNING                                                                     \
+    "The log's times have no seconds, which is too coarse to name a cause: each minute's calls "   \
+    "count as one burst."
+
 /* Stands for a log, or for its first so many calls. */
 struct fingerprint {
     int64_t calls;
@@ -17,5 +23,7 @@ struct fingerprints {
 void imports_read(struct store *store, struct fingerprints *imported);
 /* Gives false if it is there already. */
 bool imports_add(struct store *store, const struct fingerprint *log);
+/* Whether any rate limit or fault in the range has such a time. */
+bool imports_are_coarse(struct store *store, int64_t from_ms, int64_t to_ms);
 /* Removes the calls and all that was worked out from them, so that they can be recorded again. */
 void imports_clear_history(struct store *store);

@@ -1,6 +1,7 @@
 #include "whatif/assumptions.h"
 
 #include "base/timestamp.h"
+#include "store/imports.h"
 
 #include <stdlib.h>
 
@@ -82,6 +83,8 @@ void assumptions_list(const struct whatif_question *question, const struct rerun
                       struct whatif *whatif)
 {
     list_changes(question, whatif);
+    if (facts->coarse_times)
+        ASSUME(whatif, "%s", IMPORTS_COARSE_WARNING);
     list_quotas(facts->quotas, whatif);
     list_obstacles(question->span, whatif);
     ASSUME(whatif, "Calls come when they did, whatever the answers, to a gateway that stays up.");

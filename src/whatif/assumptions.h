@@ -15,6 +15,7 @@ struct rerun_facts {
     size_t controls;             /* taken over from the record */
     int64_t unfinished;          /* still waiting where the record ends */
     bool has_latency;
+    bool coarse_times; /* a log gave them only to the minute */
 };
 
 void assumptions_list(const struct whatif_question *question, const struct rerun_facts *facts,

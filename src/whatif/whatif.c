@@ -1,6 +1,7 @@
 #include "whatif/whatif.h"
 
 #include "base/random.h"
+#include "store/imports.h"
 #include "store/tally.h"
 #include "whatif/assumptions.h"
 
@@ -127,6 +128,8 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
         .latency_ms = ASSUMED_LATENCY_MS,
         .facts = {.earlier = waiting_before(store, span.from_ms),
                   .quotas = quotas,
+                  .coarse_times =
+                      whatif->from_logs && imports_are_coarse(store, span.from_ms, span.to_ms),
                   .controls = gather_controls(store, question, &controls)},
     };
     rerun.simulation = simulation_new(&(struct simulation_setup){

@@ -5,13 +5,14 @@
 
 #include <unistd.h>
 
-static void check_call(void *count, const struct logged_call *call, const struct log_entry *entry)
+static void check_call(void *count, const struct logged_call *call,
+                       const struct log_value *const used[FIELD_COUNT])
 {
-    assert(entry->fields[FIELD_STATUS]);
+    assert(used[FIELD_STATUS]);
     const struct place *place = &call->facts.place;
     assert(name_is_valid(TARGET_PROJECT, place->project));
     assert(!place->space[0] || name_is_valid(TARGET_SPACE, place->space));
-    assert(call->at_ms >= 0 && call->latency_ms >= -1);
+    assert(call->at_ms >= 0 && call->latency >= -1);
     assert(call->status >= 0 && call->status <= 999);
     ++*(int64_t *)count;
 }
@@ -29,7 +30,8 @@ void fuzz(char *input, size_t size)
     const struct log_listener listener = {check_call, ignore_progress, &count};
     struct log_summary summary;
     struct error error;
-    if (log_read(path.text, (enum date_order)(size % 3), &listener, &summary, &error))
+    if (log_read(path.text, &(struct log_options){.order = (enum date_order)(size % 3)}, &listener,
+                 &summary, &error))
         assert(count > 0 && summary.calls == count);
     else
         assert(strstr(error.message, path.text));

@@ -1,0 +1,78 @@
+/* From an entry to the call that it tells of, choosing among its values by rank and by reading. */
+#pragma once
+
+#include "base/timestamp.h"
+#include "import/log_latency.h"
+#include "import/log_request.h"
+
+enum {
+    MAX_NAMES_TAKEN = 4,
+};
+
+/* All that is kept of an entry: nothing of its URL but the space and the method. */
+struct logged_call {
+    int64_t at_ms;
+    double latency; /* -1 if the log does not give it */
+    int16_t status;
+    int8_t latency_name; /* which of the names taken gives its unit; -1 if it is milliseconds */
+    bool is_coarse;      /* its time has no seconds */
+    struct call_facts facts;
+};
+
+/* What the operator is told about a log, because it may be wrong. */
+enum log_doubt {
+    DOUBT_UNREADABLE,
+    DOUBT_TUNNEL,
+    DOUBT_LOCAL_TIME,
+    DOUBT_YEAR,
+    DOUBT_COARSE_TIME,
+    DOUBT_TWO_STATUSES,
+    DOUBT_LATENCY,
+    DOUBT_SPACE_NAMES,
+    DOUBT_COUNT,
+};
+
+struct doubt_tally {
+    int64_t count;
+    struct error first; /* "line 7", and what was wrong there */
+};
+
+/* The names that one field was taken from. */
+struct names_taken {
+    struct phrase names[MAX_NAMES_TAKEN];
+    size_t count;
+};
+
+/* How one log was read. */
+struct log_findings {
+    struct names_taken taken[FIELD_COUNT];
+    struct latency_sizes sizes[MAX_NAMES_TAKEN]; /* of each name taken for the latency */
+    struct doubt_tally doubts[DOUBT_COUNT];
+    int64_t replies; /* calls whose status is not 0 */
+};
+
+/* Start it as {.order = ..., .findings = ...}, and release its ids. */
+struct call_reader {
+    enum date_order order;
+    struct log_findings *findings;
+    int64_t line;
+    struct zone_cache zone;
+    struct made_ids ids;
+    const struct log_value *used[FIELD_COUNT]; /* for the last call */
+};
+
+enum entry_reading {
+    ENTRY_CALL,
+    ENTRY_NO_REQUEST,
+    ENTRY_OTHER_REQUEST,
+    ENTRY_UNREADABLE, /* a Chat call, with a path, time or status that means nothing */
+    ENTRY_AMBIGUOUS,
+};
+
+/* Sets `why` for the last two kinds. Only a call changes the findings. */
+enum entry_reading log_call_read(struct call_reader *reader, const struct log_entry *entry,
+                                 struct logged_call *call, struct error *why);
+/* Counts one for the reader's line. `what` may be NULL. */
+void log_call_doubt(struct call_reader *reader, enum log_doubt doubt, const char *what);
+/* -1 if it is not known. The whole log must have been read. */
+int32_t log_call_latency_ms(const struct logged_call *call, const struct log_findings *findings);
