@@ -18,14 +18,17 @@ static void print_json(const struct incidents *incidents)
         const struct incident *incident = &incidents->list.items[i];
         json_array_append_new(
             list,
-            json_pack("{ss so so sb so so sI sI sI sI ss so}", "id", incident->id.text, "start",
-                      output_json_time(incident->start_ms), "end",
+            json_pack("{ss so so sb so so sI sI sI sI sI sI sI ss so}", "id", incident->id.text,
+                      "start", output_json_time(incident->start_ms), "end",
                       output_json_time(incident->end_ms), "ongoing", incident->ongoing, "spaces",
                       names_json(&incident->spaces), "projects", names_json(&incident->projects),
                       "http_429", (json_int_t)incident->total.http_429, "faults",
                       (json_int_t)incident->total.faults, "dead", (json_int_t)incident->total.dead,
-                      "peak_per_min", (json_int_t)incident->peak_per_min, "cause",
-                      cause_name(incident->cause), "summary", output_json_text(incident->summary)));
+                      "failed", (json_int_t)incident->total.failed, "late",
+                      (json_int_t)incident->total.late, "waited",
+                      (json_int_t)incident->total.waited, "peak_per_min",
+                      (json_int_t)incident->peak_per_min, "cause", cause_name(incident->cause),
+                      "summary", output_json_text(incident->summary)));
     }
     output_json(list);
 }
@@ -55,7 +58,8 @@ static enum exit_status list(const struct invocation *invocation, struct model *
     else if (incidents.list.count)
         print_table(&incidents);
     else
-        output_line("No incidents: the history has no 429, outage or dead call.");
+        output_line("No incidents: the history has no 429, outage or downtime, and no late, failed "
+                    "or dead call.");
     incidents_release(&incidents);
     return EXIT_DONE;
 }
@@ -68,7 +72,7 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 const struct command command_incidents = {
     .name = "incidents",
     .operands = "",
-    .summary = "List the stretches of 429s, outages and dead calls",
+    .summary = "List the times when calls were late, rate-limited or lost",
     .flags = (const struct flag[]){{.name = "json", .help = "print JSON"}, {0}},
     .run = run,
 };

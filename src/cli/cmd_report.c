@@ -7,7 +7,9 @@ static enum exit_status report(const struct invocation *invocation, struct model
 {
     struct choice choice;
     enum exit_status status = choice_read(invocation, model, &choice, error);
-    if (status == EXIT_DONE && !report_write(model, choice.incident, stdout, error))
+    if (status == EXIT_DONE &&
+        !(choice.incident ? report_incident(model, choice.incident, stdout, error)
+                          : report_range(model, choice.span, stdout, error)))
         status = EXIT_FAILED;
     choice_release(&choice);
     return status;
@@ -20,9 +22,9 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 
 const struct command command_report = {
     .name = "report",
-    .operands = "INCIDENT",
-    .summary = "Print an incident's post-mortem in Markdown",
-    .min_operands = 1,
+    .operands = "[INCIDENT]",
+    .summary = "Print a post-mortem of an incident or a range, in Markdown",
     .max_operands = 1,
+    .flags = (const struct flag[]){RANGE_FLAGS, {0}},
     .run = run,
 };

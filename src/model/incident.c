@@ -1,183 +1,195 @@
 #include "model/incident.h"
 
 #include "base/timestamp.h"
-#include "model/incident_summary.h"
-#include "store/failures.h"
+#include "model/failure_stream.h"
 
 #include <stdlib.h>
 
 enum {
     /* Longer than the default backoff, so that one call's retries stay together. */
     QUIET_MS = 2 * MS_PER_MINUTE,
+    /* A broken sender stays broken between its calls, which may come only once an hour. */
+    QUIET_AFTER_REJECTION_MS = 90 * MS_PER_MINUTE,
     /* An attempt is filed under when it was sent, but is known to have failed only later. */
     SETTLING_MS = 5 * MS_PER_MINUTE,
+    /* A refresh that takes longer than this is not repeated for a multiple of its time. */
+    SLOW_REFRESH_US = 100 * US_PER_MS,
+    WAITS_PER_REFRESH = 10,
 };
 
 /* An incident that failures can still join. */
-struct draft {
-    size_t index;       /* in the list */
-    struct map impacts; /* by subject id */
-    int64_t causes[CAUSE_COUNT];
-    int64_t minute_ms, in_minute;
+struct incident_draft {
+    struct incident_account *account;
+    enum cause began;
+    int64_t start_ms, open_until_ms;
 };
 
-struct scan {
+/* Fields that do not tell two links apart are 0. */
+struct incident_key {
+    int64_t cause, status, project_id, space_id;
+};
+
+/* The draft that failures with some key join, and until when. */
+struct incident_link {
+    struct incident_draft *draft;
+    int64_t open_until_ms;
+};
+
+struct incident_scan {
     struct model *model;
-    struct incidents *incidents;
-    int64_t settle_before_ms;
-    bool from_logs;
-    struct draft drafts[CAUSE_COUNT]; /* by the cause that began it; open if it has impacts */
+    ARRAY(struct incident_draft *) drafts; /* oldest first */
+    struct map by_kind;                    /* links for more failures of the same kind */
+    struct map by_place;                   /* links for what follows from them, in one place */
 };
 
-static struct incident *incident_of(const struct scan *scan, const struct draft *draft)
+static bool is_rejection(const struct failure *failure)
 {
-    return &scan->incidents->list.items[draft->index];
+    return failure->ending.reason == END_REJECTED;
 }
 
-static bool is_open(const struct draft *draft)
+static bool is_credential_of_project(struct incident_scan *scan, const struct failure *failure)
 {
-    return map_count(&draft->impacts) > 0;
+    return failure->ending.status == 401 &&
+           strcmp(failures_target(model_store(scan->model), failure->project_id).name,
+                  "projects/webhooks") != 0;
 }
 
-static bool is_rate_limit(enum cause cause)
+/* Limits, outages and backlogs spread over spaces. A rejection is about one space or credential. */
+static struct incident_key kind_key(struct incident_scan *scan, const struct failure *failure)
 {
-    return cause >= CAUSE_SPACE_QUOTA && cause <= CAUSE_HIDDEN_LIMIT;
+    if (!is_rejection(failure))
+        return (struct incident_key){.cause = failure->ending.cause};
+    return (struct incident_key){failure->ending.cause, failure->ending.status, failure->project_id,
+                                 is_credential_of_project(scan, failure) ? 0 : failure->space_id};
 }
 
-/* The commonest. But a quota that Google named, even once, beats a guess at a hidden limit. */
-static enum cause main_cause(const struct draft *draft, enum cause first, bool from_logs)
+static struct incident_key place_key(enum cause began, const struct failure *failure)
 {
-    const int64_t *counts = draft->causes;
-    enum cause best = CAUSE_NONE;
-    for (enum cause cause = CAUSE_SPACE_QUOTA; cause < CAUSE_HIDDEN_LIMIT; cause++)
-        if (counts[cause] > counts[best])
-            best = cause;
-    if (from_logs && counts[CAUSE_HIDDEN_LIMIT] > counts[best])
-        return CAUSE_HIDDEN_LIMIT;
-    return best == CAUSE_NONE ? first : best;
+    return (struct incident_key){.cause = began,
+                                 .project_id = failure->space_id ? 0 : failure->project_id,
+                                 .space_id = failure->space_id};
 }
 
-static int worst_first(const void *left, const void *right)
+static struct incident_draft *follow_link(const struct map *links, struct incident_key key,
+                                          int64_t at_ms)
 {
-    const struct impact *a = left, *b = right;
-    const int64_t more = (b->http_429 + b->faults + b->dead) - (a->http_429 + a->faults + a->dead);
-    return more ? (more > 0) - (more < 0) : strcmp(a->target.name, b->target.name);
+    const struct incident_link *link = map_get(links, &key, sizeof key);
+    return link && at_ms <= link->open_until_ms ? link->draft : NULL;
 }
 
-static void close_draft(struct scan *scan, struct draft *draft)
+static void keep_link(struct map *links, struct incident_key key, struct incident_draft *draft,
+                      int64_t open_until_ms)
 {
-    struct incident *incident = incident_of(scan, draft);
-    struct impacts *lists[] = {&incident->projects, &incident->spaces};
-    const struct impact *impact;
-    MAP_EACH (impact, &draft->impacts)
-        *ARRAY_PUSH(&lists[target_kind(&impact->target) == TARGET_SPACE]->list) = *impact;
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (lists[i]->list.count)
-            qsort(lists[i]->list.items, lists[i]->list.count, sizeof *impact, worst_first);
-    incident->cause = main_cause(draft, incident->cause, scan->from_logs);
-    incident_summarize(scan->model, incident);
-    map_clear(&draft->impacts, free);
+    struct incident_link *link = map_get(links, &key, sizeof key);
+    if (!link)
+        map_put(links, &key, sizeof key, link = mem_zeroed(sizeof *link));
+    *link = (struct incident_link){draft, max_i64(link->open_until_ms, open_until_ms)};
+    draft->open_until_ms = max_i64(draft->open_until_ms, link->open_until_ms);
 }
 
-/* Gives whether any is still open. */
-static bool close_quiet_drafts(struct scan *scan, int64_t at_ms)
+/* Whether the failure can be more of an incident in its space that began with that cause. */
+static bool may_follow(enum cause began, const struct failure *failure)
 {
-    bool any_open = false;
-    for (struct draft *draft = scan->drafts; draft < scan->drafts + CAUSE_COUNT; draft++) {
-        if (is_open(draft) && at_ms - incident_of(scan, draft)->end_ms > QUIET_MS)
-            close_draft(scan, draft);
-        any_open |= is_open(draft);
+    const enum cause cause = failure->ending.cause;
+    if (cause_is_rate_limit(cause))
+        return cause_is_rate_limit(began);
+    if (cause == CAUSE_OUTAGE || cause == CAUSE_GATEWAY_DOWN || is_rejection(failure))
+        return false;
+    return began != CAUSE_DEAD_CALLS && began != CAUSE_FAILED_CALLS;
+}
+
+static struct incident_draft *oldest_followed(struct incident_scan *scan,
+                                              const struct failure *failure)
+{
+    /* A late call follows only from what went wrong while it waited. */
+    const int64_t at_ms = failure->ending.cause == CAUSE_BACKLOG
+                              ? failure->waited_from_ms + QUIET_MS
+                              : failure->at_ms;
+    struct incident_draft *oldest = NULL;
+    for (enum cause began = CAUSE_SPACE_QUOTA; began < CAUSE_COUNT; began++) {
+        if (!may_follow(began, failure))
+            continue;
+        struct incident_draft *draft =
+            follow_link(&scan->by_place, place_key(began, failure), at_ms);
+        if (draft && (!oldest || draft->start_ms < oldest->start_ms))
+            oldest = draft;
     }
-    return any_open;
+    return oldest;
+}
+
+static struct incident_draft *draft_of_its_kind(struct incident_scan *scan,
+                                                const struct failure *failure)
+{
+    struct incident_draft *draft =
+        follow_link(&scan->by_kind, kind_key(scan, failure), failure->at_ms);
+    if (!draft) {
+        draft = *ARRAY_PUSH(&scan->drafts) = mem_zeroed(sizeof *draft);
+        *draft = (struct incident_draft){incident_account_new(scan->model, failure),
+                                         failure->ending.cause, failure->at_ms, 0};
+    }
+    return draft;
+}
+
+static void add_failure(void *context, const struct failure *failure)
+{
+    struct incident_scan *scan = context;
+    struct incident_draft *draft = oldest_followed(scan, failure);
+    if (!draft)
+        draft = draft_of_its_kind(scan, failure);
+    incident_account_add(draft->account, failure);
+
+    const enum cause cause = failure->ending.cause;
+    const int64_t open_until_ms =
+        failure->until_ms + (is_rejection(failure) ? QUIET_AFTER_REJECTION_MS : QUIET_MS);
+    struct incident_key kind = kind_key(scan, failure);
+    kind.cause = draft->began;
+    if (cause == draft->began || cause_is_rate_limit(cause))
+        keep_link(&scan->by_kind, kind, draft, open_until_ms);
+    if (!is_rejection(failure))
+        keep_link(&scan->by_place, place_key(draft->began, failure), draft, open_until_ms);
 }
 
 /* A second incident in the same second gets "-2". */
 static struct phrase new_id(const struct incidents *incidents, int64_t start_ms)
 {
-    size_t twins = 0;
-    for (size_t i = incidents->list.count;
-         i-- > 0 && incidents->list.items[i].start_ms / MS_PER_S == start_ms / MS_PER_S;)
-        twins++;
     const struct phrase utc = timestamp_utc(start_ms);
     const char *t = utc.text;
-    return phrase_of("%.4s%.2s%.2s-%.2s%.2s%.2s%s", t, t + 5, t + 8, t + 11, t + 14, t + 17,
-                     twins ? phrase_of("-%zu", twins + 1).text : "");
+    const struct phrase id =
+        phrase_of("%.4s%.2s%.2s-%.2s%.2s%.2s", t, t + 5, t + 8, t + 11, t + 14, t + 17);
+    const size_t count = incidents->list.count;
+    const char *twin = count ? text_after(incidents->list.items[count - 1].id.text, id.text) : NULL;
+    return twin ? phrase_of("%s-%ld", id.text, *twin ? strtol(twin + 1, NULL, 10) + 1 : 2) : id;
 }
 
-/* Whether the failure is more of an open incident that began with another cause. */
-static bool follows_from(const struct draft *draft, enum cause began, const struct failure *failure)
+static void list_drafts(struct incident_scan *scan, const struct present *present,
+                        struct incidents *incidents)
 {
-    const int64_t where = failure->space_id ? failure->space_id : failure->project_id;
-    const bool related = failure->cause == CAUSE_DEAD_CALLS
-                             ? reply_verdict(failure->status) != VERDICT_REJECTED
-                             : is_rate_limit(began) && is_rate_limit(failure->cause);
-    return related && map_get(&draft->impacts, &where, sizeof where);
-}
-
-static struct draft *draft_for(struct scan *scan, const struct failure *failure)
-{
-    for (enum cause began = CAUSE_SPACE_QUOTA; began < CAUSE_COUNT; began++)
-        if (follows_from(&scan->drafts[began], began, failure))
-            return &scan->drafts[began];
-
-    struct draft *draft = &scan->drafts[failure->cause];
-    if (!is_open(draft)) {
-        *draft = (struct draft){.index = scan->incidents->list.count, .minute_ms = failure->at_ms};
-        const struct incident incident = {
-            .id = new_id(scan->incidents, failure->at_ms),
-            .start_ms = failure->at_ms,
-            .cause = failure->cause,
-            .total.target = target_of(TARGET_ALL, ""),
-        };
-        *ARRAY_PUSH(&scan->incidents->list) = incident;
+    for (size_t i = 0; i < scan->drafts.count; i++) {
+        struct incident incident = incident_account_close(scan->drafts.items[i]->account);
+        free(scan->drafts.items[i]);
+        /* A log has every stray request that anyone made. */
+        if (present->record.from_logs && impact_size(&incident.total) == 1 &&
+            incident.cause == CAUSE_FAILED_CALLS) {
+            incident_release(&incident);
+            continue;
+        }
+        const bool still_down =
+            incident.cause == CAUSE_GATEWAY_DOWN && incident.end_ms >= present->now_ms;
+        incident.ongoing = present->running
+                               ? present->now_ms - incident.end_ms <= QUIET_MS
+                               : still_down && present->record.origin == ORIGIN_GATEWAY;
+        incident.id = new_id(incidents, incident.start_ms);
+        *ARRAY_PUSH(&incidents->list) = incident;
     }
-    return draft;
 }
 
-static void count(struct impact *impact, const struct failure *failure)
+/* The latest instant up to `at_ms` that no incident spans. */
+static int64_t quiet_instant_ms(const struct incident_scan *scan, int64_t at_ms)
 {
-    if (failure->cause == CAUSE_DEAD_CALLS)
-        impact->dead++;
-    else if (failure->status == 429)
-        impact->http_429++;
-    else
-        impact->faults++;
-}
-
-static struct impact *impact_on(struct scan *scan, struct draft *draft, int64_t subject_id)
-{
-    struct impact *impact = map_get(&draft->impacts, &subject_id, sizeof subject_id);
-    if (!impact) {
-        impact = mem_zeroed(sizeof *impact);
-        impact->target = failure_target(model_store(scan->model), subject_id);
-        map_put(&draft->impacts, &subject_id, sizeof subject_id, impact);
-    }
-    return impact;
-}
-
-static void add_failure(void *context, const struct failure *failure)
-{
-    struct scan *scan = context;
-    if (!close_quiet_drafts(scan, failure->at_ms) && failure->at_ms < scan->settle_before_ms)
-        scan->incidents->settled_ms = failure->at_ms;
-
-    struct draft *draft = draft_for(scan, failure);
-    struct incident *incident = incident_of(scan, draft);
-    incident->end_ms = failure->at_ms;
-    draft->causes[failure->cause]++;
-    count(&incident->total, failure);
-    count(impact_on(scan, draft, failure->project_id), failure);
-    if (failure->space_id)
-        count(impact_on(scan, draft, failure->space_id), failure);
-
-    if (failure->at_ms - draft->minute_ms >= MS_PER_MINUTE) {
-        draft->minute_ms = failure->at_ms;
-        draft->in_minute = 0;
-    }
-    if (++draft->in_minute > incident->peak_per_min) {
-        incident->peak_per_min = draft->in_minute;
-        incident->peak_ms = draft->minute_ms;
-    }
+    for (size_t i = scan->drafts.count; i-- > 0;)
+        if (scan->drafts.items[i]->open_until_ms >= at_ms)
+            at_ms = min_i64(at_ms, scan->drafts.items[i]->start_ms);
+    return at_ms;
 }
 
 /* Forgets those that were pruned, and those that are to be read again. */
@@ -186,44 +198,49 @@ static void keep_only(struct incidents *incidents, int64_t from_ms, int64_t befo
     size_t kept = 0;
     for (size_t i = 0; i < incidents->list.count; i++) {
         struct incident *incident = &incidents->list.items[i];
-        if (incident->end_ms >= from_ms && incident->start_ms < before_ms) {
+        if (incident->end_ms >= from_ms && incident->start_ms < before_ms)
             incidents->list.items[kept++] = *incident;
-        } else {
-            free(incident->spaces.list.items);
-            free(incident->projects.list.items);
-        }
+        else
+            incident_release(incident);
     }
     incidents->list.count = kept;
 }
 
-bool incidents_refresh(struct model *model, struct incidents *incidents, struct error *error)
+static void read_unsettled(struct model *model, struct incidents *incidents)
 {
-    struct store *store = model_store(model);
-    store_begin_read(store);
     const struct present present = model_present(model);
     const int64_t from_ms = present.record.history_from_ms;
-    const bool finished = present.record.origin != ORIGIN_GATEWAY;
-    struct scan scan = {
-        .model = model,
-        .incidents = incidents,
-        .from_logs = present.record.from_logs,
-        .settle_before_ms = finished ? NEVER : present.now_ms - SETTLING_MS,
-    };
+    struct incident_scan scan = {.model = model};
     keep_only(incidents, from_ms, incidents->settled_ms);
-    failures_scan(store, max_i64(from_ms, incidents->settled_ms), present.now_ms, add_failure,
-                  &scan);
+    failure_stream_read(model, max_i64(from_ms, incidents->settled_ms), present.now_ms, add_failure,
+                        &scan);
 
-    if (!close_quiet_drafts(&scan, scan.settle_before_ms))
-        incidents->settled_ms = min_i64(scan.settle_before_ms, present.now_ms + 1);
-    close_quiet_drafts(&scan, present.now_ms);
-    for (enum cause began = CAUSE_NONE; began < CAUSE_COUNT; began++)
-        if (is_open(&scan.drafts[began]))
-            incident_of(&scan, &scan.drafts[began])->ongoing = present.running;
-    close_quiet_drafts(&scan, NEVER);
-    if (store_end(store, error))
+    /* Of a gateway that is silent, it is not yet known whether it is down. */
+    if (present.record.origin != ORIGIN_GATEWAY)
+        incidents->settled_ms = present.now_ms + 1;
+    else if (!present.hung)
+        incidents->settled_ms = quiet_instant_ms(&scan, present.now_ms - SETTLING_MS);
+    list_drafts(&scan, &present, incidents);
+    free(scan.drafts.items);
+    map_clear(&scan.by_kind, free);
+    map_clear(&scan.by_place, free);
+}
+
+bool incidents_refresh(struct model *model, struct incidents *incidents, struct error *error)
+{
+    const int64_t began_us = clock_steady_us();
+    if (began_us < incidents->fresh_until_us)
         return true;
-    incidents_release(incidents);
-    return false;
+    store_begin_read(model_store(model));
+    read_unsettled(model, incidents);
+    if (!store_end(model_store(model), error)) {
+        incidents_release(incidents);
+        return false;
+    }
+    const int64_t took_us = clock_steady_us() - began_us;
+    if (took_us > SLOW_REFRESH_US)
+        incidents->fresh_until_us = began_us + WAITS_PER_REFRESH * took_us;
+    return true;
 }
 
 void incidents_release(struct incidents *incidents)
@@ -245,8 +262,31 @@ const struct incident *incidents_find(const struct incidents *incidents, const c
 
 struct span incident_span(const struct incident *incident, const struct present *present)
 {
-    return (struct span){
-        max_i64(incident->start_ms - INCIDENT_MARGIN_MS, present->record.history_from_ms),
-        min_i64(incident->end_ms + INCIDENT_MARGIN_MS, present->now_ms),
-    };
+    const int64_t from_ms =
+        min_i64(incident->start_ms - INCIDENT_MARGIN_MS, incident->waited_from_ms);
+    return (struct span){max_i64(from_ms, present->record.history_from_ms),
+                         min_i64(incident->end_ms + INCIDENT_MARGIN_MS, present->now_ms)};
+}
+
+struct span_sum {
+    struct model *model;
+    struct incident_account *account;
+};
+
+static void add_to_sum(void *context, const struct failure *failure)
+{
+    struct span_sum *sum = context;
+    if (!sum->account)
+        sum->account = incident_account_new(sum->model, failure);
+    incident_account_add(sum->account, failure);
+}
+
+struct incident incident_of_span(struct model *model, struct span span)
+{
+    struct span_sum sum = {model, NULL};
+    failure_stream_read(model, span.from_ms, span.to_ms, add_to_sum, &sum);
+    if (sum.account)
+        return incident_account_close(sum.account);
+    return (struct incident){
+        .start_ms = span.from_ms, .end_ms = span.to_ms, .total.target = target_of(TARGET_ALL, "")};
 }

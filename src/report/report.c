@@ -1,217 +1,219 @@
 #include "report/report.h"
 
-#include "base/timestamp.h"
-#include "report/markdown.h"
-#include "report/report_parts.h"
+#include "report/advice.h"
+#include "report/cause.h"
+#include "report/chart.h"
+#include "report/impact.h"
 #include "store/orders.h"
-#include "store/tally.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    MAX_ROWS = 20,
+/* Something that an operator did. It points into a control or an order. */
+struct report_action {
+    int64_t at_ms;
+    size_t number; /* keeps those of one instant in order */
+    const char *by;
+    struct phrase verb;
+    const struct target *target;
+    struct phrase terms;
+    const char *reason;
 };
 
-struct phrase report_time(int64_t at_ms)
+struct report_actions {
+    ARRAY(struct report_action) list;
+};
+
+static void add_action(struct report_actions *actions, struct report_action action)
 {
-    return phrase_of("%.8s", strchr(timestamp_utc(at_ms).text, 'T') + 1);
+    action.number = actions->list.count;
+    *ARRAY_PUSH(&actions->list) = action;
 }
 
-static struct phrase date_and_time(int64_t at_ms)
+static void add_control(struct report_actions *actions, const struct control *control,
+                        struct span span)
 {
-    return phrase_of("%.10s %s", timestamp_utc(at_ms).text, report_time(at_ms).text);
+    static const struct phrase verbs[CONTROL_ACTION_COUNT][2] = {
+        [CONTROL_PAUSE] = {{"paused"}, {"resumed"}},
+        [CONTROL_THROTTLE] = {{"throttled"}, {"resumed"}},
+        [CONTROL_MERGE] = {{"turned on merging for"}, {"turned off merging for"}},
+    };
+    const bool timed = control->until_ms != NEVER;
+    const struct phrase terms = phrase_of(
+        "%s%s%s%s", *control->rate.text ? " to " : "", control->rate.text, timed ? " for " : "",
+        timed ? duration_exact(control->until_ms - control->from_ms).text : "");
+    if (control->lifted_ms < control->from_ms)
+        return; /* planned, and called off */
+    add_action(actions, (struct report_action){control->from_ms, 0, control->by.text,
+                                               verbs[control->action][0], &control->target, terms,
+                                               control->reason});
+    if (*control->lifted_by.text && control->lifted_ms <= span.to_ms)
+        add_action(actions, (struct report_action){control->lifted_ms,
+                                                   0,
+                                                   control->lifted_by.text,
+                                                   verbs[control->action][1],
+                                                   &control->target,
+                                                   {""},
+                                                   control->lift_reason});
 }
 
-void report_write_target(const struct report *report, const struct target *target)
+static void add_order(struct report_actions *actions, const struct order *order)
 {
-    const char *label = model_label(report->model, report->then, target);
-    if (label) {
-        markdown_write_text(report->out, label);
-        fputs(" (", report->out);
-    }
-    markdown_write_text(report->out, target->name);
-    fputs(label ? ")" : "", report->out);
+    const char *verb = order->action == ORDER_RETRY  ? "retried"
+                       : order->action == ORDER_DROP ? "dropped"
+                                                     : "promoted";
+    add_action(actions, (struct report_action){
+                            order->at_ms,
+                            0,
+                            order->by.text,
+                            phrase_of("%s %s of", verb, count_of(order->calls, "call").text),
+                            &order->selection.target,
+                            {""},
+                            ""});
 }
 
-static void write_heading(const struct report *report, const char *title)
+static int compare_earliest_first(const void *left, const void *right)
 {
-    fprintf(report->out, "\n## %s\n\n", title);
+    const struct report_action *a = left, *b = right;
+    const int64_t later =
+        a->at_ms != b->at_ms ? a->at_ms - b->at_ms : (int64_t)a->number - (int64_t)b->number;
+    return (later > 0) - (later < 0);
 }
 
-static void write_what_happened(const struct report *report)
+static void write_action(const struct report_page *page, const struct report_action *action)
 {
-    const struct incident *incident = report->incident;
-    FILE *out = report->out;
-    markdown_write_text(out, incident->summary);
-    fprintf(out, ".\n\n- Start: %s UTC\n", date_and_time(incident->start_ms).text);
-    fprintf(out, "- %s: %s UTC\n", incident->ongoing ? "Still going at" : "End",
-            date_and_time(incident->end_ms).text);
-    fprintf(out, "- Peak: %s in the minute from %s\n\n",
-            count_of(incident->peak_per_min, "failure").text, report_time(incident->peak_ms).text);
-    report_write_chart(report);
+    fprintf(page->out, "- %s: ", page_date_and_time(action->at_ms).text);
+    page_write_text(page, action->by);
+    fprintf(page->out, " %s ", action->verb.text);
+    page_write_target(page, action->target);
+    page_write_text(page, action->terms.text);
+    fputs(*action->reason ? ": " : "", page->out);
+    page_write_text(page, action->reason);
+    fputc('\n', page->out);
 }
 
-static void write_delivery(const struct report *report, const struct target *space)
+static void write_actions(const struct report_page *page)
 {
-    const struct compared *row = map_get_text(&report->unchanged.comparison.by_name, space->name);
-    const struct figures figures = row ? row->sides[SIDE_RECORDED] : (struct figures){0};
-    fprintf(report->out, " %" PRId64 " of %" PRId64 " | %s |", figures.delivered, figures.calls,
-            row && !report->unchanged.from_logs ? duration_brief(figures.max_wait_ms).text
-                                                : "unknown");
-}
-
-static void write_impacts(const struct report *report, const struct impacts *impacts)
-{
-    const bool by_space = impacts == &report->incident->spaces;
-    const char *kind = by_space ? "space" : "project";
-    FILE *out = report->out;
-    fprintf(out, "| %s | 429s | other failures | dead calls |%s\n|---|--:|--:|--:|%s\n", kind,
-            by_space ? " delivered | longest wait |" : "", by_space ? "--:|--:|" : "");
-    for (size_t i = 0; i < impacts->list.count && i < MAX_ROWS; i++) {
-        const struct impact *impact = &impacts->list.items[i];
-        fputs("| ", out);
-        report_write_target(report, &impact->target);
-        fprintf(out, " | %" PRId64 " | %" PRId64 " | %" PRId64 " |", impact->http_429,
-                impact->faults, impact->dead);
-        if (by_space)
-            write_delivery(report, &impact->target);
-        fputc('\n', out);
-    }
-    if (impacts->list.count > MAX_ROWS)
-        fprintf(out, "| and %zu more | | | |\n", impacts->list.count - MAX_ROWS);
-}
-
-static void write_delays_and_losses(const struct report *report)
-{
-    const struct whatif *whatif = &report->unchanged;
-    const struct figures *recorded = &whatif->comparison.totals[SIDE_RECORDED];
-    FILE *out = report->out;
-    fprintf(out,
-            "These figures are for all spaces, from %s to %s.\n\n- Delivered: %" PRId64 " of %s\n",
-            report_time(report->span.from_ms).text, report_time(report->span.to_ms).text,
-            recorded->delivered, count_of(recorded->calls, "call").text);
-    if (whatif->from_logs) {
-        fprintf(out,
-                "- Failed: %" PRId64
-                "\n\nA log does not show delays, or whether a sender tried a failed call again.\n",
-                recorded->calls - recorded->delivered);
-        return;
-    }
-    fprintf(out, "- Longest wait: %s\n- Time for the worst queue to drain: %s\n",
-            duration_brief(recorded->max_wait_ms).text, duration_brief(recorded->drain_ms).text);
-
-    struct store *store = model_store(report->model);
-    const struct subject all = subject_find(store, &report->incident->total.target, NULL);
-    struct tally before, after;
-    tally_at(store, &all, report->span.from_ms - 1, &before);
-    tally_at(store, &all, report->span.to_ms, &after);
-    fprintf(
-        out,
-        "- Relayed calls that failed: %" PRId64 "\n- Queued calls that died in the incident: "
-        "%" PRId64 "\n- Dropped: %" PRId64 "\n- Still waiting at the end: %" PRId64 "\n",
-        after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED], report->incident->total.dead,
-        after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED], after.calls[OUTCOME_WAITING]);
-}
-
-static void write_action(const struct report *report, int64_t at_ms, const char *who,
-                         const char *verb, const struct target *target)
-{
-    fprintf(report->out, "- %s: ", date_and_time(at_ms).text);
-    markdown_write_text(report->out, who);
-    fprintf(report->out, " %s ", verb);
-    report_write_target(report, target);
-}
-
-static void end_with_reason(FILE *out, const char *reason)
-{
-    fputs(*reason ? ": " : "", out);
-    markdown_write_text(out, reason);
-    fputc('\n', out);
-}
-
-static void write_control(const struct report *report, const struct control *control)
-{
-    const bool pause = control->action == CONTROL_PAUSE;
-    write_action(report, control->from_ms, control->by.text, pause ? "paused" : "throttled",
-                 &control->target);
-    if (!pause)
-        fprintf(report->out, " to %s", control->rate.text);
-    if (control->until_ms != NEVER)
-        fprintf(report->out, " for %s", duration_exact(control->until_ms - control->from_ms).text);
-    end_with_reason(report->out, control->reason);
-    if (*control->lifted_by.text) {
-        fputs("  ", report->out);
-        write_action(report, control->lifted_ms, control->lifted_by.text, "resumed",
-                     &control->target);
-        end_with_reason(report->out, control->lift_reason);
-    }
-}
-
-static void write_actions(const struct report *report)
-{
-    struct store *store = model_store(report->model);
+    struct store *store = model_store(page->model);
     struct controls controls = {0};
     struct orders orders = {0};
-    controls_read(store, report->span.from_ms, report->span.to_ms, &controls);
-    orders_read(store, report->span.from_ms, report->span.to_ms, false, &orders);
+    struct report_actions actions = {0};
+    controls_read(store, page->span.from_ms, page->span.to_ms, &controls);
+    orders_read(store, page->span.from_ms, page->span.to_ms, false, &orders);
     for (size_t i = 0; i < controls.list.count; i++)
-        write_control(report, &controls.list.items[i]);
-    for (size_t i = 0; i < orders.list.count; i++) {
-        const struct order *order = &orders.list.items[i];
-        const struct phrase what =
-            phrase_of("%s %s of", order->action == ORDER_RETRY ? "retried" : "dropped",
-                      count_of(order->calls, "call").text);
-        write_action(report, order->at_ms, order->by.text, what.text, &order->selection.target);
-        fputc('\n', report->out);
-    }
-    if (!controls.list.count && !orders.list.count)
-        fputs(report->unchanged.from_logs
-                  ? "A log does not show any.\n"
-                  : "Nobody paused, throttled, retried or dropped anything.\n",
-              report->out);
+        add_control(&actions, &controls.list.items[i], page->span);
+    for (size_t i = 0; i < orders.list.count; i++)
+        add_order(&actions, &orders.list.items[i]);
+
+    page_write_heading(page, "Operators' actions");
+    if (actions.list.count)
+        qsort(actions.list.items, actions.list.count, sizeof(struct report_action),
+              compare_earliest_first);
+    else
+        fputs(page->unchanged.from_logs ? "A log does not show any.\n"
+                                        : "Nobody set a control or changed the queue.\n",
+              page->out);
+    for (size_t i = 0; i < actions.list.count; i++)
+        write_action(page, &actions.list.items[i]);
+    free(actions.list.items);
     free(controls.list.items);
     free(orders.list.items);
 }
 
-static bool write_sections(const struct report *report, struct error *error)
+static void write_incident_opening(const struct report_page *page)
 {
-    const struct incident *incident = report->incident;
-    fprintf(report->out, "# Google Chat incident %s\n", incident->id.text);
-    write_heading(report, "What happened");
-    write_what_happened(report);
-    write_heading(report, "Cause");
-    report_write_cause(report);
-    write_heading(report, "Spaces and projects hit");
-    if (incident->spaces.list.count) {
-        write_impacts(report, &incident->spaces);
-        fputc('\n', report->out);
-    }
-    write_impacts(report, &incident->projects);
-    write_heading(report, "Delays and losses");
-    write_delays_and_losses(report);
-    write_heading(report, "Operators' actions");
-    write_actions(report);
-    write_heading(report, "What the what-if suggests");
-    return report_write_advice(report, error);
+    const struct incident *incident = page->incident;
+    FILE *out = page->out;
+    fprintf(out, "# Google Chat incident %s\n", incident->id.text);
+    page_write_heading(page, "What happened");
+    page_write_text(page, incident->summary);
+    fprintf(out, ".\n\n- Start: %s UTC\n", page_date_and_time(incident->start_ms).text);
+    fprintf(out, "- %s: %s UTC\n", incident->ongoing ? "Still going at" : "End",
+            page_date_and_time(incident->end_ms).text);
+    if (incident->peak_per_min)
+        fprintf(out, "- Peak: %s in the minute from %s\n",
+                count_of(incident->peak_per_min,
+                         incident->cause == CAUSE_BACKLOG ? "late call" : "failure")
+                    .text,
+                page_time(incident->peak_ms).text);
 }
 
-bool report_write(struct model *model, const struct incident *incident, FILE *out,
-                  struct error *error)
+static void write_range_opening(const struct report_page *page, const struct incidents *incidents)
+{
+    FILE *out = page->out;
+    fprintf(out, "# Google Chat from %s to %s UTC\n", page_date_and_time(page->span.from_ms).text,
+            page_date_and_time(page->span.to_ms).text);
+    page_write_heading(page, "What happened");
+    size_t count = 0;
+    for (size_t i = 0; i < incidents->list.count; i++) {
+        const struct incident *incident = &incidents->list.items[i];
+        if (incident->end_ms < page->span.from_ms || incident->start_ms > page->span.to_ms ||
+            ++count > PAGE_MAX_ROWS)
+            continue;
+        fprintf(out, "- Incident %s, `%s`: ", incident->id.text, cause_name(incident->cause));
+        page_write_text(page, incident->summary);
+        fputs(".\n", out);
+    }
+    if (count > PAGE_MAX_ROWS)
+        fprintf(out, "- And %zu more, which `chatquota incidents` lists.\n", count - PAGE_MAX_ROWS);
+    if (!count)
+        fputs("There was no incident.\n", out);
+}
+
+/* `incidents` is NULL unless the report is of a range. Needs a transaction. */
+static bool write_page(struct report_page page, const struct incidents *incidents,
+                       struct error *error)
+{
+    const struct incident *incident = page.incident;
+    struct impact total = incident->total;
+    const struct impacts all = {{&total, 1, 1}};
+    const struct controls none = {0};
+    page.then = model_config_at(page.model, incidents ? page.span.from_ms : incident->start_ms);
+    page.hit = incident->spaces.list.count     ? &incident->spaces
+               : incident->projects.list.count ? &incident->projects
+                                               : &all;
+    page.question = (struct whatif_question){page.span, page.then, page.then, &none, NULL};
+    bool written = whatif_run(page.model, &page.question, &page.unchanged, error);
+    if (written) {
+        if (incidents)
+            write_range_opening(&page, incidents);
+        else
+            write_incident_opening(&page);
+        fputc('\n', page.out);
+        report_write_chart(&page);
+        if (incident->cause != CAUSE_NONE)
+            report_write_cause(&page);
+        report_write_impact(&page);
+        write_actions(&page);
+        written = report_write_advice(&page, error);
+    }
+    whatif_release(&page.unchanged);
+    return written;
+}
+
+bool report_incident(struct model *model, const struct incident *incident, FILE *out,
+                     struct error *error)
 {
     store_begin_read(model_store(model));
     const struct present present = model_present(model);
-    struct report report = {
-        .out = out,
-        .model = model,
-        .incident = incident,
-        .span = incident_span(incident, &present),
-        .then = model_config_at(model, incident->start_ms),
-    };
-    const struct controls none = {0};
-    const struct whatif_question question = {report.span, report.then, report.then, &none, NULL};
+    const bool written = write_page((struct report_page){.out = out,
+                                                         .model = model,
+                                                         .incident = incident,
+                                                         .span = incident_span(incident, &present)},
+                                    NULL, error);
+    return store_end(model_store(model), error) && written;
+}
+
+bool report_range(struct model *model, struct span span, FILE *out, struct error *error)
+{
+    store_begin_read(model_store(model));
+    struct incidents incidents = {0};
+    struct incident failures = incident_of_span(model, span);
     const bool written =
-        whatif_run(model, &question, &report.unchanged, error) && write_sections(&report, error);
-    whatif_release(&report.unchanged);
+        incidents_refresh(model, &incidents, error) &&
+        write_page(
+            (struct report_page){.out = out, .model = model, .incident = &failures, .span = span},
+            &incidents, error);
+    incident_release(&failures);
+    incidents_release(&incidents);
     return store_end(model_store(model), error) && written;
 }

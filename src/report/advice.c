@@ -1,0 +1,270 @@
+#include "report/advice.h"
+
+#include "base/timestamp.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* About as long as Google's more patient clients wait. */
+#define LONGER_HOLD "55s"
+#define SHARE_OF_HIDDEN_LIMIT 0.9
+
+/* A what-if that is worth trying. It has no title if it is not. */
+struct trial {
+    const char *title;
+    struct config *config;
+    struct controls controls;
+    const char *setting; /* as --set takes it, or NULL */
+    struct whatif whatif;
+};
+
+static bool has_ending(const struct incident *incident, bool (*matches)(const struct ending *))
+{
+    for (size_t i = 0; i < incident->endings.count; i++)
+        if (matches(&incident->endings.items[i].ending))
+            return true;
+    return false;
+}
+
+static bool depends_on_pacing(const struct ending *ending)
+{
+    return ending->reason != END_REJECTED && ending->cause != CAUSE_GATEWAY_DOWN;
+}
+
+static bool was_given_up(const struct ending *ending)
+{
+    return ending->cause == CAUSE_FAILED_CALLS && !ending->hung_up &&
+           ending->reason != END_REJECTED && ending->reason != END_UNKNOWN;
+}
+
+static bool is_among_worst(const struct impacts *impacts, const struct target *target)
+{
+    for (size_t i = 0; i < impacts->list.count && i < PAGE_MAX_ROWS; i++)
+        if (target_equals(&impacts->list.items[i].target, target))
+            return impacts->list.items[i].http_429 + impacts->list.items[i].faults > 0;
+    return false;
+}
+
+/* At the limit itself, the network's jitter would still cost 429s. */
+static struct phrase just_under(struct rate limit)
+{
+    const double per_min = rate_per_s(limit) * 60 * SHARE_OF_HIDDEN_LIMIT;
+    return phrase_of(per_min < 10 ? "%.2g/min" : "%.0f/min", per_min);
+}
+
+static void plan_throttles(const struct report_page *page, struct trial *trial)
+{
+    const struct incident *incident = page->incident;
+    struct error repeated;
+    for (size_t i = 0; incident->total.http_429 && i < page->unchanged.obstacles.list.count; i++) {
+        const struct obstacle *obstacle = &page->unchanged.obstacles.list.items[i];
+        if (obstacle->allowed.count && (is_among_worst(&incident->spaces, &obstacle->target) ||
+                                        is_among_worst(&incident->projects, &obstacle->target)))
+            whatif_add_throttle(&trial->controls, &obstacle->target,
+                                just_under(obstacle->allowed).text, &repeated);
+    }
+    if (trial->controls.list.count)
+        trial->title = "A throttle just under the hidden limit";
+}
+
+static void plan_longer_hold(const struct report_page *page, struct trial *trial)
+{
+    struct error never;
+    if (has_ending(page->incident, was_given_up) &&
+        config_set(trial->config, "gateway.hold", LONGER_HOLD, &never) &&
+        trial->config->gateway.hold_ms > page->then->gateway.hold_ms) {
+        trial->title = "Holding relayed calls for " LONGER_HOLD;
+        trial->setting = "gateway.hold=" LONGER_HOLD;
+    }
+}
+
+/* Trials are judged by these alone, so that what else went on has no say. */
+static struct figures figures_of_hit(const struct report_page *page, const struct whatif *whatif,
+                                     enum side side)
+{
+    if (page->hit != &page->incident->spaces)
+        return whatif->comparison.totals[side];
+    struct figures sum = {0};
+    for (size_t i = 0; i < page->hit->list.count; i++) {
+        const struct compared *row =
+            map_get_text(&whatif->comparison.by_name, page->hit->list.items[i].target.name);
+        if (row) {
+            sum.delivered += row->sides[side].delivered;
+            sum.http_429 += row->sides[side].http_429;
+            sum.max_wait_ms = max_i64(sum.max_wait_ms, row->sides[side].max_wait_ms);
+        }
+    }
+    return sum;
+}
+
+static bool is_better(struct figures a, struct figures b)
+{
+    if (a.delivered != b.delivered)
+        return a.delivered > b.delivered;
+    return a.http_429 < b.http_429 || 2 * a.max_wait_ms < b.max_wait_ms;
+}
+
+static void write_row(FILE *out, const char *title, const struct whatif *whatif, enum side side)
+{
+    const struct figures *figures = &whatif->comparison.totals[side];
+    const bool has_waits = side == SIDE_SIMULATED || !whatif->from_logs;
+    fprintf(out, "| %s | %" PRId64 " of %" PRId64 " | %" PRId64 " | %s | %s |\n", title,
+            figures->delivered, figures->calls, figures->http_429,
+            has_waits ? duration_brief(figures->max_wait_ms).text : "unknown",
+            has_waits ? duration_brief(figures->drain_ms).text : "unknown");
+}
+
+static void write_gain(FILE *out, const char *title, const struct whatif *whatif)
+{
+    const struct figures *figures = &whatif->comparison.totals[SIDE_SIMULATED];
+    fprintf(out, "\n%s would have delivered %" PRId64 " of %s, with %s and waits of up to %s.\n",
+            title, figures->delivered, count_of(figures->calls, "call").text,
+            figures->http_429 ? count_of(figures->http_429, "429").text : "no 429",
+            duration_brief(figures->max_wait_ms).text);
+}
+
+static void write_command(const struct report_page *page, const struct trial *trial)
+{
+    FILE *out = page->out;
+    fputs("\n```sh\nchatquota whatif ", out);
+    if (*page->incident->id.text)
+        fputs(page->incident->id.text, out);
+    else
+        fprintf(out, "--from %s --to %s", timestamp_utc(page->span.from_ms).text,
+                timestamp_utc(page->span.to_ms).text);
+    if (trial->setting)
+        fprintf(out, " --set %s", trial->setting);
+    for (size_t i = 0; i < trial->controls.list.count; i++) {
+        const struct control *control = &trial->controls.list.items[i];
+        fprintf(out, " --%s %s%s%s", control_action_name(control->action), control->target.name,
+                *control->rate.text ? "=" : "", control->rate.text);
+    }
+    fputs("\n```\n", out);
+}
+
+/* Gives whether any helps. */
+static bool write_gains(const struct report_page *page, const struct trial *trials, size_t count,
+                        const struct whatif **last)
+{
+    const struct figures unchanged = figures_of_hit(page, &page->unchanged, SIDE_SIMULATED);
+    bool helped = page->unchanged.from_logs &&
+                  is_better(unchanged, figures_of_hit(page, &page->unchanged, SIDE_RECORDED));
+    if (helped)
+        write_gain(page->out, "Pacing by chatquota", &page->unchanged);
+    for (const struct trial *trial = trials; trial < trials + count; trial++) {
+        if (trial->title &&
+            is_better(figures_of_hit(page, &trial->whatif, SIDE_SIMULATED), unchanged)) {
+            write_gain(page->out, trial->title, &trial->whatif);
+            write_command(page, trial);
+            *last = &trial->whatif;
+            helped = true;
+        }
+    }
+    return helped;
+}
+
+static void write_trials(const struct report_page *page, const struct trial *trials, size_t count)
+{
+    FILE *out = page->out;
+    const struct whatif *unchanged = &page->unchanged, *last = unchanged;
+    page_write_heading(page, "What the what-if suggests");
+    fputs("| | delivered | 429s | longest wait | time to drain |\n|---|--:|--:|--:|--:|\n", out);
+    write_row(out, "As recorded", unchanged, SIDE_RECORDED);
+    write_row(out, unchanged->from_logs ? "Paced by chatquota" : "Simulated, with no change",
+              unchanged, SIDE_SIMULATED);
+    for (const struct trial *trial = trials; trial < trials + count; trial++)
+        if (trial->title)
+            write_row(out, trial->title, &trial->whatif, SIDE_SIMULATED);
+
+    if (!write_gains(page, trials, count, &last))
+        fputs("\nNothing that was tried would have done better. To try other settings:\n", out);
+    if (last == unchanged)
+        write_command(page, &(struct trial){0});
+    fputs("\nThis is an estimate. It assumes:\n\n", out);
+    for (size_t i = 0; i < last->assumptions.count; i++) {
+        fputs("- ", out);
+        page_write_text(page, last->assumptions.items[i]);
+        fputc('\n', out);
+    }
+}
+
+static bool try_what_ifs(const struct report_page *page, struct error *error)
+{
+    static void (*const plans[])(const struct report_page *, struct trial *) = {plan_throttles,
+                                                                                plan_longer_hold};
+    struct trial trials[COUNT_OF(plans)] = {0};
+    bool ran = true;
+    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+        struct trial *trial = &trials[i];
+        trial->config = config_copy(page->then);
+        plans[i](page, trial);
+        struct whatif_question question = page->question;
+        question.config = trial->config;
+        question.extra = &trial->controls;
+        ran = ran && (!trial->title || whatif_run(page->model, &question, &trial->whatif, error));
+    }
+    if (ran)
+        write_trials(page, trials, COUNT_OF(trials));
+    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+        whatif_release(&trials[i].whatif);
+        free(trials[i].controls.list.items);
+        config_free(trials[i].config);
+    }
+    return ran;
+}
+
+/* For what no pacing would have changed; else NULL. */
+static const char *cure_of(const struct ending *ending)
+{
+    if (ending->cause == CAUSE_GATEWAY_DOWN)
+        return ending->reason == END_UNKNOWN
+                   ? "Look in the system's log for why the gateway ended. Run it under a service "
+                     "manager that starts it again, and alert on `chatquota status --check`."
+                   : "Keep stops short, or wait for the queue to empty first. `chatquota status "
+                     "--check` fails while the gateway is down.";
+    if (ending->reason != END_REJECTED)
+        return NULL;
+    switch (ending->status) {
+    case 401:
+        return "Google did not accept the credential. Give the sender a new token or webhook URL.";
+    case 403:
+        return "Google denied permission. See that the webhook still exists, or that the app is a "
+               "member of the space.";
+    case 404:
+        return "The space or message does not exist. Correct the sender's URL.";
+    default:
+        return "The request itself was at fault. Correct what the sender posts.";
+    }
+}
+
+static void write_cures(const struct report_page *page)
+{
+    const struct incident *incident = page->incident;
+    struct map written = {0};
+    bool retry_helps = false;
+    for (size_t i = 0; i < incident->endings.count; i++) {
+        const struct ending *ending = &incident->endings.items[i].ending;
+        const char *cure = cure_of(ending);
+        retry_helps |= cure && ending->cause == CAUSE_DEAD_CALLS;
+        if (!cure || map_get_text(&written, cure))
+            continue;
+        if (!map_count(&written))
+            page_write_heading(page, "What to do");
+        map_put_text(&written, cure, &written);
+        fprintf(page->out, "- %s\n", cure);
+    }
+    if (retry_helps)
+        fputs("- `chatquota queue list --dead` gives Google's words for each dead call, and "
+              "`chatquota queue retry` sends them again.\n",
+              page->out);
+    map_clear(&written, NULL);
+}
+
+bool report_write_advice(const struct report_page *page, struct error *error)
+{
+    const struct incident *incident = page->incident;
+    /* The what-if's gateway stays up, so it cannot speak for one that did not. */
+    const bool only_downtime = incident->cause == CAUSE_GATEWAY_DOWN && *incident->id.text;
+    write_cures(page);
+    return only_downtime || !has_ending(incident, depends_on_pacing) || try_what_ifs(page, error);
+}

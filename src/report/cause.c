@@ -1,0 +1,137 @@
+#include "report/cause.h"
+
+#include "store/tally.h"
+
+#include <inttypes.h>
+
+static const char *const explanations[CAUSE_COUNT] = {
+    [CAUSE_SPACE_QUOTA] = "Calls came faster than a space's quota allows. Every app and webhook in "
+                          "a space shares that quota.",
+    [CAUSE_PROJECT_QUOTA] = "A Cloud project used up one of its quotas, which all of its spaces "
+                            "share. Google can raise these on request.",
+    [CAUSE_USER_QUOTA] = "One user's calls went over a quota that all apps acting for that user "
+                         "share.",
+    [CAUSE_SPACE_CREATION] = "Spaces were created faster than Google's cap allows.",
+    [CAUSE_HIDDEN_LIMIT] = "Google answered 429 although the traffic seen here was within every "
+                           "known quota. Another app was using the quota too, or Google applied a "
+                           "limit that it does not publish.",
+    [CAUSE_OUTAGE] = "Google answered with server errors, or could not be reached.",
+    [CAUSE_DEAD_CALLS] = "Queued calls were rejected by Google, or ran out of time or retries. "
+                         "`chatquota queue list --dead` gives each one's reason.",
+    [CAUSE_FAILED_CALLS] =
+        "Relayed calls were rejected by Google, or given up before they were delivered. The "
+        "gateway does not keep these, so they are lost unless their senders tried again.",
+    [CAUSE_BACKLOG] = "Calls came faster than they could be sent, and waited for longer than "
+                      "`gateway.late_after`.",
+    [CAUSE_GATEWAY_DOWN] = "No gateway was running. Queued calls waited for it, and the record "
+                           "does not show what senders tried to post meanwhile.",
+};
+
+static void write_backlog(const struct report_page *page)
+{
+    const struct incident *incident = page->incident;
+    const struct target *target = &page->hit->list.items[0].target;
+    struct store *store = model_store(page->model);
+    const struct subject subject = subject_find(store, target, NULL);
+    struct tally before, late;
+    tally_at(store, &subject, incident->waited_from_ms - 1, &before);
+    tally_at(store, &subject, incident->start_ms, &late);
+    fputs("- ", page->out);
+    page_write_target(page, target);
+    fprintf(page->out, " got %s in the %s up to %s, and delivered %" PRId64 ".\n",
+            count_of(tally_accepted(&late) - tally_accepted(&before), "call").text,
+            duration_brief(incident->start_ms - incident->waited_from_ms).text,
+            page_time(incident->start_ms).text,
+            late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
+    if (late.lane_status.hold.kind == HOLD_NONE)
+        return;
+    char held_by[2 * TARGET_SIZE];
+    hold_describe(&late.lane_status.hold, held_by, sizeof held_by);
+    fputs("- Its oldest call was then held by ", page->out);
+    page_write_text(page, held_by);
+    fputs(".\n", page->out);
+}
+
+/* The traffic of the worst hit, beside each quota of its own that the traffic used. */
+static void write_load(const struct report_page *page, const struct impacts *hit)
+{
+    const struct incident *incident = page->incident;
+    const struct target *target = &hit->list.items[0].target;
+    struct store *store = model_store(page->model);
+    const struct subject subject = subject_find(store, target, NULL);
+
+    /* What filled a quota came in the window before the first 429. */
+    QUOTA_EACH (quota, QUOTA_BIT(QUOTA_COUNT) - 1) {
+        const struct rate limit = limits_get(page->then->limits, target, quota);
+        const int64_t from_ms = (incident->start_ms - limit.window_ms) / MS_PER_S * MS_PER_S;
+        const int64_t to_ms = (incident->end_ms / MS_PER_S + 1) * MS_PER_S;
+        struct tally before, after;
+        tally_at(store, &subject, from_ms, &before);
+        tally_at(store, &subject, to_ms, &after);
+        if (after.charges[quota] == before.charges[quota])
+            continue;
+        fputs("- ", page->out);
+        page_write_target(page, target);
+        fprintf(page->out, " had %s in the %s up to %s, against its `%s` quota of %s.\n",
+                count_of(after.charges[quota] - before.charges[quota], "attempt").text,
+                duration_brief(to_ms - from_ms).text, page_time(to_ms).text,
+                quota_info(quota)->name, rate_format(limit).text);
+    }
+    for (size_t i = 0; i < page->unchanged.obstacles.list.count; i++) {
+        const struct obstacle *obstacle = &page->unchanged.obstacles.list.items[i];
+        if (obstacle->allowed.count && target_equals(&obstacle->target, target) &&
+            obstacle->from_ms <= incident->end_ms && obstacle->to_ms >= incident->start_ms) {
+            fprintf(page->out, "- What got through fits a limit of about %s.\n",
+                    rate_format(obstacle->allowed).text);
+            break;
+        }
+    }
+}
+
+static struct phrase call_ending_words(const struct ending *ending)
+{
+    static const char *const reasons[END_COUNT] = {
+        [END_EXHAUSTED] = "ran out of retries",
+        [END_EXPIRED] = "ran out of time",
+        [END_UNKNOWN] = "ended with no word of whether Google had it",
+    };
+    if (ending->reason == END_REJECTED && ending->status)
+        return phrase_of("ended with HTTP %d", (int)ending->status);
+    const char *reason = ending->hung_up           ? "ended when the caller hung up"
+                         : reasons[ending->reason] ? reasons[ending->reason]
+                                                   : "did not get through";
+    return ending->status > 0 ? phrase_of("%s, after HTTP %d", reason, (int)ending->status)
+                              : phrase_of("%s", reason);
+}
+
+static void write_ending(FILE *out, const struct ending_count *counted)
+{
+    const struct ending *ending = &counted->ending;
+    if (ending->cause == CAUSE_OUTAGE)
+        fprintf(out, "- %s ended with %s.\n", count_of(counted->count, "attempt").text,
+                ending->status ? phrase_of("HTTP %d", (int)ending->status).text : "no reply");
+    else if (ending->cause == CAUSE_DEAD_CALLS || ending->cause == CAUSE_FAILED_CALLS)
+        fprintf(out, "- %s %s.\n", count_of(counted->count, "call").text,
+                call_ending_words(ending).text);
+    else if (ending->cause == CAUSE_GATEWAY_DOWN)
+        fprintf(out, "- The gateway %s %s.\n",
+                ending->reason == END_UNKNOWN ? "crashed or was killed" : "was stopped",
+                counted->count == 1 ? "once" : count_of(counted->count, "time").text);
+}
+
+void report_write_cause(const struct report_page *page)
+{
+    const struct incident *incident = page->incident;
+    const enum cause cause = incident->cause;
+    page_write_heading(page, "Cause");
+    fprintf(page->out, "%s`%s`. %s\n\n", *incident->id.text ? "" : "The first was ",
+            cause_name(cause), explanations[cause]);
+    if (cause == CAUSE_BACKLOG)
+        write_backlog(page);
+    else if (cause == CAUSE_SPACE_QUOTA || cause == CAUSE_HIDDEN_LIMIT)
+        write_load(page, page->hit);
+    else if (cause_is_rate_limit(cause))
+        write_load(page, &incident->projects);
+    for (size_t i = 0; i < incident->endings.count && i < PAGE_MAX_ROWS; i++)
+        write_ending(page->out, &incident->endings.items[i]);
+}

@@ -1,0 +1,32 @@
+/* The page that a report's sections write on, and what they all know. They run in a transaction. */
+#pragma once
+
+#include "whatif/whatif.h"
+
+#include <stdio.h>
+
+enum {
+    PAGE_MAX_ROWS = 20,
+};
+
+struct report_page {
+    FILE *out;
+    struct model *model;
+    const struct incident *incident; /* with no id if it is all the failures of a range */
+    struct span span;
+    const struct config *then;
+    const struct impacts *hit;       /* its spaces, else its projects, else "all" */
+    struct whatif_question question; /* with the settings of the time */
+    struct whatif unchanged;         /* the answer to that */
+};
+
+/* "14:05:30" */
+struct phrase page_time(int64_t at_ms);
+/* "2026-03-01 14:05:30" */
+struct phrase page_date_and_time(int64_t at_ms);
+
+void page_write_heading(const struct report_page *page, const char *title);
+/* No markup, link, HTML, table cell or new line can come of it. */
+void page_write_text(const struct report_page *page, const char *text);
+/* Its label and its name, as text. */
+void page_write_target(const struct report_page *page, const struct target *target);

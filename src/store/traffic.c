@@ -1,0 +1,44 @@
+#include "store/traffic.h"
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "store/history.h"
+#include "store/sql.h"
+
+void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
+                       void (*visit)(void *context, const struct traffic_call *call), void *context)
+{
+    const int64_t first_id = call_id_at(store, from_ms), end_id = call_id_at(store, to_ms + 1);
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT accepted_ms, accepted_ms + took_ms, project_id, space_id,"
+                                  " sender_id, outcome FROM calls WHERE id >= ? AND id < ?",
+                                  INT(first_id), INT(end_id));
+    while (sql_next(store, row)) {
+        const uint64_t outcome = (uint64_t)sql_int(row, 5);
+        visit(context, &(struct traffic_call){sql_int(row, 0), sql_int_or(row, 1, NEVER),
+                                              sql_int(row, 2), sql_int(row, 3), sql_int(row, 4),
+                                              outcome < OUTCOME_COUNT ? (enum outcome)outcome
+                                                                      : OUTCOME_FAILED});
+    }
+}
+
+void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_ms, int64_t to_ms,
+                         void (*visit)(void *context, const struct traffic_sample *sample),
+                         void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT at_ms, attempts, http_429, waiting FROM samples"
+                                  " WHERE subject_id = ? AND at_ms > ? AND at_ms <= ? ORDER BY 1",
+                                  INT(subject_id), INT(from_ms), INT(to_ms));
+    while (sql_next(store, row))
+        visit(context, &(struct traffic_sample){sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),
+                                                sql_int(row, 3)});
+}
+
+char *traffic_sender_name(struct store *store, int64_t sender_id)
+{
+    sqlite3_stmt *row = SQL_QUERY(store, "SELECT name FROM senders WHERE id = ?", INT(sender_id));
+    char *name = mem_text(sql_next(store, row) ? sql_text(row, 0) : "");
+    sqlite3_reset(row);
+    return name;
+}

@@ -1,0 +1,27 @@
+/* A range of the record in one pass, with ids in place of names: what a report adds up. */
+#pragma once
+
+#include "base/text.h"
+#include "chat/outcome.h"
+#include "store/store.h"
+
+struct traffic_call {
+    int64_t accepted_ms, ended_ms;           /* NEVER while it waits */
+    int64_t project_id, space_id, sender_id; /* 0 for none */
+    enum outcome outcome;
+};
+
+struct traffic_sample {
+    int64_t at_ms, attempts, http_429, waiting;
+};
+
+/* Those accepted in the range, oldest first. */
+void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
+                       void (*visit)(void *context, const struct traffic_call *call),
+                       void *context);
+/* Those after `from_ms` and up to `to_ms`, oldest first. */
+void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_ms, int64_t to_ms,
+                         void (*visit)(void *context, const struct traffic_sample *sample),
+                         void *context);
+/* A new string, not yet made inert. Empty if the record has no such sender. */
+char *traffic_sender_name(struct store *store, int64_t sender_id);
