@@ -70,6 +70,11 @@ static struct incident_key place_key(enum cause began, const struct failure *fai
                                  .space_id = failure->space_id};
 }
 
+static struct incident_key project_key(enum cause began, const struct failure *failure)
+{
+    return (struct incident_key){.cause = began, .project_id = failure->project_id};
+}
+
 static struct incident_draft *follow_link(const struct map *links, struct incident_key key,
                                           int64_t at_ms)
 {
@@ -111,6 +116,8 @@ static struct incident_draft *oldest_followed(struct incident_scan *scan,
             continue;
         struct incident_draft *draft =
             follow_link(&scan->by_place, place_key(began, failure), at_ms);
+        if (!draft && cause_is_rate_limit(began) && !cause_is_rate_limit(failure->ending.cause))
+            draft = follow_link(&scan->by_place, project_key(began, failure), at_ms);
         if (draft && (!oldest || draft->start_ms < oldest->start_ms))
             oldest = draft;
     }
@@ -147,6 +154,9 @@ static void add_failure(void *context, const struct failure *failure)
         keep_link(&scan->by_kind, kind, draft, open_until_ms);
     if (!is_rejection(failure))
         keep_link(&scan->by_place, place_key(draft->began, failure), draft, open_until_ms);
+    /* These quotas hold up the project's other spaces too. */
+    if (cause >= CAUSE_PROJECT_QUOTA && cause <= CAUSE_SPACE_CREATION)
+        keep_link(&scan->by_place, project_key(draft->began, failure), draft, open_until_ms);
 }
 
 /* A second incident in the same second gets "-2". */

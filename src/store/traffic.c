@@ -35,6 +35,12 @@ void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_m
                                                 sql_int(row, 3)});
 }
 
+bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms)
+{
+    return SQL_INT(store, "SELECT 1 FROM deaths WHERE died_ms > ? AND died_ms <= ? LIMIT 1",
+                   INT(from_ms), INT(to_ms));
+}
+
 char *traffic_sender_name(struct store *store, int64_t sender_id)
 {
     sqlite3_stmt *row = SQL_QUERY(store, "SELECT name FROM senders WHERE id = ?", INT(sender_id));

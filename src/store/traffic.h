@@ -1,4 +1,4 @@
-/* A range of the record in one pass, with ids in place of names: what a report adds up. */
+/* Ranges of the record, with ids in place of names: what reports and the timeline add up. */
 #pragma once
 
 #include "base/text.h"
@@ -23,5 +23,7 @@ void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
 void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_ms, int64_t to_ms,
                          void (*visit)(void *context, const struct traffic_sample *sample),
                          void *context);
+/* Whether any call died after `from_ms` and up to `to_ms`. */
+bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms);
 /* A new string, not yet made inert. Empty if the record has no such sender. */
 char *traffic_sender_name(struct store *store, int64_t sender_id);

@@ -42,9 +42,11 @@ static void draw_cause(struct console *console, struct pen *pen, const void *ite
     pen_text(pen, ROLE_WARNING, "%s", cause_name(((const struct incident *)item)->cause));
 }
 
-COUNT_COLUMN(refused, struct incident, total.http_429, ROLE_BAD)
+COUNT_COLUMN(http_429, struct incident, total.http_429, ROLE_BAD)
 COUNT_COLUMN(faults, struct incident, total.faults, ROLE_WARNING)
 COUNT_COLUMN(dead, struct incident, total.dead, ROLE_BAD)
+COUNT_COLUMN(late, struct incident, total.late, ROLE_WARNING)
+COUNT_COLUMN(failed, struct incident, total.failed, ROLE_BAD)
 COUNT_COLUMN(peak, struct incident, peak_per_min, ROLE_PLAIN)
 
 static void draw_summary(struct console *console, struct pen *pen, const void *item)
@@ -58,10 +60,12 @@ static const struct column columns[] = {
     {"START", 12, 0, 0, true, draw_start, NULL, 0},
     {"LASTED", 7, 0, 0, true, draw_length, NULL, 0},
     {"CAUSE", 14, 0, 0, false, draw_cause, NULL, 0},
-    {"429", 5, 0, 0, true, draw_refused, NULL, 0},
-    {"FAULTS", 6, 0, 2, true, draw_faults, NULL, 0},
+    {"429", 5, 0, 0, true, draw_http_429, NULL, 0},
+    {"LATE", 4, 0, 1, true, draw_late, NULL, 0},
+    {"FAULTS", 6, 0, 3, true, draw_faults, NULL, 0},
     {"DEAD", 4, 0, 1, true, draw_dead, NULL, 0},
-    {"PEAK/MIN", 8, 0, 3, true, draw_peak, NULL, 0},
+    {"FAILED", 6, 0, 2, true, draw_failed, NULL, 0},
+    {"PEAK/MIN", 8, 0, 5, true, draw_peak, NULL, 0},
     {"SUMMARY", 30, 400, 4, false, draw_summary, NULL, 0},
     {NULL},
 };
@@ -100,7 +104,7 @@ static void draw_impacts(struct console *console, const char *name, const struct
         const struct impact *impact = &impacts->list.items[shown];
         if (!pen_whole(&pen, ROLE_PLAIN, "%s (%" PRId64 ")  ",
                        console_title(console, &impact->target),
-                       impact->http_429 + impact->faults + impact->dead))
+                       impact_size(impact)))
             break;
     }
     if (shown < impacts->list.count)
@@ -128,7 +132,7 @@ static void draw(struct console *console, struct page *page, struct area area)
         draw_panel(console, selected,
                    area_take_bottom(&area, (int)min_i64(PANEL_HEIGHT, area.height / 2)));
     console_draw_page_table(console, page, columns, &area,
-                            "The record has no 429, outage or dead call, so no incident.");
+                            "No incidents: no call was late, rate-limited or lost.");
 }
 
 static void open(struct console *console, struct page *page)

@@ -5,10 +5,15 @@
 #include "console/state/row_cache.h"
 #include "console/ui/widgets.h"
 #include "console/views/chart.h"
+#include "store/traffic.h"
+
+#include <math.h>
 
 enum {
     MIN_HEIGHT = 8,
+    MIN_HEIGHT_WITH_BACKLOG = 14,
     LABEL_WIDTH = 10,
+    MIN_FULL_BACKLOG = 10, /* so that a call or two in flight do not fill the line */
     /* It shows all of the history or, if that is longer, what plays in this time. */
     PLAYING_TIME_MS = MS_PER_HOUR,
 };
@@ -38,6 +43,37 @@ static void draw_ends(struct pen *pen, const char *format, const struct series *
     pen_text(&end, ROLE_FAINT, " %s", timestamp_local(end_ms, format).text);
 }
 
+static void draw_backlog(struct pen pen, const struct series *series)
+{
+    pen_fill(&pen, GROUND_BAND);
+    struct pen start = pen_take(&pen, LABEL_WIDTH), end = pen_take_end(&pen, LABEL_WIDTH);
+    pen_right(&start, ROLE_FAINT, "waiting ");
+    pen_text(&end, ROLE_FAINT, " max ");
+    struct pen peak = pen_take(&end, LABEL_WIDTH / 2 - 1);
+    draw_count(&peak, ROLE_FAINT, llround(series_peak(series, MEASURE_WAITING)));
+    draw_sparkline(&pen, ROLE_WARNING, series, MEASURE_WAITING, MIN_FULL_BACKLOG);
+}
+
+/* Losses matter more than the marks of controls, and so are drawn over them. */
+static void draw_losses(struct store *store, struct pen line, const struct subject *all,
+                        const struct series *series, int64_t end_ms)
+{
+    const int width = pen_room(&line);
+    struct tally before, after;
+    tally_at(store, all, series->from_ms, &before);
+    for (size_t i = 0; i < series->count; i++, before = after) {
+        const int64_t from_ms = series->from_ms + (int64_t)i * series->step_ms;
+        const int64_t to_ms = min_i64(from_ms + series->step_ms, end_ms);
+        tally_at(store, all, to_ms, &after);
+        const bool died = traffic_has_death(store, from_ms, to_ms);
+        if (!died && after.calls[OUTCOME_DROPPED] == before.calls[OUTCOME_DROPPED])
+            continue;
+        struct pen cell = line;
+        pen_take(&cell, column_of_instant(series, from_ms + series->step_ms / 2, width));
+        pen_text(&cell, ROLE_BAD, died ? "X" : "D");
+    }
+}
+
 void timeline_draw(struct console *console, struct area *area)
 {
     const int width = area->width - 2 * LABEL_WIDTH;
@@ -50,7 +86,11 @@ void timeline_draw(struct console *console, struct area *area)
                                                     &snapshot->totals.subject.target, NULL)};
     const struct series *series = row_cache_series(console, &all, FOR_TIMELINE, steps);
 
-    struct area lines = area_take_bottom(area, 2);
+    const bool shows_backlog =
+        !snapshot->present.record.from_logs && area->height >= MIN_HEIGHT_WITH_BACKLOG;
+    struct area lines = area_take_bottom(area, shows_backlog ? 3 : 2);
+    if (shows_backlog)
+        draw_backlog(area_next_line(&lines), series);
     struct pen traffic = area_next_line(&lines), marks = area_next_line(&lines);
     pen_fill(&traffic, GROUND_BAND);
     pen_fill(&marks, GROUND_BAND);
@@ -62,13 +102,14 @@ void timeline_draw(struct console *console, struct area *area)
     for (int column = 0; column < width; column++) {
         const size_t i = point_in_column(series, column, width);
         const int64_t at_ms = series->from_ms + (int64_t)i * series->step_ms;
-        const bool refused = series->points[i].values[MEASURE_429] > 0;
+        const bool rate_limited = series->points[i].values[MEASURE_429] > 0;
         struct pen cell = pen_take(&line, 1);
         console_add_hotspot(console, cell, replay_go_to, at_ms);
         console_add_hotspot(console, pen_take(&traffic, 1), replay_go_to, at_ms);
-        pen_text(&cell, refused ? ROLE_BAD : ROLE_FAINT, refused ? "!" : "─");
+        pen_text(&cell, rate_limited ? ROLE_BAD : ROLE_FAINT, rate_limited ? "!" : "─");
     }
     chart_draw_marks(console, marks, &all.subject.target, series, steps.end_ms);
+    draw_losses(model_store(console->model), marks, &all.subject, series, steps.end_ms);
 
     pen_take(&marks, column_of_instant(series, snapshot->at_ms, width));
     marks.ground = GROUND_BADGE;

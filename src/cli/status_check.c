@@ -1,0 +1,72 @@
+#include "cli/status_check.h"
+
+#include "base/timestamp.h"
+#include "model/lateness.h"
+
+#include <stdio.h>
+
+struct late_calls {
+    const struct target *target;
+    int64_t at_ms, count;
+    struct call_wait oldest;
+};
+
+static void count_late_call(void *context, const struct call_wait *wait, int64_t late_ms)
+{
+    (void)late_ms;
+    struct late_calls *late = context;
+    if (wait->to_ms > late->at_ms && target_covers(late->target, &wait->place) &&
+        (!late->count++ || wait->from_ms < late->oldest.from_ms))
+        late->oldest = *wait;
+}
+
+/* Empty if nothing is wrong with it. */
+static struct phrase gateway_fault(const struct snapshot *snapshot)
+{
+    if (snapshot->running)
+        return phrase_of("%s", "");
+    if (!snapshot->run.started_ms)
+        return phrase_of("no gateway has run");
+    return phrase_of("gateway %s since %s", snapshot->present.hung ? "not recording" : "down",
+                     timestamp_local(snapshot->run.seen_ms, "%F %T").text);
+}
+
+/* Writes what goes before the next problem, and gives the line. */
+static FILE *next_problem(FILE *line, bool *healthy)
+{
+    fputs(*healthy ? "PROBLEM: " : "; ", line);
+    *healthy = false;
+    return line;
+}
+
+char *status_check(struct model *model, const struct snapshot *snapshot,
+                   const struct target *target, bool *healthy)
+{
+    struct store *store = model_store(model);
+    struct late_calls late = {.target = target, .at_ms = snapshot->at_ms};
+    lateness_scan(model, snapshot->at_ms, snapshot->at_ms, count_late_call, &late);
+    struct tally tally;
+    const struct subject subject = subject_find(store, target, NULL);
+    tally_at(store, &subject, snapshot->at_ms, &tally);
+
+    char *text;
+    size_t size;
+    FILE *line = mem_checked(open_memstream(&text, &size));
+    *healthy = true;
+    if (*gateway_fault(snapshot).text)
+        fputs(gateway_fault(snapshot).text, next_problem(line, healthy));
+    if (late.count) {
+        const struct target worst = place_target(&late.oldest.place);
+        fprintf(next_problem(line, healthy), "%s, the oldest waiting for %s in %s",
+                count_of(late.count, "late call").text,
+                duration_brief(snapshot->at_ms - late.oldest.from_ms).text,
+                snapshot_title(model, snapshot, &worst));
+    }
+    if (tally.calls[OUTCOME_DEAD])
+        fputs(count_of(tally.calls[OUTCOME_DEAD], "dead call").text, next_problem(line, healthy));
+    if (*healthy)
+        fprintf(line, "OK: gateway up, %s waiting, none late or dead",
+                count_of(tally.calls[OUTCOME_WAITING], "call").text);
+    fclose(line);
+    return text;
+}
