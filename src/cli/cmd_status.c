@@ -1,6 +1,7 @@
 #include "base/timestamp.h"
 #include "cli/controlling.h"
 #include "cli/output.h"
+#include "cli/status_check.h"
 #include "cli/status_json.h"
 #include "cli/with_model.h"
 #include "model/diagnosis.h"
@@ -137,6 +138,9 @@ static enum exit_status show(const struct invocation *invocation, struct model *
     if (at && !model_parse_time(model, at, &at_ms, error))
         return EXIT_USAGE;
 
+    if (invocation_flag(invocation, "check"))
+        return status_check(model, at_ms, &(struct target){"all"}, error);
+
     struct snapshot snapshot = {0};
     store_begin_read(model_store(model));
     bool shown = snapshot_take(model, at_ms, &snapshot, error);
@@ -157,6 +161,10 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
     const char *at = invocation_flag(invocation, "at");
     if (at && !timestamp_parse(at, clock_wall_ms(), &(int64_t){0}, error))
         return EXIT_USAGE;
+    if (invocation_flag(invocation, "check") && invocation_flag(invocation, "json")) {
+        error_set(error, "--check prints one line of text; leave out --json");
+        return EXIT_USAGE;
+    }
     return with_model(invocation, STORE_READ, show, error);
 }
 
@@ -168,6 +176,7 @@ const struct command command_status = {
         (const struct flag[]){
             {"json", NULL, "print JSON", 0, NULL},
             {"at", "TIME", "as of a past instant, such as 14:05 or -10m", 0, NULL},
+            {"check", NULL, "print one line; exit 1 if down, or a call is late or dead", 0, NULL},
             {0},
         },
     .run = run,

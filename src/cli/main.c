@@ -63,7 +63,7 @@ int main(int argc, char **argv)
         error_set(&error, "cannot write the output: %s", strerror(errno));
         status = EXIT_FAILED;
     }
-    if (status != EXIT_DONE)
+    if (status != EXIT_DONE && *error.message)
         log_line(LOG_LEVEL_ERROR, "%s", error.message);
     return (int)status;
 }

@@ -1,9 +1,11 @@
 #include "cli/status_check.h"
 
 #include "base/timestamp.h"
+#include "cli/output.h"
 #include "model/lateness.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 struct late_calls {
     const struct target *target;
@@ -39,8 +41,8 @@ static FILE *next_problem(FILE *line, bool *healthy)
     return line;
 }
 
-char *status_check(struct model *model, const struct snapshot *snapshot,
-                   const struct target *target, bool *healthy)
+static char *line_of(struct model *model, const struct snapshot *snapshot,
+                     const struct target *target, bool *healthy)
 {
     struct store *store = model_store(model);
     struct late_calls late = {.target = target, .at_ms = snapshot->at_ms};
@@ -69,4 +71,23 @@ char *status_check(struct model *model, const struct snapshot *snapshot,
                 count_of(tally.calls[OUTCOME_WAITING], "call").text);
     fclose(line);
     return text;
+}
+
+enum exit_status status_check(struct model *model, int64_t at_ms, const struct target *target,
+                              struct error *error)
+{
+    struct snapshot snapshot = {0};
+    bool healthy = false;
+    store_begin_read(model_store(model));
+    char *line = snapshot_skim(model, at_ms, &snapshot, error)
+                     ? line_of(model, &snapshot, target, &healthy)
+                     : NULL;
+    const bool read = store_end(model_store(model), error) && line;
+    if (read) {
+        output_line("%s", line);
+        *error = (struct error){""};
+    }
+    free(line);
+    snapshot_release(&snapshot);
+    return read && healthy ? EXIT_DONE : EXIT_FAILED;
 }

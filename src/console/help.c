@@ -31,7 +31,7 @@ static const struct line glossary[] = {
     {"dead", "given up; retry or drop it", ROLE_BAD},
     {"QUOTA", "use of the fullest quota", ROLE_STRONG},
     {"/MIN 429", "tries, 429s in the last 60 s", ROLE_STRONG},
-    {"!", "on the timeline: 429s", ROLE_BAD},
+    {"! X D", "timeline: 429, dead, drop", ROLE_BAD},
     {"P T R", "pause, throttle, resume", ROLE_CONTROL},
     {"░", "the gateway was down", ROLE_FAINT},
     {"▲", "in a chart: off the scale", ROLE_ACCENT},

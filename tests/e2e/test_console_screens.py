@@ -159,7 +159,8 @@ def test_replay_steps_plays_and_jumps(replay):
     terminal = replay()
     for keys, text in [(["Left"], "14:05:29  stopped 1x"), (["<"], "14:04:29"),
                        (["+", "+", "Right"], "14:04:34  stopped 5x"),
-                       (["n"], "Incident 20260301-140450"), (["N"], "Incident 20260301-140020"),
+                       (["n"], "Incident 20260301-140450"), (["N"], "Incident 20260301-140100"),
+                       (["N"], "Incident 20260301-140020"),
                        (["N"], "no earlier incident"), (["-"] * 9, "stopped 0.25x"),
                        (["Space"], "playing 0.25x"), (["+"] * 12, "14:06:00  stopped 600x"),
                        (["g", "13:00", "Enter"], "is outside the history"),

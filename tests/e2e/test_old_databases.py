@@ -44,7 +44,7 @@ def test_its_history_is_whole(old):
         ("projects/bot", "10/min", ""), ("spaces/HELD", None, "noisy cron")}
 
     incidents = {incident["cause"]: incident for incident in old.cli("incidents", "--json").json}
-    assert incidents.keys() == {"hidden_limit", "dead_calls"}
+    assert incidents.keys() == {"hidden_limit", "dead_calls", "failed_calls", "gateway_down"}
     incident = incidents["hidden_limit"]
     assert (incident["spaces"], incident["http_429"]) == (["spaces/OPS"], 2)
     just_after = datetime.fromisoformat(incident["end"]) + timedelta(seconds=1)

@@ -103,8 +103,7 @@ static void draw_impacts(struct console *console, const char *name, const struct
     for (; shown < impacts->list.count; shown++) {
         const struct impact *impact = &impacts->list.items[shown];
         if (!pen_whole(&pen, ROLE_PLAIN, "%s (%" PRId64 ")  ",
-                       console_title(console, &impact->target),
-                       impact_size(impact)))
+                       console_title(console, &impact->target), impact_size(impact)))
             break;
     }
     if (shown < impacts->list.count)
