@@ -10,12 +10,13 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from rig import WEBHOOK, Emulator, figure, nginx, poll_until, request, serving, workplace
+from support.upstream import Reply, Request, Upstream
 
 SPACES = ("AAAA", "BBBB", "CCCC", "DDDD")
 POSTS = 25
@@ -36,6 +37,8 @@ SHORTFALLS = {
 }
 SETTLING_S, MEASURED_S, LONGEST_RECOVERY_S = 15, 60, 300
 BACKLOG = 2000
+
+FAST_TRIP_S, SLOW_TRIP_S = 0.05, 0.8
 
 CROWD, CROWD_POSTS, QUIET_CALLS = 30, 20, 10
 PROJECT_PER_S = 10
@@ -148,6 +151,33 @@ def shortfall(flags: Sequence[str], available_per_s: int, sender: Sender) -> Sco
                  remark)
 
 
+def changing_network() -> None:
+    """The emulator's speed is fixed, so a relay in front of it adds the delay each way."""
+    print(f"\nChanging network: a backlog at 1/s; round trips of {FAST_TRIP_S * 1000:.0f} ms, "
+          f"then {SLOW_TRIP_S * 1000:.0f} ms, then {FAST_TRIP_S * 1000:.0f} ms again")
+    with emulated((), space_writes="1/s") as emulator, closing(Upstream()) as network:
+        trip_s = FAST_TRIP_S
+
+        def carry(call: Request) -> Reply:
+            time.sleep(trip_s / 2)
+            reply = request(emulator.url, call.verb, call.target, call.body)
+            return Reply(reply.status, reply.body, delay=trip_s / 2)
+
+        network.respond = carry
+        with serving(emulator.program, network.url) as gateway:
+            for _ in range(250):
+                webhook(gateway.url, SPACES[0], ASYNC)
+            emulator.wait_for_messages(3)
+            for name, trip_s in (("slows down", SLOW_TRIP_S), ("speeds up", FAST_TRIP_S)):
+                changed = time.time()
+                time.sleep(90)
+                arrivals = between(emulator.arrivals(), changed, changed + 90)
+                last = between(arrivals, changed + 60, changed + 90)
+                used = (count(last, 200) - 1) / (last[-1]["time"] - last[0]["time"])
+                figure(f"used, a minute after it {name}",
+                       f"{used:.1%}, with {count(arrivals, 429)} 429s since the change")
+
+
 def fairness() -> None:
     print(f"\nFairness: {CROWD} backlogged spaces on {PROJECT_PER_S * 10} calls per 10 s")
     with emulated(JITTERY, project_message_writes=f"{PROJECT_PER_S * 10}/10s") as emulator, \
@@ -207,6 +237,7 @@ def main() -> None:
            {(case, name): partial(shortfall, flags, available_per_s, sender)
             for case, (flags, available_per_s) in SHORTFALLS.items()
             for name, sender in senders.items()})
+    changing_network()
     fairness()
     record_size()
 
