@@ -16,6 +16,13 @@ enum {
     DISCARDED_PER_READ_BYTES = 1 << 20,
     /* Google's largest message is half of this. */
     SMALL_BODY_BYTES = 64 * 1024,
+    /* Of the requests that a caller sends before it has read an answer. */
+    READ_AHEAD_BYTES = 16 * 1024,
+    /* A request has the idle timeout to arrive, and more by its size at this rate. */
+    MIN_BYTES_PER_S = 4 * 1024,
+    /* This part of the limit is kept above it, for newcomers while all the others are held. */
+    HEADROOM_DIVISOR = 8,
+    MIN_HEADROOM = 2,
 };
 
 struct connection {
@@ -23,7 +30,9 @@ struct connection {
     struct bufferevent *stream;     /* we hold a reference, which keeps the socket open */
     struct evhttp_connection *http; /* NULL before evhttp has it, and once it has let go */
     struct event *event;
+    struct evhttp_request *request; /* that is being answered, or NULL while one is awaited */
     int64_t unread_bytes;
+    int64_t since_us; /* the first byte of the request, or else the start of the wait for it */
     int64_t linger_until_us;
     void (*on_close)(void *context); /* set while held, and so out of the idle list */
     void *context;
@@ -35,8 +44,15 @@ struct connections {
     struct map all;          /* by their streams */
     struct connection *idle; /* longest idle first */
     int64_t count;           /* of those that have been adopted */
+    int64_t held_count;
     int64_t unread_bytes;
 };
+
+static void count_unread(struct connection *connection, size_t bytes)
+{
+    connection->unread_bytes += (int64_t)bytes;
+    connection->connections->unread_bytes += (int64_t)bytes;
+}
 
 static void forget_unread(struct connection *connection)
 {
@@ -44,12 +60,13 @@ static void forget_unread(struct connection *connection)
     connection->unread_bytes = 0;
 }
 
-static void watch(struct connection *connection, short what, event_callback_fn callback)
+static void watch(struct connection *connection, short what, event_callback_fn callback,
+                  int64_t wait_us)
 {
     event_del(connection->event);
     event_assign(connection->event, bufferevent_get_base(connection->stream),
                  what ? bufferevent_getfd(connection->stream) : -1, what, callback, connection);
-    loop_wait(connection->event, LINGER_US);
+    loop_wait(connection->event, wait_us);
 }
 
 static void cut_off(evutil_socket_t fd, short what, void *connection)
@@ -65,8 +82,9 @@ static void count_input(struct evbuffer *input, const struct evbuffer_cb_info *c
     struct connections *connections = connection->connections;
     if (!change->n_added || !connection->http)
         return;
-    connection->unread_bytes += (int64_t)change->n_added;
-    connections->unread_bytes += (int64_t)change->n_added;
+    if (!connection->unread_bytes)
+        connection->since_us = clock_steady_us();
+    count_unread(connection, change->n_added);
 
     /* Uploads that fill the memory get evhttp's 413, while messages still come in. */
     const bool crowded = connections->unread_bytes > connections->limits.unread_bytes;
@@ -75,7 +93,7 @@ static void count_input(struct evbuffer *input, const struct evbuffer_cb_info *c
     /* evhttp has no limit for the line that gives a chunk's size. */
     if ((int64_t)evbuffer_get_length(input) > max_bytes + SMALL_BODY_BYTES) {
         bufferevent_disable(connection->stream, EV_READ);
-        watch(connection, 0, cut_off);
+        watch(connection, 0, cut_off, LINGER_US);
     }
 }
 
@@ -126,12 +144,12 @@ static void on_http_close(struct evhttp_connection *http, void *context)
         connection_free(connection);
         return;
     }
-    /* Closing on a caller who is still sending would reset it before it reads the refusal. */
+    /* Closing on a caller who is still sending would reset it before it reads the error. */
     struct evbuffer *input = bufferevent_get_input(connection->stream);
     evbuffer_drain(input, evbuffer_get_length(input));
     forget_unread(connection);
     connection->linger_until_us = clock_steady_us() + LINGER_US;
-    watch(connection, EV_READ, discard_input);
+    watch(connection, EV_READ, discard_input, LINGER_US);
 }
 
 static void close_now(struct connection *connection)
@@ -141,6 +159,47 @@ static void close_now(struct connection *connection)
         evhttp_connection_free(connection->http);
     else
         connection_free(connection);
+}
+
+/* evhttp's own timeout starts afresh with every byte, so a caller could drip for ever. */
+static void check_progress(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct connection *connection = context;
+    /* By now evhttp has taken any whole request that was read ahead. */
+    bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
+    const int64_t allowed_us = connection->connections->limits.idle_us +
+                               connection->unread_bytes * US_PER_S / MIN_BYTES_PER_S;
+    const int64_t left_us = connection->since_us + allowed_us - clock_steady_us();
+    if (left_us > 0)
+        loop_wait(connection->event, left_us);
+    else
+        close_now(connection);
+}
+
+static void await_request(struct connection *connection)
+{
+    connection->request = NULL;
+    connection->since_us = clock_steady_us();
+    if (connection->unread_bytes) {
+        watch(connection, 0, check_progress, 0);
+        return;
+    }
+    bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
+    watch(connection, 0, check_progress, connection->connections->limits.idle_us);
+}
+
+static void on_answered(struct evhttp_request *request, void *connection)
+{
+    (void)request;
+    await_request(connection);
+}
+
+static bool needs_room(const struct connections *connections)
+{
+    const int64_t limit = connections->limits.count;
+    const int64_t headroom = max_i64(limit / HEADROOM_DIVISOR, MIN_HEADROOM);
+    return connections->count > max_i64(limit, connections->held_count + headroom);
 }
 
 /* evhttp has no callback for a new connection, but by now it is the stream's callback argument. */
@@ -158,7 +217,9 @@ static void adopt(evutil_socket_t fd, short what, void *context)
     }
     connection->http = http;
     evhttp_connection_set_closecb(http, on_http_close, connection);
-    if (++connections->count > connections->limits.count && connections->idle)
+    await_request(connection);
+    connections->count++;
+    if (needs_room(connections))
         close_now(connections->idle);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the list for one that loops back */
     DL_APPEND(connections->idle, connection);
@@ -180,9 +241,14 @@ struct connection *connections_take_request(struct connections *connections,
                                             struct evhttp_request *request)
 {
     struct evhttp_connection *http = evhttp_request_get_connection(request);
-    const struct bufferevent *stream = evhttp_connection_get_bufferevent(http);
+    struct bufferevent *stream = evhttp_connection_get_bufferevent(http);
     struct connection *connection = map_get(&connections->all, &stream, sizeof(void *));
     forget_unread(connection);
+    count_unread(connection, evbuffer_get_length(bufferevent_get_input(stream)));
+    /* evhttp reads on while it writes an answer, however long the caller leaves that unread. */
+    bufferevent_setwatermark(stream, EV_READ, 0, READ_AHEAD_BYTES);
+    connection->request = request;
+    evhttp_request_set_on_complete_cb(request, on_answered, connection);
     event_del(connection->event);
     DL_DELETE(connections->idle, connection);
     DL_APPEND(connections->idle, connection);
@@ -192,12 +258,14 @@ struct connection *connections_take_request(struct connections *connections,
 void connection_hold(struct connection *connection, void (*on_close)(void *context), void *context)
 {
     DL_DELETE(connection->connections->idle, connection);
+    connection->connections->held_count++;
     connection->on_close = on_close;
     connection->context = context;
 }
 
 void connection_release(struct connection *connection)
 {
+    connection->connections->held_count--;
     connection->on_close = NULL;
     DL_APPEND(connection->connections->idle, connection);
 }

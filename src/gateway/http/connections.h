@@ -13,6 +13,7 @@ struct connection_limits {
     int64_t count;        /* past this, the one that has been idle longest is closed */
     int64_t body_bytes;   /* of one request */
     int64_t unread_bytes; /* of all the requests that are still arriving */
+    int64_t idle_us;      /* before a request begins, and again for it to arrive */
 };
 
 struct connections *connections_new(void);

@@ -160,6 +160,7 @@ static void apply_settings(struct server *server, const struct config *config)
                           .count = server->max_connections,
                           .body_bytes = body_bytes,
                           .unread_bytes = config->gateway.max_held_bytes + 2 * body_bytes,
+                          .idle_us = idle_ms * US_PER_MS,
                       });
     for (size_t i = 0; i < server->listeners.count; i++) {
         struct evhttp *http = server->listeners.items[i]->http;
