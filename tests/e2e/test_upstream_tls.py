@@ -1,4 +1,4 @@
-"""The gateway as an HTTPS client, with nginx for an upstream that speaks HTTP/2."""
+"""The gateway as an HTTPS client, with nginx and Node for upstreams that speak HTTP/2."""
 
 import os
 import select
@@ -6,17 +6,18 @@ import socket
 import socketserver
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
-from support import Reply, in_background, make_certificate, poll_until, tool
-from support.wire import ASYNC, MESSAGES, QUICK, receipt
+from support import ROOT, Reply, in_background, make_certificate, poll_until, tool
+from support.wire import ASYNC, MEMBERS, MESSAGES, QUICK, receipt
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {}
 http {
-    access_log off;
+    access_log off; keepalive_requests 50;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     uwsgi_temp_path .; scgi_temp_path .;
     server {
@@ -42,7 +43,15 @@ class Link(socketserver.BaseRequestHandler):
                     if not (data := end.recv(1 << 16)):
                         return
                     if not self.silent:
-                        other[end].sendall(data)
+                        with suppress(ConnectionError):
+                            other[end].sendall(data)
+
+    def finish(self):
+        """Lingers as nginx does, since a reset would destroy replies that are not yet read."""
+        with suppress(OSError):
+            self.request.shutdown(socket.SHUT_WR)
+            while self.request.recv(1 << 16):
+                pass
 
 
 @pytest.fixture
@@ -96,3 +105,38 @@ def test_an_upstream_that_fails_verification_gets_nothing(upstream, network, sta
     poll_until(lambda: "certificate" in gateway.cli("queue", "list").out)
     assert not upstream.requests
     gateway.wait_for_totals(waiting=1)
+
+
+def test_calls_that_cross_a_goaway_are_carried_out_once(upstream, network, start_gateway):
+    """nginx ends each connection after 50 requests. These are of a kind that is never repeated."""
+    gateway = start_gateway(network.url, settings={
+        **network.settings, "quota.project_membership_writes": "1000/s"})
+
+    def add_member(number):
+        return gateway.call("POST", f"/v1/spaces/S{number % 20}/members", {"text": number}).status
+
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(add_member, range(600))) == [200] * 600
+    assert sorted(upstream.texts()) == list(range(600))
+    assert len(network.links) >= 12
+
+
+def test_only_what_the_server_disowns_is_sent_again(start_gateway, tmp_path, cleanup):
+    certificate, key = make_certificate(tmp_path)
+    node = cleanup.enter_context(subprocess.Popen(
+        ["node", ROOT / "tests/e2e/node/http2_upstream.js", certificate, key],
+        stdout=subprocess.PIPE, text=True))
+    cleanup.callback(node.kill)
+    gateway = start_gateway(f"https://127.0.0.1:{int(node.stdout.readline())}", settings={
+        **QUICK, "quota.project_membership_writes": "1000/s", "gateway.upstream_ca": certificate})
+    statuses = {"refuse": 200, "go away before": 200, "reset": 504, "reset and close": 504,
+                "go away after": 504, "close": 504, "vanish": 504}
+    for treatment, status in statuses.items():
+        assert gateway.call("POST", MEMBERS, b"warm").status == 200
+        assert gateway.call("POST", MEMBERS, treatment.encode()).status == status, treatment
+    refused = [f"refuse #{number}" for number in range(8)]
+    for body in ("warm", *refused):
+        assert gateway.call("POST", MEMBERS, body.encode()).status == 200
+    node.kill()
+    assert [body for body in node.stdout.read().splitlines() if body != "warm"] == [
+        *statuses, *refused]

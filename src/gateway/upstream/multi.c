@@ -71,6 +71,10 @@ struct multi *multi_new(struct event_base *base, multi_receiver *receiver, void 
     curl_multi_setopt(multi->handle, CURLMOPT_SOCKETDATA, multi);
     curl_multi_setopt(multi->handle, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(multi->handle, CURLMOPT_TIMERDATA, multi);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    /* Or freeing it would wait for its DNS lookups. */
+    curl_multi_setopt(multi->handle, CURLMOPT_QUICK_EXIT, 1L);
+#endif
     return multi;
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "gateway/upstream/multi.h"
+#include "gateway/upstream/reply_budget.h"
+#include "gateway/upstream/trace.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -9,8 +11,6 @@
 enum {
     /* Each carries 100 streams. Without a cap, curl opens one for nearly every request. */
     MAX_MULTIPLEXED_CONNECTIONS = 12,
-    /* Only what a reply has beyond this is counted, so that downloads cannot fail a write. */
-    SMALL_REPLY_BYTES = 256 * 1024,
 };
 
 /* Kept after use, since a new handle costs more than a request. */
@@ -19,6 +19,9 @@ struct transfer {
     CURL *easy;
     struct multi *multi; /* that it runs in */
     struct curl_slist *headers;
+    struct place place;
+    struct trace trace;
+    int32_t sends;
     struct transfer_end end;
     transfer_receiver *receiver;
     void *context;
@@ -32,20 +35,31 @@ struct sender {
     const struct config *config;
     char *path_prefix; /* of the upstream's URL */
     bool loopback;
-    int64_t reply_bytes; /* from when they arrive until their callers have read them */
+    struct reply_budget replies;
+    struct traces traces;
     struct transfer *running, *spare;
 };
+
+static void note_if_unprocessed(struct transfer *transfer)
+{
+    if (trace_end(&transfer->trace) && !transfer->end.flight.replied_us)
+        transfer->end.sent = false;
+}
 
 /* curl comes here a second time to resend on a new connection, which could make a double. */
 static int on_connected(void *context, char *remote_ip, char *local_ip, int remote_port,
                         int local_port)
 {
-    (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
-    struct transfer_end *end = &((struct transfer *)context)->end;
+    (void)local_ip, (void)remote_port;
+    struct transfer *transfer = context;
+    struct transfer_end *end = &transfer->end;
+    note_if_unprocessed(transfer);
     if (end->sent) {
         end->fault = "The connection closed before any reply";
         return CURL_PREREQFUNC_ABORT;
     }
+    trace_begin(&transfer->trace, remote_ip, local_port);
+    transfer->sends++;
     end->sent = true;
     end->flight.left_us = clock_steady_us();
     return CURL_PREREQFUNC_OK;
@@ -61,28 +75,16 @@ static size_t on_header(char *line, size_t one, size_t size, void *context)
     return size;
 }
 
-static void release_piece(const void *piece, size_t size, void *sender)
-{
-    ((struct sender *)sender)->reply_bytes -= (int64_t)size;
-    free((void *)piece);
-}
-
 static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
     (void)one;
     struct transfer *transfer = context;
     struct sender *sender = transfer->sender;
-    struct evbuffer *body = transfer->end.response->body;
-    if (evbuffer_get_length(body) + size <= SMALL_REPLY_BYTES)
-        return evbuffer_add(body, bytes, size) == 0 ? size : 0;
-    if (sender->reply_bytes + (int64_t)size > sender->config->gateway.max_held_bytes) {
-        transfer->end.fault = "The replies in memory are over gateway.max_held_bytes";
-        return 0;
-    }
-    if (evbuffer_add_reference(body, mem_copy(bytes, size), size, release_piece, sender) != 0)
-        return 0;
-    sender->reply_bytes += (int64_t)size;
-    return size;
+    if (reply_budget_add(&sender->replies, sender->config->gateway.max_held_bytes, &transfer->place,
+                         transfer->end.response->body, bytes, size))
+        return size;
+    transfer->end.fault = "The replies in memory are over gateway.max_held_bytes";
+    return 0;
 }
 
 static struct transfer *take_transfer(struct sender *sender)
@@ -105,6 +107,11 @@ static struct transfer *take_transfer(struct sender *sender)
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Or ending a transfer would wait for its DNS lookup, whose thread can clean up by itself. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
+    trace_attach(&transfer->trace, &sender->traces, easy);
     if (sender->config->gateway.upstream_ca[0]) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, sender->config->gateway.upstream_ca);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
@@ -115,8 +122,8 @@ static struct transfer *take_transfer(struct sender *sender)
 static struct curl_slist *header_list(const char *headers)
 {
     struct curl_slist *list = NULL;
-    char *lines = mem_text(headers), *rest = NULL;
-    for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    char *lines = mem_text(headers), *cursor = NULL;
+    for (char *line = strtok_r(lines, "\n", &cursor); line; line = strtok_r(NULL, "\n", &cursor)) {
         /* To curl, "Name:" removes a header and "Name;" is an empty one. */
         char *colon = strchrnul(line, ':');
         if (strcmp(colon, ": ") == 0)
@@ -141,7 +148,9 @@ static void set_request(const struct sender *sender, struct transfer *transfer,
     curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, target);
     free(target);
     curl_easy_setopt(easy, CURLOPT_PROXY, sender->loopback ? "" : NULL);
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)!text_after(upstream, "http:"));
+    const bool may_be_http2 = !text_after(upstream, "http:");
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)may_be_http2);
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, (long)may_be_http2); /* for the trace */
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)sender->config->gateway.timeout_ms);
 
     transfer->headers = header_list(request->headers);
@@ -156,10 +165,12 @@ static void set_request(const struct sender *sender, struct transfer *transfer,
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->verb);
 }
 
-void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
-                 void *context)
+void sender_send_for(struct sender *sender, const struct place *place,
+                     const struct request *request, transfer_receiver *receiver, void *context)
 {
     struct transfer *transfer = take_transfer(sender);
+    transfer->place = *place;
+    transfer->sends = 0;
     transfer->end = (struct transfer_end){.response = response_new()};
     transfer->receiver = receiver;
     transfer->context = context;
@@ -167,6 +178,12 @@ void sender_send(struct sender *sender, const struct request *request, transfer_
     DL_APPEND(sender->running, transfer);
     transfer->multi = sender->multi;
     multi_add(transfer->multi, transfer->easy);
+}
+
+void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
+                 void *context)
+{
+    sender_send_for(sender, &(struct place){"", ""}, request, receiver, context);
 }
 
 static void transfer_free(struct transfer *transfer)
@@ -177,6 +194,7 @@ static void transfer_free(struct transfer *transfer)
 
 static void finish(struct sender *sender, struct transfer *transfer, const char *fault)
 {
+    note_if_unprocessed(transfer);
     multi_remove(transfer->multi, transfer->easy);
     curl_slist_free_all(transfer->headers);
     struct transfer_end end = transfer->end;
@@ -187,9 +205,10 @@ static void finish(struct sender *sender, struct transfer *transfer, const char 
     DL_DELETE(sender->running, transfer);
     transfer_receiver *receiver = transfer->receiver;
     void *context = transfer->context;
-    if (transfer->multi == sender->multi)
+    /* Its options may be those of older settings, and curl allows a handle five resends in all. */
+    if (transfer->multi == sender->multi && transfer->sends == 1 && !fault)
         DL_PREPEND(sender->spare, transfer);
-    else /* its options may be those of older settings */
+    else
         transfer_free(transfer);
     receiver(context, &end);
 }

@@ -13,7 +13,7 @@ struct sender;
 struct transfer_end {
     struct response *response; /* for the receiver to free; NULL after a fault */
     const char *fault;         /* a fixed phrase */
-    bool sent;                 /* if not, the upstream cannot have seen it */
+    bool sent;                 /* if not, the upstream cannot have acted on it */
     struct flight flight;
 };
 
@@ -29,5 +29,8 @@ void sender_configure(struct sender *sender, const struct config *config);
 /* The request must last until `receiver` is called, which is never before this returns. */
 void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
                  void *context);
+/* The same, counting a large reply against that space's and project's share of the memory. */
+void sender_send_for(struct sender *sender, const struct place *place,
+                     const struct request *request, transfer_receiver *receiver, void *context);
 /* Ends every transfer with that fault. */
 void sender_abort(struct sender *sender, const char *fault);
