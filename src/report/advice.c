@@ -37,12 +37,13 @@ static bool was_given_up(const struct ending *ending)
            ending->reason != END_REJECTED && ending->reason != END_UNKNOWN;
 }
 
-static bool is_among_worst(const struct impacts *impacts, const struct target *target)
+/* 0 unless it is among the worst hit. */
+static int64_t http_429_of(const struct impacts *impacts, const struct target *target)
 {
     for (size_t i = 0; i < impacts->list.count && i < PAGE_MAX_ROWS; i++)
         if (target_equals(&impacts->list.items[i].target, target))
-            return impacts->list.items[i].http_429 + impacts->list.items[i].faults > 0;
-    return false;
+            return impacts->list.items[i].http_429;
+    return 0;
 }
 
 /* At the limit itself, the network's jitter would still cost 429s. */
@@ -55,15 +56,18 @@ static struct phrase just_under(struct rate limit)
 static void plan_throttles(const struct report_page *page, struct trial *trial)
 {
     const struct incident *incident = page->incident;
+    int64_t covered = 0;
     struct error repeated;
-    for (size_t i = 0; incident->total.http_429 && i < page->unchanged.obstacles.list.count; i++) {
+    for (size_t i = 0; i < page->unchanged.obstacles.list.count; i++) {
         const struct obstacle *obstacle = &page->unchanged.obstacles.list.items[i];
-        if (obstacle->allowed.count && (is_among_worst(&incident->spaces, &obstacle->target) ||
-                                        is_among_worst(&incident->projects, &obstacle->target)))
+        const int64_t http_429 = http_429_of(&incident->spaces, &obstacle->target) +
+                                 http_429_of(&incident->projects, &obstacle->target);
+        if (obstacle->allowed.count && http_429 &&
             whatif_add_throttle(&trial->controls, &obstacle->target,
-                                just_under(obstacle->allowed).text, &repeated);
+                                just_under(obstacle->allowed).text, &repeated))
+            covered += http_429;
     }
-    if (trial->controls.list.count)
+    if (4 * covered > incident->total.http_429)
         trial->title = "A throttle just under the hidden limit";
 }
 
@@ -97,11 +101,12 @@ static struct figures figures_of_hit(const struct report_page *page, const struc
     return sum;
 }
 
+/* By enough to be worth a change. */
 static bool is_better(struct figures a, struct figures b)
 {
     if (a.delivered != b.delivered)
         return a.delivered > b.delivered;
-    return a.http_429 < b.http_429 || 2 * a.max_wait_ms < b.max_wait_ms;
+    return 4 * a.http_429 < 3 * b.http_429 || 2 * a.max_wait_ms < b.max_wait_ms;
 }
 
 static void write_row(FILE *out, const char *title, const struct whatif *whatif, enum side side)

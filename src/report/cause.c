@@ -1,5 +1,6 @@
 #include "report/cause.h"
 
+#include "store/imports.h"
 #include "store/tally.h"
 
 #include <inttypes.h>
@@ -126,6 +127,8 @@ void report_write_cause(const struct report_page *page)
     page_write_heading(page, "Cause");
     fprintf(page->out, "%s`%s`. %s\n\n", *incident->id.text ? "" : "The first was ",
             cause_name(cause), explanations[cause]);
+    if (imports_are_coarse(model_store(page->model), incident->start_ms, incident->end_ms))
+        fputs("**" IMPORTS_COARSE_WARNING "**\n\n", page->out);
     if (cause == CAUSE_BACKLOG)
         write_backlog(page);
     else if (cause == CAUSE_SPACE_QUOTA || cause == CAUSE_HIDDEN_LIMIT)

@@ -53,11 +53,11 @@ static void list_quotas(const struct config *quotas, struct whatif *whatif)
 
 static void list_obstacles(struct span span, struct whatif *whatif)
 {
-    int64_t limits = 0, refusing_spells = 0, outages = 0;
+    int64_t limits = 0, runs_of_429s = 0, outages = 0;
     for (size_t i = 0; i < whatif->obstacles.list.count; i++) {
         const struct obstacle *obstacle = &whatif->obstacles.list.items[i];
         if (!obstacle->allowed.count) {
-            ++*(obstacle->outage ? &outages : &refusing_spells);
+            ++*(obstacle->outage ? &outages : &runs_of_429s);
         } else if (++limits <= MAX_LIMITS_NAMED) {
             const struct phrase from = timestamp_local(obstacle->from_ms, " from %T");
             const struct phrase to =
@@ -71,12 +71,12 @@ static void list_obstacles(struct span span, struct whatif *whatif)
     if (limits > MAX_LIMITS_NAMED)
         ASSUME(whatif, "The record shows %s.",
                count_of(limits - MAX_LIMITS_NAMED, "more hidden limit").text);
-    if (refusing_spells)
-        ASSUME(whatif, "In %s of 429s that no rate explains, Google refuses every call there.",
-               count_of(refusing_spells, "spell").text);
+    if (runs_of_429s)
+        ASSUME(whatif, "In %s of 429s that no rate explains, every call there gets 429.",
+               count_of(runs_of_429s, "run").text);
     if (outages)
         ASSUME(whatif, "In %s of faults, every call there fails with 503 and can be tried again.",
-               count_of(outages, "spell").text);
+               count_of(outages, "run").text);
 }
 
 void assumptions_list(const struct whatif_question *question, const struct rerun_facts *facts,

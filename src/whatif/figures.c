@@ -21,36 +21,36 @@ static struct compared *row_of(struct comparison *comparison, const struct place
     return row;
 }
 
-/* Gives the length of the spell that the call is part of, so far. */
-static int64_t extend_spell(struct compared *row, enum side side, struct busy_spell spell)
+/* Gives the length of the period that the call is part of, so far. */
+static int64_t extend_period(struct compared *row, enum side side, struct busy_period period)
 {
-    for (size_t *count = &row->spells[side].count; *count; --*count) {
-        const struct busy_spell *last = &row->spells[side].items[*count - 1];
-        if (last->to_ms + CLEAR_AFTER_MS < spell.from_ms)
+    for (size_t *count = &row->periods[side].count; *count; --*count) {
+        const struct busy_period *last = &row->periods[side].items[*count - 1];
+        if (last->to_ms + CLEAR_AFTER_MS < period.from_ms)
             break;
-        spell = (struct busy_spell){min_i64(last->from_ms, spell.from_ms),
-                                    max_i64(last->to_ms, spell.to_ms)};
+        period = (struct busy_period){min_i64(last->from_ms, period.from_ms),
+                                      max_i64(last->to_ms, period.to_ms)};
     }
-    *ARRAY_PUSH(&row->spells[side]) = spell;
-    return spell.to_ms - spell.from_ms;
+    *ARRAY_PUSH(&row->periods[side]) = period;
+    return period.to_ms - period.from_ms;
 }
 
-static void count(struct figures *figures, const struct call_result *call, int64_t spell_ms)
+static void count(struct figures *figures, const struct call_result *call, int64_t period_ms)
 {
     figures->calls++;
     figures->delivered += call->outcome == OUTCOME_DELIVERED;
     figures->http_429 += call->http_429;
     figures->max_wait_ms = max_i64(figures->max_wait_ms, call->ended_ms - call->accepted_ms);
-    figures->drain_ms = max_i64(figures->drain_ms, spell_ms);
+    figures->drain_ms = max_i64(figures->drain_ms, period_ms);
 }
 
 void comparison_add(struct comparison *comparison, enum side side, const struct call_result *call)
 {
     struct compared *row = row_of(comparison, call->place);
-    const int64_t spell_ms =
-        extend_spell(row, side, (struct busy_spell){call->accepted_ms, call->ended_ms});
-    count(&row->sides[side], call, spell_ms);
-    count(&comparison->totals[side], call, spell_ms);
+    const int64_t period_ms =
+        extend_period(row, side, (struct busy_period){call->accepted_ms, call->ended_ms});
+    count(&row->sides[side], call, period_ms);
+    count(&comparison->totals[side], call, period_ms);
 }
 
 static int worst_first(const void *left, const void *right)
@@ -74,7 +74,7 @@ static void free_row(void *value)
 {
     struct compared *row = value;
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        free(row->spells[side].items);
+        free(row->periods[side].items);
     free(row);
 }
 

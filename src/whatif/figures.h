@@ -15,7 +15,7 @@ enum side {
     SIDE_COUNT,
 };
 
-struct busy_spell {
+struct busy_period {
     int64_t from_ms, to_ms;
 };
 
@@ -23,7 +23,7 @@ struct busy_spell {
 struct compared {
     struct target target;
     struct figures sides[SIDE_COUNT];
-    ARRAY(struct busy_spell) spells[SIDE_COUNT];
+    ARRAY(struct busy_period) periods[SIDE_COUNT];
 };
 
 /* Start it as {0}. */

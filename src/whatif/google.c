@@ -5,21 +5,21 @@
 
 #include <stdlib.h>
 
-struct barrier {
+struct metered_obstacle {
     struct obstacle obstacle;
     struct meter meter;
 };
 
 /* The obstacles of one target. */
-struct course {
-    ARRAY(struct barrier) barriers; /* by their start */
-    size_t begun;                   /* how many have started */
-    ARRAY(size_t) active;           /* those that have started and not ended */
+struct schedule {
+    ARRAY(struct metered_obstacle) obstacles; /* by their start */
+    size_t begun;                             /* how many have started */
+    ARRAY(size_t) active;                     /* those that have started and not ended */
 };
 
 struct google {
     struct meter_bank meters;
-    struct map courses; /* by target */
+    struct map schedules; /* by target */
 };
 
 struct google *google_new(const struct limits *quotas)
@@ -29,66 +29,69 @@ struct google *google_new(const struct limits *quotas)
     return google;
 }
 
-static void free_course(void *value)
+static void free_schedule(void *value)
 {
-    struct course *course = value;
-    for (size_t i = 0; i < course->barriers.count; i++)
-        meter_release(&course->barriers.items[i].meter);
-    free(course->barriers.items);
-    free(course->active.items);
-    free(course);
+    struct schedule *schedule = value;
+    for (size_t i = 0; i < schedule->obstacles.count; i++)
+        meter_release(&schedule->obstacles.items[i].meter);
+    free(schedule->obstacles.items);
+    free(schedule->active.items);
+    free(schedule);
 }
 
 void google_free(struct google *google)
 {
     meter_bank_release(&google->meters);
-    map_clear(&google->courses, free_course);
+    map_clear(&google->schedules, free_schedule);
     free(google);
 }
 
 void google_add_obstacle(struct google *google, const struct obstacle *obstacle)
 {
-    struct course *course = map_get_text(&google->courses, obstacle->target.name);
-    if (!course) {
-        course = mem_zeroed(sizeof *course);
-        map_put_text(&google->courses, obstacle->target.name, course);
+    struct schedule *schedule = map_get_text(&google->schedules, obstacle->target.name);
+    if (!schedule) {
+        schedule = mem_zeroed(sizeof *schedule);
+        map_put_text(&google->schedules, obstacle->target.name, schedule);
     }
-    struct barrier *slot = ARRAY_PUSH(&course->barriers);
-    for (; slot > course->barriers.items && slot[-1].obstacle.from_ms > obstacle->from_ms; slot--)
+    struct metered_obstacle *slot = ARRAY_PUSH(&schedule->obstacles);
+    for (; slot > schedule->obstacles.items && slot[-1].obstacle.from_ms > obstacle->from_ms;
+         slot--)
         *slot = slot[-1];
-    *slot = (struct barrier){.obstacle = *obstacle, .meter.limit = obstacle->allowed};
+    *slot = (struct metered_obstacle){.obstacle = *obstacle, .meter.limit = obstacle->allowed};
 }
 
-static void advance(struct course *course, int64_t at_ms)
+static void advance(struct schedule *schedule, int64_t at_ms)
 {
-    const struct barrier *barriers = course->barriers.items;
-    while (course->begun < course->barriers.count &&
-           barriers[course->begun].obstacle.from_ms <= at_ms)
-        *ARRAY_PUSH(&course->active) = course->begun++;
+    const struct metered_obstacle *obstacles = schedule->obstacles.items;
+    while (schedule->begun < schedule->obstacles.count &&
+           obstacles[schedule->begun].obstacle.from_ms <= at_ms)
+        *ARRAY_PUSH(&schedule->active) = schedule->begun++;
     size_t kept = 0;
-    for (size_t i = 0; i < course->active.count; i++)
-        if (barriers[course->active.items[i]].obstacle.to_ms >= at_ms)
-            course->active.items[kept++] = course->active.items[i];
-    course->active.count = kept;
+    for (size_t i = 0; i < schedule->active.count; i++)
+        if (obstacles[schedule->active.items[i]].obstacle.to_ms >= at_ms)
+            schedule->active.items[kept++] = schedule->active.items[i];
+    schedule->active.count = kept;
 }
 
 /* Gives the obstacle that stops the call, if any. With `passing`, counts the call instead. */
-static const struct obstacle *run_courses(struct google *google, const struct call_facts *facts,
-                                          int64_t at_us, bool passing)
+static const struct obstacle *meet_obstacles(struct google *google, const struct call_facts *facts,
+                                             int64_t at_us, bool passing)
 {
     for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
-        struct course *course = map_get_text(&google->courses, target_at(kind, &facts->place).name);
-        if (!course)
+        struct schedule *schedule =
+            map_get_text(&google->schedules, target_at(kind, &facts->place).name);
+        if (!schedule)
             continue;
-        advance(course, at_us / US_PER_MS);
-        for (size_t i = 0; i < course->active.count; i++) {
-            struct barrier *barrier = &course->barriers.items[course->active.items[i]];
-            if (barrier->obstacle.writes != facts->writes)
+        advance(schedule, at_us / US_PER_MS);
+        for (size_t i = 0; i < schedule->active.count; i++) {
+            struct metered_obstacle *metered =
+                &schedule->obstacles.items[schedule->active.items[i]];
+            if (metered->obstacle.writes != facts->writes)
                 continue;
             if (passing)
-                meter_add(&barrier->meter, at_us);
-            else if (!barrier->obstacle.allowed.count || meter_is_full(&barrier->meter, at_us))
-                return &barrier->obstacle;
+                meter_add(&metered->meter, at_us);
+            else if (!metered->obstacle.allowed.count || meter_is_full(&metered->meter, at_us))
+                return &metered->obstacle;
         }
     }
     return NULL;
@@ -113,10 +116,10 @@ struct reply google_answer(struct google *google, const struct call_facts *facts
         reply.names_creation = full & QUOTAS_OF_SPACE_CREATION;
         return reply;
     }
-    const struct obstacle *obstacle = run_courses(google, facts, at_us, false);
+    const struct obstacle *obstacle = meet_obstacles(google, facts, at_us, false);
     if (obstacle)
         return obstacle->outage ? reply_of(503, SCOPE_NONE) : reply_of(429, obstacle->said);
     meter_bank_add(&google->meters, facts, at_us);
-    run_courses(google, facts, at_us, true);
+    meet_obstacles(google, facts, at_us, true);
     return reply_of(status, SCOPE_NONE);
 }
