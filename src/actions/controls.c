@@ -11,7 +11,7 @@ bool action_check_request(const struct control_request *request, struct error *e
     if (request->action == CONTROL_THROTTLE && !TEXT_COPY(kept.text, request->rate))
         return FAIL(error, "'%s' is too long to be a rate", request->rate);
     return action_check_reason(request->reason, error) &&
-           (request->action == CONTROL_PAUSE || throttle_parse(request->rate, &throttle, error));
+           (request->action != CONTROL_THROTTLE || throttle_parse(request->rate, &throttle, error));
 }
 
 bool action_set(struct model *model, const struct control_request *request, struct control *control,
@@ -47,7 +47,7 @@ bool action_resume(struct model *model, const struct target *target, const char 
     for (size_t i = 0; i < controls.list.count; i++) {
         const struct control *control = &controls.list.items[i];
         if (target_equals(&control->target, target) &&
-            (!lifted->id || control->action == CONTROL_PAUSE))
+            (!lifted->id || control->action < lifted->action))
             *lifted = *control;
     }
     free(controls.list.items);

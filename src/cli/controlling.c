@@ -78,7 +78,9 @@ static bool read_request(const struct invocation *invocation, struct control_req
     const bool throttling = invocation->operands.count > 1;
     const char *duration = invocation_flag(invocation, "for");
     *request = (struct control_request){
-        .action = throttling ? CONTROL_THROTTLE : CONTROL_PAUSE,
+        .action = throttling                              ? CONTROL_THROTTLE
+                  : invocation->command == &command_merge ? CONTROL_MERGE
+                                                          : CONTROL_PAUSE,
         .rate = throttling ? invocation->operands.items[1] : NULL,
         .reason = invocation_flag(invocation, "reason"),
     };
@@ -98,6 +100,8 @@ static void print_set(struct model *model, const struct control_request *request
                                    : phrase_of("until resumed");
     if (request->action == CONTROL_THROTTLE) {
         output_line("Throttled %s to %s %s.", title, request->rate, span.text);
+    } else if (request->action == CONTROL_MERGE) {
+        output_line("Merging %s %s.", title, span.text);
     } else {
         struct error unreadable;
         store_begin_read(model_store(model));

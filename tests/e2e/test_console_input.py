@@ -58,7 +58,7 @@ def test_a_paste_does_not_answer_a_question(gateway, console):
 
 
 def test_a_burst_of_keys_confirms_nothing_and_does_not_quit(gateway, console):
-    for burst in ["POST failed with 429\r", "4body", "1 quay error", "p\r"]:
+    for burst in ["POST failed with 429\r", "4body", "1 query error: sorry", "p\r"]:
         console.type(burst)
         console.wait_for("Those keys came at once")
         assert_nothing_was_done(gateway)
