@@ -1,0 +1,32 @@
+/* Preloaded by disk.py. Each sync waits for as long as the file named by SYNC_STALL exists. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    POLL_US = 2000,
+};
+
+static int sync_when_allowed(long call, int fd)
+{
+    const char *stall = getenv("SYNC_STALL");
+    const int marker = stall ? open(stall, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (marker >= 0) {
+        (void)!write(marker, ".", 1); /* tells the test that a sync waits */
+        close(marker);
+        while (access(stall, F_OK) == 0)
+            usleep(POLL_US);
+    }
+    return (int)syscall(call, fd);
+}
+
+int fsync(int fd)
+{
+    return sync_when_allowed(SYS_fsync, fd);
+}
+
+int fdatasync(int fildes)
+{
+    return sync_when_allowed(SYS_fdatasync, fildes);
+}
