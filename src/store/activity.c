@@ -37,7 +37,7 @@ void failures_of_subject(struct store *store, const struct subject *subject, int
                          int64_t to_ms, attempt_visitor *visit, void *context)
 {
     visit_of_subject(
-        store, OF_SUBJECT("attempts INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND"),
+        store, OF_SUBJECT("main.attempts INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND"),
         subject, from_ms, to_ms, visit, context);
 }
 
@@ -47,7 +47,7 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
 {
     sqlite3_stmt *row = SQL_QUERY(
         store,
-        "SELECT sent_ms, project_id, space_id FROM attempts INDEXED BY attempts_troubled"
+        "SELECT sent_ms, project_id, space_id FROM main.attempts INDEXED BY attempts_troubled"
         " WHERE cause IS NOT NULL AND sent_ms BETWEEN ? AND ? ORDER BY sent_ms DESC LIMIT ?",
         INT(from_ms), INT(to_ms), INT(MAX_ATTEMPTS_SEARCHED));
     while (sql_next(store, row) && visit(context, sql_int(row, 0), sql_int(row, 1)) &&
@@ -57,18 +57,20 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
 
 /* Of the ids from ?1 to before ?2, at the instant ?3. A retried call was dead for a time. */
 #define WAITING_CALLS(source, condition)                                                           \
-    "SELECT " CALL_COLUMNS " FROM calls c" source CALL_JOINS                                       \
-    " WHERE c.id >= ?1 AND c.id < ?2" condition                                                    \
+    "SELECT " CALL_COLUMNS " FROM " source CALL_JOINS " WHERE " condition                          \
     " AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?3)"                                   \
-    " AND NOT EXISTS (SELECT 1 FROM deaths INDEXED BY deaths_by_call WHERE call_id = c.id"         \
+    " AND NOT EXISTS (SELECT 1 FROM main.deaths INDEXED BY deaths_by_call WHERE call_id = c.id"    \
     "  AND died_ms <= ?3 AND (ended_ms IS NULL OR ended_ms > ?3))"
 
 void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_visitor *visit,
                       void *context)
 {
     static const char *const queries[] = {
-        WAITING_CALLS(" INDEXED BY calls_slow", " AND " IS_SLOW_CALL) " ORDER BY c.id",
-        WAITING_CALLS("", "") " ORDER BY c.id",
+        WAITING_CALLS("(SELECT id FROM main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL
+                      ") slow"
+                      " CROSS JOIN calls c ON c.id = slow.id",
+                      "slow.id >= ?1 AND slow.id < ?2") " ORDER BY slow.id",
+        WAITING_CALLS("calls c", "c.id >= ?1 AND c.id < ?2") " ORDER BY c.id",
     };
     const int64_t ids[] = {call_id_at(store, from_ms),
                            call_id_at(store, max_i64(from_ms, at_ms - SLOW_CALL_MS)),
@@ -85,7 +87,7 @@ void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_
 }
 
 #define DEATHS(index)                                                                              \
-    "SELECT " CALL_COLUMNS ", d.died_ms, d.ended_ms, d.cause, d.status FROM deaths d"              \
+    "SELECT " CALL_COLUMNS ", d.died_ms, d.ended_ms, d.cause, d.status FROM main.deaths d"         \
     " INDEXED BY " index " CROSS JOIN calls c ON c.id = d.call_id" CALL_JOINS
 
 static void visit_deaths(struct store *store, sqlite3_stmt *row, death_visitor *visit,

@@ -11,7 +11,7 @@
  */
 #define WITH_CHOSEN_CALLS                                                                          \
     "WITH chosen (id) AS (SELECT id FROM calls WHERE id >= ?4 AND id < ?5"                         \
-    " UNION SELECT id FROM calls INDEXED BY calls_slow WHERE id < ?4"                              \
+    " UNION SELECT id FROM main.calls INDEXED BY calls_slow WHERE id < ?4"                         \
     "  AND " IS_SLOW_CALL " AND coalesce(accepted_ms + took_ms, ?1) >= ?1"                         \
     " UNION SELECT call_id FROM deaths WHERE died_ms <= ?2 AND coalesce(ended_ms, ?1) >= ?1) "
 
@@ -26,30 +26,37 @@
     "  WHERE s.at_ms > ?1 - 3600000 OR s.waiting OR u.name = 'all' OR u.id IN named"               \
     "  OR u.name IN (SELECT target FROM controls)) "
 
+/* Each column of a result goes to the column of its name, and the rest get their defaults. */
 static const struct {
     const char *table, *rows;
 } copies[] = {
     {"methods", "SELECT * FROM methods"},
     {"settings", "SELECT * FROM settings WHERE from_ms <= max(?2, ?6) AND from_ms >= ?6"},
-    {"runs", "SELECT id, started_ms, seen_ms, stopped, '', version, NULL, NULL FROM runs"
-             " WHERE started_ms <= ?2 AND (seen_ms >= ?1"
+    {"runs", "SELECT id, started_ms, seen_ms, stopped, '' AS url, version, free_bytes,"
+             " reserve_bytes FROM runs WHERE started_ms <= ?2 AND (seen_ms >= ?1"
              "  OR id = (SELECT max(id) FROM runs WHERE started_ms <= ?1))"
              " OR id = (SELECT min(id) FROM runs)"},
-    {"controls", "SELECT * FROM controls"
-                 " WHERE from_ms <= ?2 AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
-    {"orders", "SELECT * FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
-    /* Sixteen bits of a user's hash still tell users apart, and cannot confirm a token. */
+    {"controls", "SELECT * FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
+                 " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
+    /* A pattern can quote a message. */
+    {"orders", "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
+               " dead_only, done_ms, calls, reason, ids, after_ms, waiting_only, with_urgent,"
+               " sender, next_id, in_flight, spared, whole, taken_apart"
+               " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
+    {"senders", WITH_CHOSEN_CALLS "SELECT * FROM senders"
+                                  " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
+    /* Sixteen bits of a hash still tell two apart, and cannot confirm a token. */
     {"calls", WITH_CHOSEN_CALLS
-     "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535, writes,"
-     " repeatable, queued, outcome, took_ms, sender_id, urgent, merge_group & 65535, text_bytes, "
-     "cards,"
-     " body_bytes, merged_into, message_name, failure FROM calls WHERE id IN chosen"},
+     "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"
+     " writes, repeatable, queued, outcome, took_ms, sender_id, urgent,"
+     " merge_group & 65535 AS merge_group, text_bytes, cards, body_bytes, merged_into,"
+     " message_name, failure FROM calls WHERE id IN chosen"},
     {"attempts", WITH_CHOSEN_CALLS "SELECT * FROM attempts WHERE call_id IN chosen"},
     {"deaths", WITH_CHOSEN_CALLS "SELECT * FROM deaths WHERE call_id IN chosen"},
     /* Enough to list the queue. The requests, and Google's words about them, stay behind. */
-    {"outbox", WITH_CHOSEN_CALLS "SELECT call_id, queued_ms, tries, retries, 0, NULL, '', '', '', "
-                                 "x'', NULL, NULL, doubt, 0, 0, 0"
-                                 " FROM outbox WHERE call_id IN chosen"},
+    {"outbox", WITH_CHOSEN_CALLS
+     "SELECT call_id, queued_ms, tries, retries, doubt, drop_wanted, '' AS verb, '' AS target,"
+     " '' AS headers, x'' AS body FROM outbox WHERE call_id IN chosen"},
     {"subjects", WITH_CHOSEN_SUBJECTS
      "SELECT id, name, first_ms, at_ms, waiting, delivered, failed, dead, dropped, attempts,"
      " http_429, charges, oldest_ms, hold, hold_quota, hold_owner, backoff_until_ms,"
@@ -64,15 +71,19 @@ static void copy_rows(struct store *from, sqlite3_stmt *row, struct store *to, c
 {
     const int columns = sqlite3_column_count(row);
     sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(text, "INSERT INTO %s VALUES (?", table);
+    sqlite3_str_appendf(text, "INSERT INTO %s (", table);
+    for (int i = 0; i < columns; i++)
+        sqlite3_str_appendf(text, "%s\"%w\"", i ? ", " : "", sqlite3_column_name(row, i));
+    sqlite3_str_appendall(text, ") VALUES (?");
     for (int i = 1; i < columns; i++)
         sqlite3_str_appendall(text, ", ?");
     sqlite3_str_appendall(text, ")");
     sqlite3_stmt *insert;
-    sqlite3_prepare_v2(to->db, sqlite3_str_value(text), -1, &insert, NULL);
+    if (sqlite3_prepare_v2(to->db, sqlite3_str_value(text), -1, &insert, NULL) && !from->failed)
+        sql_fail(to, FAULT_STATEMENT, "%s: %s", to->path, sqlite3_errmsg(to->db));
     sqlite3_free(sqlite3_str_finish(text));
 
-    while (sql_next(from, row)) {
+    while (insert && sql_next(from, row)) {
         sqlite3_reset(insert);
         for (int i = 0; i < columns; i++)
             sqlite3_bind_value(insert, i + 1, sqlite3_column_value(row, i));

@@ -10,9 +10,7 @@ struct record record_read(struct store *store)
                                          " AND NOT EXISTS (SELECT 1 FROM runs) FROM record");
     if (!sql_next(store, row))
         return (struct record){0};
-    enum origin origin = ORIGIN_GATEWAY;
-    while (origin < ORIGIN_WHATIF && strcmp(origin_name(origin), sql_text(row, 0)) != 0)
-        origin++;
+    const enum origin origin = origin_named(sql_text(row, 0));
     const struct record record = {origin,          sql_int(row, 1), sql_int(row, 2),
                                   sql_int(row, 3), sql_int(row, 4), sql_int(row, 5)};
     sqlite3_reset(row);

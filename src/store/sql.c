@@ -2,6 +2,8 @@
 
 #include "base/mem.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -14,24 +16,45 @@ struct row_batch {
     int rows;
 };
 
+void sql_fail(struct store *store, enum sql_fault fault, const char *format, ...)
+{
+    if (store->failed)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(store->failure.message, sizeof store->failure.message, format, arguments);
+    va_end(arguments);
+    store->fault = fault;
+    store->failed = true;
+}
+
+static enum sql_fault fault_of(int code)
+{
+    switch (code) {
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
+        return FAULT_STATEMENT;
+    case SQLITE_CORRUPT:
+    case SQLITE_MISMATCH:
+    case SQLITE_MISUSE:
+    case SQLITE_RANGE:
+    case SQLITE_TOOBIG:
+        return FAULT_PERMANENT;
+    default:
+        return FAULT_PASSING;
+    }
+}
+
 static void note_failure(struct store *store)
 {
     const int code = sqlite3_errcode(store->db), cause = sqlite3_system_errno(store->db);
     const bool from_system = cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
-    struct error why;
     if (code == SQLITE_NOTADB)
-        error_set(&why, "%s is not a chatquota database; name another with --db", store->path);
+        sql_fail(store, FAULT_PERMANENT, "%s is not a chatquota database; name another with --db",
+                 store->path);
     else
-        error_set(&why, "%s: %s%s%s", store->path, sqlite3_errmsg(store->db),
-                  from_system ? ": " : "", from_system ? strerror(cause) : "");
-    store_abort(store, &why);
-}
-
-void store_abort(struct store *store, const struct error *why)
-{
-    if (!store->failed)
-        store->failure = *why;
-    store->failed = true;
+        sql_fail(store, fault_of(code), "%s: %s%s%s", store->path, sqlite3_errmsg(store->db),
+                 from_system ? ": " : "", from_system ? strerror(cause) : "");
 }
 
 static int bind(sqlite3_stmt *statement, int position, const struct sql_value *value,
@@ -183,60 +206,9 @@ const char *sql_text(sqlite3_stmt *row, int column)
     return text ? text : "";
 }
 
-void store_begin_read(struct store *store)
+void sql_reset(struct store *store)
 {
-    if (store->depth++ == 0)
-        SQL_RUN(store, "BEGIN");
-}
-
-/* SQLite would go on writing to a file that no restart will find. */
-static void check_in_place(struct store *store)
-{
-    int moved = 0;
-    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved) {
-        struct error why;
-        error_set(&why, "%s has been moved or deleted; put it back, or start again", store->path);
-        store_abort(store, &why);
-    }
-}
-
-void store_begin_write(struct store *store, bool synced)
-{
-    if (store->depth++ > 0)
-        return;
-    if (store->lock_fd >= 0)
-        check_in_place(store);
-    if (synced != store->synced)
-        sql_script(store, synced ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
-    if (!store->failed)
-        store->synced = synced;
-    SQL_RUN(store, "BEGIN IMMEDIATE");
-}
-
-bool store_end(struct store *store, struct error *error)
-{
-    const bool outermost = --store->depth == 0;
-    if (outermost) {
-        /* A query that was left before its last row would keep the transaction open. */
-        sqlite3_stmt *statement;
-        MAP_EACH (statement, &store->statements)
-            sqlite3_reset(statement);
-        SQL_RUN(store, "COMMIT");
-        if (!sqlite3_get_autocommit(store->db))
-            sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    }
-    if (!store->failed)
-        return true;
-    *error = store->failure;
-    store->failed = !outermost;
-    return false;
-}
-
-bool store_changed(struct store *store)
-{
-    const int64_t before = store->data_version;
-    store->data_version = SQL_INT(store, "PRAGMA data_version");
-    store->failed = store->failed && store->depth > 0;
-    return store->data_version != before;
+    sqlite3_stmt *statement;
+    MAP_EACH (statement, &store->statements)
+        sqlite3_reset(statement);
 }

@@ -1,10 +1,17 @@
 /* How the files of store/ run SQL. Nothing outside store/ includes this. */
 #pragma once
 
+#include "base/error.h"
 #include "base/map.h"
-#include "store/store.h"
 
 #include <sqlite3.h>
+#include <stdint.h>
+
+enum sql_fault {
+    FAULT_PASSING,   /* a full disk, a lock: a later try may work */
+    FAULT_STATEMENT, /* it does not fit the schema, or breaks a constraint */
+    FAULT_PERMANENT,
+};
 
 struct store {
     sqlite3 *db;
@@ -12,12 +19,17 @@ struct store {
     struct map statements; /* by the address of their text */
     struct map batches;    /* likewise */
     bool rows_batched;
-    int depth; /* of nested transactions */
-    bool synced;
     bool failed;
-    struct error failure;
+    struct error failure; /* these two describe the latest failure */
+    enum sql_fault fault;
+
+    /* The rest is for store.c. */
+    struct files *files;
+    int64_t version; /* of the schema in the file */
     int64_t data_version;
-    int lock_fd; /* -1 until first needed */
+    int depth; /* of nested transactions */
+    bool writing, synced;
+    struct error *abandoned; /* once its files have been deleted: what was saved */
 };
 
 struct sql_value {
@@ -54,7 +66,12 @@ int64_t sql_first_int(struct store *store, sqlite3_stmt *statement);
 void sql_insert(struct store *store, const char *text, const struct sql_value *values);
 /* Several statements, not kept. */
 void sql_script(struct store *store, const char *text);
-/* Frees the statements, before the connection closes. */
+/* Fails the transaction, unless it has failed already. */
+void sql_fail(struct store *store, enum sql_fault fault, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Ends every query that was left before its last row. */
+void sql_reset(struct store *store);
+/* Frees the statements. They are prepared again when next used. */
 void sql_release(struct store *store);
 
 #define SQL_VALUES(text, ...)                                                                      \

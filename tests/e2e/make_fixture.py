@@ -1,10 +1,13 @@
-"""Records a short life of a gateway, which uses every table. test_old_databases.py knows it."""
+"""Saves a file of each kind. test_old_databases.py and test_upgrade.py know what is in them."""
 
+import shutil
 import tempfile
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from support import ROOT, Gateway, Program, Reply, Upstream, google_error
+from support.logs import SAMPLES, STORM, imported, rows
 
 SETTINGS = {"space.OPS.label": "ops-alerts", "retry.max_backoff": "1s", "gateway.reply_wait": "0s"}
 
@@ -28,18 +31,42 @@ def live(gateway: Gateway, upstream: Upstream) -> None:
     gateway.wait_for_totals(delivered=2, dropped=1, waiting=2)
 
 
-def main() -> None:
-    with (tempfile.TemporaryDirectory() as directory,
-          closing(Program(Path(directory))) as program,
-          closing(Upstream()) as upstream,
+def record(program: Program) -> Path:
+    """A short life of a gateway, which uses every table."""
+    with (closing(Upstream()) as upstream,
           closing(Gateway(program, upstream.url, settings=SETTINGS)) as gateway):
         live(gateway.start(), upstream)
         gateway.stop()
-        [(version,)] = gateway.query("PRAGMA user_version")
-        fixture = ROOT / f"tests/data/record-{version:03}.db"
-        fixture.unlink(missing_ok=True)
-        gateway.query("VACUUM INTO ?", str(fixture))
-    print(f"Saved {fixture}")
+        whole = program.new_path("record", ".db")
+        gateway.query("VACUUM INTO ?", str(whole))
+    return whole
+
+
+def save(kind: str, made: Path) -> Path:
+    """A fixture that exists is never replaced: it may be what a released version wrote."""
+    [(version,)] = rows(made, "PRAGMA user_version")
+    fixture = ROOT / f"tests/data/{kind}-{version:03}.db"
+    if fixture.exists():
+        print(f"Kept {fixture}. If its schema is unreleased, delete it to have it made again")
+    else:
+        shutil.copyfile(made, fixture)
+        print(f"Saved {fixture}")
+    return shutil.copyfile(fixture, made)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, closing(Program(Path(name))) as program:
+        export, whatif = Path(name, "export.db"), Path(name, "whatif.db")
+        recorded = save("record", record(program))
+        [(start_ms,)] = rows(recorded, "SELECT history_from_ms FROM record")
+        start = datetime.fromtimestamp(start_ms / 1000, timezone.utc)
+        program("export", "--db", recorded, "-o", export,
+                "--from", start.isoformat(timespec="milliseconds"),
+                "--to", (start + timedelta(minutes=1)).isoformat(timespec="milliseconds"))
+        save("export", export)
+        history = save("import", imported(program, SAMPLES / "storm.csv"))
+        program("whatif", "--db", history, STORM, "-o", whatif)
+        save("whatif", whatif)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,44 @@
+/*
+ * A database as files: its lock, and whether each file is still the one that was opened. SQLite
+ * would go on writing to a deleted file, which no restart will find.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct files;
+
+enum files_state {
+    FILES_IN_PLACE,
+    FILES_DATABASE_MOVED,
+    FILES_DATABASE_DELETED,
+    FILES_LOG_LOST, /* -wal or -shm */
+};
+
+/* Makes an empty file, private to its owner, and its directories, unless it exists. */
+bool files_make_private(const char *path, struct error *error);
+
+/* `database` is the path with links resolved, or empty for a temporary database. */
+struct files *files_new(const char *database);
+/* Only once SQLite has closed the database. */
+void files_free(struct files *files);
+
+bool files_try_lock(struct files *files);
+void files_unlock(struct files *files);
+bool files_hold_lock(const struct files *files);
+bool files_locked_by_another(struct files *files);
+
+/* Whether there is something at the database's path followed by `suffix`. */
+bool files_exist(const struct files *files, const char *suffix);
+bool files_directory_is_writable(const struct files *files);
+/* How much more fits on the file system and under RLIMIT_FSIZE, once it has `size_bytes`. */
+int64_t files_room_bytes(const struct files *files, int64_t size_bytes);
+
+/* Notes which files are there now. */
+void files_remember(struct files *files);
+/* Compares them with what was noted. The holder of the lock also puts a lost lock file back. */
+enum files_state files_check(struct files *files);
+/* Moves a whole copy to the database's path, unless a different database has been put there. */
+bool files_put_back(struct files *files, const char *copy);
