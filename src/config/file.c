@@ -29,7 +29,7 @@ static bool check_line(const char *line, size_t length, size_t room, struct erro
     const char *line_end = line + strcspn(line, "\r");
     if (line_end[strspn(line_end, "\r\n \t")])
         return FAIL(error, "the line ends in a lone carriage return; save it with LF or CRLF");
-    if (length >= room && line[0] != ';' && line[0] != '#')
+    if (strcspn(line, "\r\n") > room - 2 && line[0] != ';' && line[0] != '#')
         return FAIL(error, "the line is longer than %zu bytes", room - 2);
     if (line[0] == '[' && strchr(line, ']') && strcspn(line + 1, "]") > LONGEST_SECTION)
         return FAIL(error, "a section's name has at most %d bytes; use --set for a longer one",
@@ -38,11 +38,12 @@ static bool check_line(const char *line, size_t length, size_t room, struct erro
 }
 
 /* Leaves out the indent, which inih would take for a continued value. Text from a web page has
- * no-break spaces, which look like any other. */
+ * no-break spaces, which look like any other. It never fills the buffer, since inih from r59
+ * would then discard the next line as the rest of this one. */
 static void copy_plainly(char *buffer, size_t room, const char *line)
 {
     size_t length = 0;
-    while (*line && length + 1 < room) {
+    while (*line && length + 2 < room) {
         const char *after_space = text_after(line, "\u00a0");
         buffer[length] = *(after_space ? " " : line);
         line = after_space ? after_space : line + 1;
@@ -59,11 +60,13 @@ static char *next_line(char *buffer, int room, void *context)
     size_t capacity = 0;
     const ssize_t length = reading->failed ? -1 : getline(&line, &capacity, reading->file);
     if (length >= 0) {
-        const size_t indent = strspn(line, " \t");
+        const char *after_mark = reading->line ? NULL : text_after(line, "\ufeff");
+        const char *start = after_mark ? after_mark : line;
+        const size_t indent = (size_t)(start - line) + strspn(start, " \t");
         reading->line++;
         reading->failed =
             !check_line(line + indent, (size_t)length - indent, (size_t)room, reading->error);
-        copy_plainly(buffer, (size_t)room, line);
+        copy_plainly(buffer, (size_t)room, start);
     }
     free(line);
     return length < 0 || reading->failed ? NULL : buffer;

@@ -83,6 +83,14 @@ def test_a_mistake_is_named_with_its_file_and_line(check, contents, named):
     assert named in check(contents, status=2).err
 
 
+@pytest.mark.parametrize("start", ["", "\N{BYTE ORDER MARK}"], ids=["plain", "bom"])
+def test_a_comment_about_as_long_as_the_parsers_buffer_takes_no_other_line(check, start):
+    comments = [";" * length + "\n" for length in (200, 199, 198, 201)]
+    lines = ["[gateway]\n", "hold = 21s\n", "timeout = 22s\n", "reply_wait = 3s\n"]
+    settings = in_force(check(start + "".join(map(str.__add__, comments, lines))))["gateway"]
+    assert [settings[key] for key in ("hold", "timeout", "reply_wait")] == ["21s", "22s", "3s"]
+
+
 def test_set_wins_over_the_file(check):
     settings = in_force(check(SAMPLE, "--set", "gateway.hold=1s", "--set", "space.AAAA.label=ops"))
     assert (settings["gateway"]["hold"], settings["space AAAA"]["label"]) == ("1s", "ops")
