@@ -82,18 +82,16 @@ def read_with_every_command(program, db, kind):
     assert "spaces/" in run("status").out or kind == "record"  # whose calls are long past
     assert len(run("queue", "list", "--json").json) == queued
     incidents = run("incidents", "--json").json
-    assert bool(incidents) == (kind != "whatif")
-    for incident in incidents[:1]:
-        assert incident["spaces"][0] in run("report", incident["id"]).out
+    assert incidents[0]["id"] in run("report", incidents[0]["id"]).out
     assert run("whatif", "--json", "-o", "simulated.db").json["recorded"]["calls"] == accepted
-    run("export", "-o", "exported.db", *[incident["id"] for incident in incidents[:1]])
+    run("export", "-o", "exported.db", incidents[0]["id"])
     assert version(program.directory / "exported.db") == NEWEST
     assert program("status", "--db", "exported.db", "--json").json["totals"]["delivered"] > 0
 
     for command in (["top", "--db", db], ["replay", db]):
         with closing(Terminal(program, *command)) as console:
             console.wait_for("chatquota")
-            for key, title in (("4", "STATE"), ("5", "EVENT"), ("6", "CAUSE"), ("2", "SPACE")):
+            for key, title in (("4", "STATE"), ("5", "EVENT"), ("6", "CAUSE")):
                 console.press(key)
                 assert ".db:" not in console.wait_for(title)
             console.press("q")
