@@ -21,12 +21,19 @@ completionsdir = $(datadir)/bash-completion/completions
 systemd_DATA = chatquota.service
 dist_sysusers_DATA = packaging/sysusers.d/chatquota.conf
 dist_completions_DATA = packaging/completions/chatquota
-dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml
+dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml packaging/haproxy.cfg
 dist_man_MANS = man/chatquota.1 man/chatquota.conf.5
 dist_doc_DATA = $(manual)
 
+if HAVE_LIBSYSTEMD
+dist_systemd_DATA = packaging/chatquota.socket
+else
+unit_edits = -e 's/^Type=notify/Type=exec/' -e '/[Ww]atchdog/d'
+endif
+
 chatquota.service: packaging/chatquota.service.in Makefile
-	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $(srcdir)/packaging/chatquota.service.in >$@
+	$(AM_V_GEN)sed -e 's|[@]bindir@|$(bindir)|' $(unit_edits) \
+		$(srcdir)/packaging/chatquota.service.in >$@
 
 # Each migration becomes one C string, so that the program needs no file beside it.
 migrations.inc: $(migrations) Makefile

@@ -15,6 +15,20 @@ PKG_CHECK_MODULES([DEPS], [libcurl >= 7.80 sqlite3 >= 3.37 libevent >= 2.1 libev
 AC_CHECK_HEADERS([uthash.h], [], [AC_MSG_ERROR([uthash is missing])])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([sqrt], [m])
+
+AC_ARG_WITH([systemd],
+            AS_HELP_STRING([--without-systemd],
+                           [leave out socket activation, readiness and the watchdog]))
+have_systemd=no
+AS_IF([test "$with_systemd" != no],
+      [PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes], [have_systemd=no])])
+AS_IF([test "$have_systemd" = yes],
+      [AC_DEFINE([HAVE_LIBSYSTEMD])
+       DEPS_CFLAGS="$DEPS_CFLAGS $SYSTEMD_CFLAGS"
+       DEPS_LIBS="$DEPS_LIBS $SYSTEMD_LIBS"],
+      [test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])
+AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$have_systemd" = yes])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

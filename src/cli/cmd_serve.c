@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/systemd.h"
 #include "cli/invocation.h"
 #include "gateway/gateway.h"
 
@@ -8,10 +9,12 @@
 struct serving {
     const struct invocation *invocation;
     struct gateway *gateway;
+    bool is_stopping;
 };
 
 static void reload(const struct serving *serving)
 {
+    systemd_notify("RELOADING=1");
     struct error error;
     struct config *config = config_new();
     if (invocation_apply_settings(serving->invocation, config, &error) &&
@@ -20,16 +23,20 @@ static void reload(const struct serving *serving)
     else
         log_line(LOG_LEVEL_ERROR, "keeping the old settings: %s", error.message);
     config_free(config);
+    systemd_notify("READY=1");
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
     (void)what;
-    const struct serving *serving = context;
-    if (number == SIGHUP)
-        reload(serving);
-    else
+    struct serving *serving = context;
+    if (number != SIGHUP) {
+        serving->is_stopping = true;
+        systemd_notify("STOPPING=1");
         gateway_stop(serving->gateway);
+    } else if (!serving->is_stopping) {
+        reload(serving);
+    }
 }
 
 static bool serve(struct event_base *base, const struct invocation *invocation, struct error *error)
@@ -51,6 +58,7 @@ static bool serve(struct event_base *base, const struct invocation *invocation, 
         log_line(LOG_LEVEL_INFO, "listening on %s, sending to %s, recording in %s",
                  gateway_url(serving.gateway), invocation->config->gateway.upstream,
                  invocation->db_path);
+        systemd_notify("READY=1");
         pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
         event_base_dispatch(base);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);

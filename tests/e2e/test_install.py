@@ -31,6 +31,7 @@ def test_everything_is_where_unix_keeps_it_and_the_unit_is_sound(root, tmp_path)
     assert {str(path.relative_to(root / "usr/local")) for path in root.rglob("*")
             if path.is_file() and path.parent != root / "usr/local/share/doc/chatquota"} == {
         "bin/chatquota", "lib/systemd/system/chatquota.service", "lib/sysusers.d/chatquota.conf",
+        "lib/systemd/system/chatquota.socket", "share/chatquota/haproxy.cfg",
         "share/bash-completion/completions/chatquota", "share/chatquota/alerts.yml",
         "share/chatquota/chatquota.conf", "share/man/man1/chatquota.1",
         "share/man/man5/chatquota.conf.5"}
@@ -39,7 +40,8 @@ def test_everything_is_where_unix_keeps_it_and_the_unit_is_sound(root, tmp_path)
     # The check looks for the program, which is not at its final place.
     unit = tmp_path / "chatquota.service"
     unit.write_text((root / UNIT).read_text().replace("=/usr/local/", f"={root}/usr/local/"))
-    assert run("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit) == ""
+    units = [unit, shutil.copy((root / UNIT).with_suffix(".socket"), tmp_path)]
+    assert run("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", *units) == ""
     run("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
 
 

@@ -13,6 +13,7 @@
 
 enum {
     LINGER_US = 2 * US_PER_S,
+    IN_USE_US = 1 * US_PER_S,
     DISCARDED_PER_READ_BYTES = 1 << 20,
     /* Google's largest message is half of this. */
     SMALL_BODY_BYTES = 64 * 1024,
@@ -46,6 +47,7 @@ struct connections {
     int64_t count;           /* of those that have been adopted */
     int64_t held_count;
     int64_t unread_bytes;
+    bool keep_alive_has_ended;
 };
 
 static void count_unread(struct connection *connection, size_t bytes)
@@ -237,6 +239,11 @@ void connections_add(struct connections *connections, struct bufferevent *stream
     event_active(connection->event, 0, 0);
 }
 
+static void make_last(struct evhttp_request *request)
+{
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
+}
+
 struct connection *connections_take_request(struct connections *connections,
                                             struct evhttp_request *request)
 {
@@ -248,6 +255,8 @@ struct connection *connections_take_request(struct connections *connections,
     /* evhttp reads on while it writes an answer, however long the caller leaves that unread. */
     bufferevent_setwatermark(stream, EV_READ, 0, READ_AHEAD_BYTES);
     connection->request = request;
+    if (connections->keep_alive_has_ended)
+        make_last(request);
     evhttp_request_set_on_complete_cb(request, on_answered, connection);
     event_del(connection->event);
     DL_DELETE(connections->idle, connection);
@@ -293,4 +302,31 @@ bool connections_are_flushed(const struct connections *connections)
         if (connection->http && evbuffer_get_length(bufferevent_get_output(connection->stream)))
             return false;
     return true;
+}
+
+void connections_end_keep_alive(struct connections *connections)
+{
+    connections->keep_alive_has_ended = true;
+    const struct connection *connection;
+    MAP_EACH (connection, &connections->all)
+        if (connection->on_close)
+            make_last(connection->request);
+}
+
+bool connections_expect_more(const struct connections *connections)
+{
+    const int64_t recent_us = clock_steady_us() - IN_USE_US;
+    const struct connection *connection;
+    DL_FOREACH (connections->idle, connection)
+        if (connection->http && (connection->unread_bytes || connection->since_us > recent_us))
+            return true;
+    return false;
+}
+
+void connections_close_idle(struct connections *connections)
+{
+    struct connection *connection, *next;
+    DL_FOREACH_SAFE (connections->idle, connection, next)
+        if (connection->http && !connection->request && !connection->unread_bytes)
+            close_now(connection);
 }

@@ -23,6 +23,13 @@ void connections_limit(struct connections *connections, struct connection_limits
 /* Whether every answer has left. */
 bool connections_are_flushed(const struct connections *connections);
 
+/* From now on each answer is the last on its connection, and says so. */
+void connections_end_keep_alive(struct connections *connections);
+/* Whether a request is arriving, or is likely to because its connection was in use just now. */
+bool connections_expect_more(const struct connections *connections);
+/* Closes those with no request under way. */
+void connections_close_idle(struct connections *connections);
+
 /* Give it the bufferevent that evhttp is about to use, made with BEV_OPT_CLOSE_ON_FREE. */
 void connections_add(struct connections *connections, struct bufferevent *stream);
 /* Call it for each request, once that has arrived whole. */

@@ -3,23 +3,22 @@
 #include "base/clock.h"
 #include "base/loop.h"
 #include "gateway/http/certificate.h"
+#include "gateway/http/sockets.h"
 
-#include <errno.h>
 #include <event2/bufferevent_ssl.h>
-#include <event2/listener.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 
 enum {
     MAX_HEADER_BYTES = 64 * 1024,
     ACCEPT_PAUSE_US = 100 * US_PER_MS,
+    MAX_DRAIN_US = 3 * US_PER_S,
+    DRAIN_POLL_US = 5 * US_PER_MS,
 };
 
 struct listener {
     struct server *server;
     struct evhttp *http;
-    bool is_tls;
-    char project[NAME_SIZE];
+    struct listening_socket socket;
 };
 
 struct server {
@@ -32,6 +31,10 @@ struct server {
     struct phrase url, tls_url;
     struct address_ranges trusted_proxies;
     int64_t max_connections;
+
+    struct event *drain; /* NULL until a drain begins */
+    int64_t drain_ends_us;
+    void (*on_drained)(void *context);
 };
 
 static struct bufferevent *new_stream(struct event_base *base, void *context)
@@ -39,7 +42,7 @@ static struct bufferevent *new_stream(struct event_base *base, void *context)
     const struct listener *listener = context;
     struct server *server = listener->server;
     struct bufferevent *stream = mem_checked(
-        listener->is_tls
+        listener->socket.is_tls
             ? bufferevent_openssl_socket_new(base, -1, mem_checked(SSL_new(server->tls)),
                                              BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE)
             : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
@@ -54,7 +57,7 @@ static void on_request(struct evhttp_request *request, void *context)
     struct arrival arrival = {
         .http = request,
         .connection = connections_take_request(server->connections, request),
-        .project = listener->project[0] ? listener->project : NULL,
+        .project = listener->socket.project[0] ? listener->socket.project : NULL,
     };
     arrival_find_caller(&arrival, &server->trusted_proxies);
     server->handler(server->context, &arrival);
@@ -75,63 +78,30 @@ static void pause_accepting(struct evconnlistener *acceptor, void *http)
                     &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
 }
 
-/* Gives the port that it got in `*address`. */
-static bool open_listener(struct server *server, struct address *address, bool is_tls,
-                          const char *project, struct error *error)
+static void add_listener(struct server *server, const struct listening_socket *socket)
 {
-    struct sockaddr *socket = (struct sockaddr *)&address->socket;
-    struct evconnlistener *acceptor = evconnlistener_new_bind(
-        server->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-        SOMAXCONN, socket, (int)address->size);
-    if (!acceptor) {
-        const int cause = errno;
-        return FAIL(error, "cannot listen on %s: %s; %s", address_format(address).text,
-                    strerror(cause),
-                    cause == EADDRINUSE ? "stop what uses it, or choose another with --listen"
-                                        : "choose another address with --listen");
-    }
-    const evutil_socket_t fd = evconnlistener_get_fd(acceptor);
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    getsockname(fd, socket, &address->size);
-    evconnlistener_set_error_cb(acceptor, pause_accepting);
-
     struct listener *listener = mem_zeroed(sizeof *listener);
-    *listener = (struct listener){
-        .server = server, .is_tls = is_tls, .http = mem_checked(evhttp_new(server->base))};
-    TEXT_COPY(listener->project, project);
+    *listener = (struct listener){server, mem_checked(evhttp_new(server->base)), *socket};
     *ARRAY_PUSH(&server->listeners) = listener;
+    evconnlistener_set_error_cb(socket->acceptor, pause_accepting);
     evhttp_set_allowed_methods(listener->http, UINT16_MAX);
     evhttp_set_max_headers_size(listener->http, MAX_HEADER_BYTES);
     evhttp_set_default_content_type(listener->http, NULL);
     evhttp_set_bevcb(listener->http, new_stream, listener);
     evhttp_set_gencb(listener->http, on_request, listener);
-    evhttp_bind_listener(listener->http, acceptor);
-    return true;
-}
-
-static struct phrase url_of(const struct address *address, bool is_tls)
-{
-    return phrase_of("http%s://%s", is_tls ? "s" : "", address_format(address).text);
+    evhttp_bind_listener(listener->http, socket->acceptor);
 }
 
 static bool open_listeners(struct server *server, const struct config *config, struct error *error)
 {
-    struct address address = config->gateway.listen, tls_address = config->gateway.tls_listen;
-    const bool all_tls = server->tls && !tls_address.size;
-    if (!open_listener(server, &address, all_tls, NULL, error))
-        return false;
-    server->url = url_of(&address, all_tls);
-    if (tls_address.size) {
-        if (!open_listener(server, &tls_address, true, NULL, error))
-            return false;
-        server->tls_url = url_of(&tls_address, true);
-    }
-    for (size_t i = 0; i < config->project_listeners.count; i++) {
-        struct project_listener extra = config->project_listeners.items[i];
-        if (!open_listener(server, &extra.address, all_tls, extra.project, error))
-            return false;
-    }
-    return true;
+    struct listening_sockets sockets = {0};
+    const bool open = sockets_open(server->base, config, &sockets, error);
+    for (size_t i = 0; i < sockets.list.count; i++)
+        add_listener(server, &sockets.list.items[i]);
+    server->url = sockets.url;
+    server->tls_url = sockets.tls_url;
+    free(sockets.list.items);
+    return open;
 }
 
 static bool load_certificate(struct server *server, const struct config *config,
@@ -204,11 +174,56 @@ void server_free(struct server *server)
         evhttp_free(server->listeners.items[i]->http);
         free(server->listeners.items[i]);
     }
+    if (server->drain)
+        event_free(server->drain);
     connections_free(server->connections);
     SSL_CTX_free(server->tls);
     free(server->listeners.items);
     free(server->trusted_proxies.list.items);
     free(server);
+}
+
+static void check_drain(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct server *server = context;
+    if (clock_steady_us() < server->drain_ends_us && connections_expect_more(server->connections)) {
+        loop_wait(server->drain, DRAIN_POLL_US);
+        return;
+    }
+    connections_close_idle(server->connections);
+    server->on_drained(server->context);
+}
+
+static bool stop_accepting_on_passed(struct server *server)
+{
+    bool any = false;
+    for (size_t i = 0; i < server->listeners.count; i++) {
+        const struct listening_socket *socket = &server->listeners.items[i]->socket;
+        if (!socket->is_passed)
+            continue;
+        evconnlistener_disable(socket->acceptor);
+        /* With no callback, the end of a pause cannot enable it again. */
+        evconnlistener_set_cb(socket->acceptor, NULL, NULL);
+        any = true;
+    }
+    return any;
+}
+
+bool server_drain(struct server *server, void (*on_drained)(void *context))
+{
+    if (server->drain) {
+        event_del(server->drain);
+        return false;
+    }
+    if (!stop_accepting_on_passed(server))
+        return false;
+    connections_end_keep_alive(server->connections);
+    server->on_drained = on_drained;
+    server->drain_ends_us = clock_steady_us() + MAX_DRAIN_US;
+    server->drain = mem_checked(event_new(server->base, -1, 0, check_drain, server));
+    loop_wait(server->drain, DRAIN_POLL_US);
+    return true;
 }
 
 const char *server_url(const struct server *server)

@@ -19,10 +19,17 @@ void server_free(struct server *server);
 /* Takes the limits and reads the certificate again. The addresses stay, and so does TLS or none. */
 bool server_configure(struct server *server, const struct config *config, struct error *error);
 
+/*
+ * Leaves new callers in the queues of systemd's sockets, for the next gateway, and calls back once
+ * those already accepted have sent their requests. It gives false, and will not call back, if there
+ * are no such sockets or this is not the first call.
+ */
+bool server_drain(struct server *server, void (*on_drained)(void *context));
+
 /* Of gateway.listen, with the port that it got. */
 const char *server_url(const struct server *server);
 /* Likewise of gateway.tls_listen; empty if that is not set. */
 const char *server_tls_url(const struct server *server);
-/* gateway.max_connections, or fewer if descriptors are short. */
+/* gateway.max_connections, or fewer if descriptors are short. A quarter more can be held. */
 int64_t server_max_connections(const struct server *server);
 bool server_is_flushed(const struct server *server);

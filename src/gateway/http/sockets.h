@@ -1,0 +1,27 @@
+/* The listening sockets: those that systemd passed, and new ones for the other addresses. */
+#pragma once
+
+#include "config/config.h"
+
+#include <event2/listener.h>
+
+struct listening_socket {
+    struct evconnlistener *acceptor;
+    struct address address; /* with the port that it got */
+    bool is_passed;         /* so it outlasts the gateway, and callers can wait in its queue */
+    bool is_tls;
+    char project[NAME_SIZE]; /* or empty */
+};
+
+struct listening_sockets {
+    ARRAY(struct listening_socket) list;
+    struct phrase url, tls_url; /* of gateway.listen, and of gateway.tls_listen or empty */
+};
+
+/*
+ * A passed socket serves the setting that has its address. Any other serves as gateway.listen does,
+ * and in its place if that was left at its default or asks for any port.
+ * Start `sockets` as {0}. Free the acceptors and the list, even after a failure.
+ */
+bool sockets_open(struct event_base *base, const struct config *config,
+                  struct listening_sockets *sockets, struct error *error);
