@@ -21,7 +21,7 @@ enum {
     READ_AHEAD_BYTES = 16 * 1024,
     /* A request has the idle timeout to arrive, and more by its size at this rate. */
     MIN_BYTES_PER_S = 4 * 1024,
-    /* This part of the limit is kept above it, for newcomers while all the others are held. */
+    /* This part of the limit is kept above those that are held, so that newcomers are heard. */
     HEADROOM_DIVISOR = 8,
     MIN_HEADROOM = 2,
 };
