@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "config/value.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -164,6 +165,41 @@ static const char *read_target(const char *name, struct target *target)
     return quota ? quota : name_is_valid(kind, bare_name) ? dot + 1 : NULL;
 }
 
+/* `name` is like "ops.url_file". */
+static bool set_for_webhook(struct config *config, const char *name, const char *value,
+                            struct error *error)
+{
+    const char *key = strrchr(name, '.');
+    struct webhook_settings named = {.name = ""};
+    if (key && key - name < NAME_SIZE)
+        text_copy(named.name, (size_t)(key - name) + 1, name);
+    if (!key || !isalnum((unsigned char)*named.name) || !name_is_valid(TARGET_SPACE, named.name))
+        return FAIL(
+            error, "a webhook's name has at most %d letters, digits and . _ -, as in [webhook ops]",
+            NAME_SIZE - 1);
+    struct webhook_settings *webhook = map_get_text(&config->webhooks, named.name);
+    if (!webhook) {
+        webhook = mem_copy(&named, sizeof named);
+        map_put_text(&config->webhooks, named.name, webhook);
+    }
+    if (strcmp(key, ".thread") == 0)
+        return value_parse_flag(value, &webhook->thread, error);
+    const char **text = strcmp(key, ".url_file") == 0   ? &webhook->url_file
+                        : strcmp(key, ".key_file") == 0 ? &webhook->key_file
+                        : strcmp(key, ".project") == 0  ? &webhook->project
+                                                        : NULL;
+    if (!text)
+        return FAIL(error, "a webhook's settings are url_file, key_file, project and thread");
+    if (strstr(value, "://"))
+        return FAIL(error,
+                    "a URL does not belong here; put it in a file, and name that in url_file");
+    if (text == &webhook->project && *value && !name_is_valid(TARGET_PROJECT, value))
+        return FAIL(error,
+                    "a project's name has at most %d letters, digits and . _ - :", NAME_SIZE - 1);
+    *text = *value ? value : NULL;
+    return true;
+}
+
 static bool apply(struct config *config, const char *name, const char *value,
                   enum recording *recording, struct error *error)
 {
@@ -173,6 +209,9 @@ static bool apply(struct config *config, const char *name, const char *value,
             return value_parse(setting, value, (char *)config + setting->offset, error);
         }
     }
+
+    if (text_after(name, "webhook."))
+        return set_for_webhook(config, text_after(name, "webhook."), value, error);
 
     struct target target;
     const char *key = read_target(name, &target);
@@ -242,6 +281,7 @@ void config_free(struct config *config)
     free(config->gateway.trusted_proxies.list.items);
     pattern_free(config->gateway.urgent_match);
     map_clear(&config->overrides, free_override);
+    map_clear(&config->webhooks, free);
     free(config);
 }
 

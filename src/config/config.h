@@ -17,6 +17,13 @@ struct project_listener {
     struct address address;
 };
 
+/* A [webhook NAME] section. What is not set is NULL. Only a gateway reads the files. */
+struct webhook_settings {
+    char name[NAME_SIZE];
+    const char *url_file, *key_file, *project;
+    bool thread;
+};
+
 struct config {
     struct {
         struct address listen, tls_listen;
@@ -42,6 +49,7 @@ struct config {
     } console;
     struct limits *limits;
     ARRAY(struct project_listener) project_listeners;
+    struct map webhooks;  /* of webhook_settings, by name */
     struct map overrides; /* by target; read them with config_at */
     struct map spelled;   /* every setting as text, by name; read it with CONFIG_EACH */
 };

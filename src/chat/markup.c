@@ -1,0 +1,138 @@
+#include "chat/markup.h"
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <wchar.h>
+
+#define ZERO_WIDTH_SPACE "\u200B"
+#define REPLACEMENT "\uFFFD"
+#define FENCE "```"
+#define BLANKS " \t\n"
+
+enum {
+    FENCE_BYTES = sizeof FENCE - 1,
+    MAX_CODE_POINT = 0x10FFFF,
+};
+
+/* The length of the colour or erase sequence at `at`, or 0. A zero byte follows the text. */
+static size_t terminal_sequence_bytes(const char *at)
+{
+    if (at[0] != '\x1B' || at[1] != '[')
+        return 0;
+    const size_t length = 2 + strspn(at + 2, "0123456789;:");
+    return at[length] == 'm' || at[length] == 'K' ? length + 1 : 0;
+}
+
+/* Leaves valid characters, and no control code but tabs and line ends. */
+static char *make_printable(const char *text, size_t size, char line_end)
+{
+    char *copy = mem_copy(text, size), *printable;
+    size_t printable_size;
+    FILE *stream = mem_checked(open_memstream(&printable, &printable_size));
+    for (size_t at = 0, length; at < size; at += length) {
+        if ((length = terminal_sequence_bytes(copy + at)))
+            continue;
+        wchar_t character;
+        length = mbrtowc(&character, copy + at, size - at, &(mbstate_t){0});
+        if (length == 0 || length > size - at) {
+            length = 1;
+            fputs(REPLACEMENT, stream);
+        } else if (character == '\r' || character == '\n') {
+            length += character == '\r' && copy[at + 1] == '\n';
+            fputc(line_end, stream);
+        } else if ((character < ' ' && character != '\t') || character > MAX_CODE_POINT) {
+            fputs(REPLACEMENT, stream);
+        } else {
+            fwrite(copy + at, 1, length, stream);
+        }
+    }
+    fclose(stream);
+    free(copy);
+    return mem_checked(printable);
+}
+
+/* `after` follows a '<'. */
+static bool starts_markup(const char *after)
+{
+    static const char *const starts[] = {"users/", "customEmojis/", "chat-"};
+    after += strspn(after, " ");
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncasecmp(after, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return after[strcspn(after, "<>|\n")] == '|';
+}
+
+char *markup_escape(const char *text, size_t size, enum markup_layout layout)
+{
+    char *printable = make_printable(text, size, layout == MARKUP_ONE_LINE ? ' ' : '\n');
+    char *escaped = mem_zeroed(strlen(printable) * (1 + strlen(ZERO_WIDTH_SPACE)) + 1);
+    char *end = escaped;
+    for (const char *at = printable; *at; at++) {
+        *end++ = *at;
+        const bool in_fence = at > printable && strncmp(at - 1, FENCE, FENCE_BYTES) == 0;
+        if ((*at == '<' && starts_markup(at + 1)) ||
+            (in_fence && layout != MARKUP_LINES_AND_CODE_BLOCKS))
+            end = stpcpy(end, ZERO_WIDTH_SPACE);
+    }
+    free(printable);
+    return escaped;
+}
+
+/* How much of the text goes in a part with that much room. */
+static size_t part_bytes(const char *text, size_t room)
+{
+    if (strnlen(text, room + 1) <= room)
+        return strlen(text);
+    const char *cut = memrchr(text + 1, '\n', room);
+    /* A line that fits in no part is split here and now, and not left to start the next one. */
+    if (cut &&
+        (memchr(cut + 1, '\n', strnlen(cut + 1, room + 1)) || strnlen(cut + 1, room + 1) <= room))
+        return (size_t)(cut - text);
+    if ((cut = memrchr(text + room / 2, ' ', room - room / 2)))
+        return (size_t)(cut + 1 - text);
+    size_t size = room;
+    while (((unsigned char)text[size] & 0xC0) == 0x80)
+        size--;
+    size_t run = 0;
+    while (run < size && text[size] == '`' && text[size - run - 1] == '`')
+        run++;
+    return size - run % FENCE_BYTES;
+}
+
+static bool toggles_code_block(const char *text, size_t size)
+{
+    bool toggles = false;
+    for (const char *at = text; (at = memmem(at, size - (size_t)(at - text), FENCE, FENCE_BYTES));
+         at += FENCE_BYTES)
+        toggles = !toggles;
+    return toggles;
+}
+
+void markup_split(const char *text, size_t max_bytes, struct markup_parts *parts)
+{
+    const size_t fences_bytes = 2 * strlen(FENCE "\n");
+    assert(max_bytes >= 4 * fences_bytes);
+    for (bool in_code = false; *text;) {
+        const size_t size = part_bytes(text, max_bytes - fences_bytes);
+        const char *opening = in_code ? FENCE "\n" : "";
+        in_code ^= toggles_code_block(text, size);
+        char *own = mem_copy(text, size);
+        if (own[strspn(own, BLANKS)])
+            *ARRAY_PUSH(&parts->texts) =
+                mem_format("%s%s%s", opening, own, in_code ? "\n" FENCE : "");
+        free(own);
+        text += size + (text[size] == '\n');
+    }
+}
+
+void markup_parts_release(struct markup_parts *parts)
+{
+    for (size_t i = 0; i < parts->texts.count; i++)
+        free(parts->texts.items[i]);
+    free(parts->texts.items);
+    *parts = (struct markup_parts){0};
+}

@@ -1,0 +1,32 @@
+/* Posting to one of a gateway's named webhooks, for `send` and `selftest`. */
+#pragma once
+
+#include "cli/invocation.h"
+
+#include <jansson.h>
+
+#define GATEWAY_FLAG                                                                               \
+    {                                                                                              \
+        .name = "gateway", .value = "URL",                                                         \
+        .help = "the gateway; $CHATQUOTA_URL, else gateway.listen"                                 \
+    }
+
+struct webhook_client;
+
+struct webhook_answer {
+    int32_t status;
+    json_t *body; /* or NULL; it lasts until the next post */
+};
+
+/* The webhook is the first operand. NULL if its name, the gateway's URL or the key is malformed. */
+struct webhook_client *webhook_client_new(const struct invocation *invocation, struct error *error);
+void webhook_client_free(struct webhook_client *client);
+
+/* Adds to the query of every later post. */
+void webhook_client_add_parameter(struct webhook_client *client, const char *name,
+                                  const char *value);
+/* Releases the message. Fails only if no answer came. `request_id` may be NULL. */
+bool webhook_client_post(struct webhook_client *client, json_t *message, const char *request_id,
+                         struct webhook_answer *answer, struct error *error);
+/* Words an answer that was not wanted, and gives false. */
+bool webhook_client_complain(const struct webhook_answer *answer, struct error *error);
