@@ -45,7 +45,7 @@ def test_every_command_and_each_of_its_flags(chatquota, complete):
     ("queue ", {"list", "retry", "drop"}),
     ("queue --json d", {"drop"}),
     ("import --date-order ", {"dmy", "mdy"}),
-    ("check --set gateway.tls", {"gateway.tls_cert=", "gateway.tls_key="}),
+    ("check --set gateway.tls", {"gateway.tls_cert=", "gateway.tls_key=", "gateway.tls_listen="}),
     ("check --set space.A.label=a --set space.", {"space.A.label="}),
     ("check --config some", {"some.log"}),
     ("export -o some", {"some.log"}),
