@@ -14,6 +14,11 @@ int64_t clock_wall_ms(void)
     return read_us(CLOCK_REALTIME) / US_PER_MS;
 }
 
+int64_t clock_uptime_ms(void)
+{
+    return read_us(CLOCK_BOOTTIME) / US_PER_MS;
+}
+
 int64_t clock_steady_us(void)
 {
     return read_us(CLOCK_MONOTONIC);

@@ -1,4 +1,4 @@
-/* The two clocks, and arithmetic on their values. */
+/* The clocks, and arithmetic on their values. */
 #pragma once
 
 #include <stdint.h>
@@ -19,6 +19,8 @@ enum {
 int64_t clock_wall_ms(void);
 /* Never jumps, and stands still during a suspend. */
 int64_t clock_steady_us(void);
+/* Never jumps, and runs on during a suspend. */
+int64_t clock_uptime_ms(void);
 
 static inline int64_t min_i64(int64_t a, int64_t b)
 {
