@@ -1,81 +1,76 @@
 #include "actions/orders.h"
 
 #include "base/clock.h"
+#include "journal/orders.h"
+#include "journal/recovery.h"
+#include "store/settings.h"
 
-#include <stdlib.h>
-
-struct resurvey {
-    struct recorder *recorder;
-    int64_t at_ms;
+/* With no gateway, a core that sends nothing carries the orders out, at one instant. */
+struct stand_in {
+    struct journal *journal;
+    struct instant now;
 };
 
-static bool survey_call(void *context, const struct queued_call *queued)
+static struct instant stand_in_now(void *context)
 {
-    const struct resurvey *resurvey = context;
-    if (queued->call.outcome == OUTCOME_WAITING)
-        recorder_survey(resurvey->recorder, &queued->call.facts.place,
-                        &(struct lane_status){.oldest_ms = queued->call.accepted_ms},
-                        resurvey->at_ms);
-    return true;
+    return ((const struct stand_in *)context)->now;
+}
+
+static void stand_in_record(void *context, const struct change *change)
+{
+    journal_add_change(((const struct stand_in *)context)->journal, change);
 }
 
 /* Orders that an earlier gateway left undone go first. */
-static void carry_out_orders(struct store *store)
+static bool carry_out_orders(struct store *store, struct error *error)
 {
-    struct recorder *recorder = recorder_new(store);
+    static const struct core_driver driver = {.now = stand_in_now, .record = stand_in_record};
+    struct config *config = config_new();
+    store_begin_read(store);
     const struct record record = record_read(store);
-    struct resurvey resurvey = {recorder, record_now_ms(&record)};
-    struct orders orders = {0};
-    struct call_ids revived = {0};
-    orders_read(store, 0, NEVER, true, &orders);
-    for (size_t i = 0; i < orders.list.count; i++)
-        order_carry_out(store, recorder, &orders.list.items[i], NULL, resurvey.at_ms, &revived);
+    settings_load(store, NEVER, config);
+    bool going = store_end(store, error);
 
-    const struct selection all = selection_of_all();
-    outbox_each(store, &all, survey_call, &resurvey);
-    recorder_sample(recorder, resurvey.at_ms);
-    recorder_flush(recorder);
-    recorder_free(recorder);
-    free(orders.list.items);
-    free(revived.list.items);
+    struct stand_in stand_in = {.now = {clock_steady_us(), record_now_ms(&record)}};
+    struct core *core = core_new(&(struct core_setup){&driver, &stand_in, config, 0, 0});
+    struct journal *journal = stand_in.journal = journal_new(store, core);
+    going = going && recovery_load(store, core, journal, config, error);
+    for (bool more = going; more; more = going && more) {
+        orders_step(store, core, journal, 0, &(struct order){0});
+        more = journal_has_order_step(journal);
+        if (!more)
+            journal_add_sample(journal, stand_in.now.ms, NULL);
+        going = journal_flush(journal, error);
+    }
+    journal_free(journal);
+    core_free(core);
+    config_free(config);
+    return going && outbox_scrub(store, error);
 }
 
 bool action_order_progress(struct model *model, struct order *order, struct error *error)
 {
     struct store *store = model_store(model);
     if (!store_locked_by_another(store) && store_try_lock(store)) {
-        store_begin_write(store, true);
-        carry_out_orders(store);
-        const bool done = store_end(store, error) && outbox_scrub(store, error);
+        const bool done = carry_out_orders(store, error);
         store_unlock(store);
         if (!done)
             return false;
     }
-
-    struct orders orders = {0};
     store_begin_read(store);
-    orders_read(store, order->at_ms, order->at_ms, false, &orders);
-    for (size_t i = 0; i < orders.list.count; i++)
-        if (orders.list.items[i].id == order->id)
-            *order = orders.list.items[i];
-    free(orders.list.items);
+    order_find(store, order->id, order);
     return store_end(store, error);
 }
 
-bool action_order(struct model *model, enum order_action action, const struct selection *selection,
-                  struct order *order, struct error *error)
+bool action_order(struct model *model, struct order *order, struct error *error)
 {
     if (!action_is_possible(model, error))
         return false;
     struct store *store = model_store(model);
-    *order = (struct order){
-        .at_ms = action_begin(store),
-        .action = action,
-        .by = action_operator(),
-        .selection = *selection,
-        .done_ms = NEVER,
-    };
-    order->selection.last_id = min_i64(selection->last_id, record_read(store).last_call_id);
+    order->at_ms = action_begin(store);
+    order->by = action_operator();
+    order->done_ms = NEVER;
+    order->selection.last_id = min_i64(order->selection.last_id, record_read(store).last_call_id);
     order_insert(store, order);
     return store_end(store, error) && action_order_progress(model, order, error);
 }

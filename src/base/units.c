@@ -180,3 +180,13 @@ struct phrase count_of(int64_t count, const char *noun)
 {
     return phrase_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
+
+struct phrase size_brief(int64_t size_bytes)
+{
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)size_bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < sizeof names / sizeof *names; unit++)
+        size /= 1024;
+    return phrase_of("%.*f %s", unit > 0, size, names[unit]);
+}

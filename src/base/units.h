@@ -28,6 +28,8 @@ bool count_parse(const char *text, int64_t *count, struct error *error);
 struct phrase duration_exact(int64_t duration_ms);
 /* For reading at a glance: "3.1s", "33s", "5m30s", "3h12m". */
 struct phrase duration_brief(int64_t duration_ms);
+/* "512 B", "15.2 MiB" */
+struct phrase size_brief(int64_t size_bytes);
 struct phrase rate_format(struct rate rate);
 /* "1 call", "2 calls" */
 struct phrase count_of(int64_t count, const char *noun);

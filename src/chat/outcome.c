@@ -10,8 +10,8 @@ const char *outcome_name(enum outcome outcome)
 
 const char *end_reason_name(enum end_reason end_reason)
 {
-    static const char *const names[] = {"retry",     "delivered", "refused",
-                                        "exhausted", "expired",   "unknown"};
+    static const char *const names[] = {"retry",   "delivered",  "refused", "exhausted", "expired",
+                                        "unknown", "unreadable", "hung_up", "dropped"};
     return names[end_reason];
 }
 
@@ -39,8 +39,16 @@ enum cause cause_named(const char *name)
     return cause;
 }
 
+bool end_is_by_reply(enum end_reason reason)
+{
+    return reason == END_DELIVERED || reason == END_REJECTED || reason == END_EXHAUSTED ||
+           reason == END_UNKNOWN;
+}
+
 enum outcome outcome_of_end(enum end_reason end_reason, bool queued)
 {
+    if (end_reason == END_DROPPED)
+        return OUTCOME_DROPPED;
     return end_reason == END_NONE        ? OUTCOME_WAITING
            : end_reason == END_DELIVERED ? OUTCOME_DELIVERED
            : queued                      ? OUTCOME_DEAD

@@ -13,14 +13,17 @@ enum outcome {
     OUTCOME_COUNT,
 };
 
-/* What becomes of a call after an attempt, or for want of one. */
+/* Why a call stopped waiting. */
 enum end_reason {
     END_NONE,
     END_DELIVERED,
     END_REJECTED,
     END_EXHAUSTED, /* its retries are used up */
     END_EXPIRED,
-    END_UNKNOWN, /* it may have been carried out, and cannot be tried again */
+    END_UNKNOWN,    /* it may have been carried out, and cannot be tried again */
+    END_UNREADABLE, /* its request could not be read from the outbox */
+    END_HUNG_UP,
+    END_DROPPED,
     END_COUNT,
 };
 
@@ -51,6 +54,24 @@ struct backoff {
     enum quota quota;    /* which rests; QUOTA_NONE for the call's own lane */
 };
 
+struct stored_attempt {
+    int64_t sent_ms;
+    int32_t number;     /* 1 for the call's first */
+    quota_set quotas;   /* those that it counted against */
+    int64_t latency_ms; /* -1 in flight, or if not known */
+    int32_t status;     /* -1 in flight; 0 for no reply */
+    enum cause cause;
+    const char *detail; /* a fixed phrase or NULL; when read back it lasts only for the visit */
+    struct backoff backoff;
+};
+
+struct call_end {
+    enum end_reason reason;
+    int32_t status;             /* of the reply that ended it, or 0 */
+    int64_t merged_into;        /* the call that carried it, or 0 */
+    struct phrase message_name; /* after "spaces/ID/messages/"; empty if it is not known */
+};
+
 const char *outcome_name(enum outcome outcome);
 const char *end_reason_name(enum end_reason end_reason);
 enum end_reason end_reason_named(const char *name);
@@ -58,6 +79,8 @@ enum end_reason end_reason_named(const char *name);
 const char *cause_name(enum cause cause);
 enum cause cause_named(const char *name);
 
+/* Whether an attempt ended it, and not a lack of one. */
+bool end_is_by_reply(enum end_reason reason);
 enum outcome outcome_of_end(enum end_reason end_reason, bool queued);
 /* For an attempt that was within every known quota, as a gateway's always are. */
 enum cause cause_of_reply(const struct reply *reply);

@@ -1,8 +1,14 @@
 #include "chat/request.h"
 
+#include "base/gzip.h"
 #include "base/mem.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum {
+    MAX_UNPACKED_BYTES = 1 << 20,
+};
 
 struct request *request_new(const char *verb, const char *target, const char *headers,
                             const void *body, size_t body_size)
@@ -22,4 +28,18 @@ struct request *request_new(const char *verb, const char *target, const char *he
 size_t request_size(const struct request *request)
 {
     return (size_t)(request->body - request->verb) + request->body_size;
+}
+
+struct message *request_message(const struct request *request)
+{
+    if (!strcasestr(request->headers, "Content-Encoding: gzip"))
+        return message_parse(request->body, request->body_size);
+    char *body = NULL;
+    size_t size;
+    struct message *message = gzip_unpack(request->body, request->body_size, MAX_UNPACKED_BYTES,
+                                          &body, &size) == GZIP_UNPACKED
+                                  ? message_parse(body, size)
+                                  : NULL;
+    free(body);
+    return message;
 }

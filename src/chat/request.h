@@ -1,6 +1,9 @@
 /* A request as it is sent to Google. Unlike a call's facts, it holds secrets. */
 #pragma once
 
+#include "base/text.h"
+#include "chat/message.h"
+
 #include <stddef.h>
 
 struct request {
@@ -15,3 +18,11 @@ struct request {
 struct request *request_new(const char *verb, const char *target, const char *headers,
                             const void *body, size_t body_size);
 size_t request_size(const struct request *request);
+/* Its body, unpacked if need be, as message_parse gives it. */
+struct message *request_message(const struct request *request);
+
+/* A call's request as it is kept until it leaves. */
+struct kept_request {
+    struct request *request;
+    struct phrase id; /* the requestId to add to it; empty if it takes none */
+};

@@ -55,3 +55,17 @@ char *url_with_parameter(const char *path, const char *query, const char *name, 
     return mem_format("%s?%s%s%s=%s", path, query ? query : "", query && *query ? "&" : "", name,
                       value);
 }
+
+void url_remove_parameter(char *query, const char *name)
+{
+    for (char *pair = query; *pair;) {
+        char *end = strchrnul(pair, '&');
+        const char *after_name = text_after(pair, name);
+        if (!after_name || (after_name != end && *after_name != '='))
+            pair = end + (*end == '&');
+        else if (*end)
+            memmove(pair, end + 1, strlen(end));
+        else
+            pair[pair > query ? -1 : 0] = *pair = '\0';
+    }
+}

@@ -12,3 +12,5 @@ char *url_parameter(const char *query, const char *name);
 bool url_has_parameter(const char *query, const char *name);
 /* Joins a path and a query, or NULL, and gives a value to a parameter that has none. */
 char *url_with_parameter(const char *path, const char *query, const char *name, const char *value);
+/* Takes every parameter of that name out of the query, in place. */
+void url_remove_parameter(char *query, const char *name);

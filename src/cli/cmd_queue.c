@@ -77,7 +77,8 @@ static bool carry_out(struct model *model, enum order_action action,
                       const struct selection *selection, struct order *order, struct error *error)
 {
     const int64_t until_us = clock_steady_us() + ORDER_WAIT_US;
-    bool going = action_order(model, action, selection, order, error);
+    *order = (struct order){.action = action, .selection = *selection};
+    bool going = action_order(model, order, error);
     while (going && order->done_ms == NEVER) {
         if (clock_steady_us() > until_us)
             return FAIL(error, "the order is written, but the gateway has not carried it out yet");
@@ -96,7 +97,9 @@ static void print_change(const struct invocation *invocation, enum order_action 
     else
         output_line("%s %s in %s.%s", dropping ? "Dropped" : "Retrying",
                     count_of(changed, dropping ? "call" : "dead call").text, invocation->db_path,
-                    dropping && changed < matched ? " The rest were being sent." : "");
+                    dropping && changed < matched
+                        ? " The others are being sent, and are dropped if that attempt fails."
+                        : "");
 }
 
 static bool change(const struct invocation *invocation, struct model *model,
@@ -120,7 +123,7 @@ static bool change(const struct invocation *invocation, struct model *model,
     if (matched && ((asks && !confirm_drop(&matches, error)) ||
                     !carry_out(model, action, &selection, &order, error)))
         return false;
-    print_change(invocation, action, order.calls, matched);
+    print_change(invocation, action, order.counts.calls, matched);
     return true;
 }
 

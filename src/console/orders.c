@@ -12,15 +12,17 @@ static bool give_order(struct console *console, const struct prompt *prompt,
     struct selection selection = selection_of_all();
     selection.target = prompt->target;
     selection.first_id = selection.last_id = prompt->call_id;
-    struct order order;
-    if (!action_order(console->model, action, &selection, &order, error))
+    selection.ids = &prompt->call_id;
+    selection.id_count = 1;
+    struct order order = {.action = action, .selection = selection, .with_urgent = true};
+    if (!action_order(console->model, &order, error))
         return false;
     if (order.done_ms == NEVER)
         console_notify(console, ROLE_CONTROL, "Asked the gateway to %s call %" PRId64 ".",
                        order_action_name(action), prompt->call_id);
     else
         console_notify(console, ROLE_CONTROL, "Call %" PRId64 " %s.", prompt->call_id,
-                       !order.calls            ? "had already moved on"
+                       !order.counts.calls     ? "had already moved on"
                        : action == ORDER_RETRY ? "waits again"
                                                : "is dropped");
     controls_expect_change(console);

@@ -1,6 +1,6 @@
-#include "engine/attempt.h"
-
+/* An attempt from its start to its end, and the backoff that it may begin. */
 #include "base/clock.h"
+#include "engine/state.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -14,23 +14,40 @@ struct flying_attempt {
     struct attempt attempt;
     struct gate_list gates;
     bool others_got_through; /* since its lane last failed */
+    bool is_trial;           /* its call went ahead of a suspect */
 };
 
-struct attempt *attempt_launch(struct engine *engine, struct lane *lane, int64_t now_us)
+static void mark_flying(struct lane *lane, struct engine_call *call)
 {
-    struct engine_call *call = lane->calls;
     lane_extract(lane, call);
     DL_APPEND(lane->flying, call);
     call->in_flight = true;
     call->tries++;
+}
 
+static void unmark_flying(struct engine_call *call)
+{
+    DL_DELETE(call->lane->flying, call);
+    call->in_flight = false;
+}
+
+struct attempt *attempt_start(struct engine *engine, struct lane *lane, int64_t now_us)
+{
+    struct engine_call *call = lane->next;
     struct flying_attempt *flying = mem_zeroed(sizeof *flying);
+    const struct engine_call *first = engine_first_beside(call);
+    flying->is_trial = call != first && engine_is_suspect(first);
+    mark_flying(lane, call);
+    const bool urgent = lane->rank == RANK_URGENT;
+    lane->urgent_run = urgent && lane->lists[LIST_NORMAL].first ? lane->urgent_run + 1 : 0;
+    lane->rank = RANK_NORMAL;
+    lane->trial_due = false;
     flying->others_got_through = call->has_failed && engine->delivered_sent_us > lane->failed_us;
     flying->attempt = (struct attempt){
         .call = call,
         .sent_us = now_us,
         .quotas = lane->charged,
-        .record_first = (call->queued && !call->repeatable) || gates_need_record(&lane->gates),
+        .record_first = gates_need_record(&lane->gates),
     };
     lane_leave_line(engine, lane, now_us);
     for (size_t i = 0; i < lane->gates.list.count; i++) {
@@ -41,6 +58,7 @@ struct attempt *attempt_launch(struct engine *engine, struct lane *lane, int64_t
         if (gate->backoff.number)
             gate->backoff.probe = flying;
         gate_pass(gate, now_us);
+        gate_count_urgent(gate, urgent);
         gate_reschedule(engine, gate, now_us);
     }
 
@@ -55,15 +73,16 @@ static struct backoff start_backoff(struct engine *engine, struct gate *gate, bo
                                     const struct reply *reply, int64_t now_us)
 {
     struct backoff_state *backoff = &gate->backoff;
-    int64_t rest_ms = 0;
-    /* Attempts that were already in flight when the gate began to rest fail for the same reason. */
+    int64_t backoff_ms = 0;
+    /* Attempts that were already in flight when the gate began to back off fail for the same
+     * reason. */
     if (!backoff->number || was_probe) {
-        rest_ms = ((int64_t)MS_PER_S << min_i64(backoff->number++, LARGEST_EXPONENT)) +
-                  random_between(&engine->random, 0, MAX_JITTER_MS);
-        rest_ms = min_i64(rest_ms, engine->settings.max_backoff_ms);
+        backoff_ms = ((int64_t)MS_PER_S << min_i64(backoff->number++, LARGEST_EXPONENT)) +
+                     random_between(&engine->random, 0, MAX_JITTER_MS);
+        backoff_ms = min_i64(backoff_ms, engine->settings.max_backoff_ms);
     }
-    rest_ms = max_i64(rest_ms, reply->retry_after_ms);
-    backoff->until_us = max_i64(backoff->until_us, now_us + rest_ms * US_PER_MS);
+    backoff_ms = max_i64(backoff_ms, reply->retry_after_ms);
+    backoff->until_us = max_i64(backoff->until_us, now_us + backoff_ms * US_PER_MS);
     backoff->until_ms = 0;
     return (struct backoff){max_i64((backoff->until_us - now_us) / US_PER_MS, 1), backoff->number,
                             gate->hold.quota};
@@ -74,7 +93,13 @@ static bool got_through(const struct reply *reply)
     return reply->verdict == VERDICT_DELIVERED || reply->verdict == VERDICT_REJECTED;
 }
 
-/* Refusals and reads come back sooner than writes, and would spoil the writes' best round trip. */
+static bool is_own_fault(const struct engine_call *call, const struct reply *reply)
+{
+    return call->lane->key.aside && reply->status == 500;
+}
+
+/* Rejections and reads come back sooner than writes, and would spoil the writes' best round trip.
+ */
 static int64_t slot_start_us(struct engine *engine, const struct attempt *attempt,
                              const struct reply *reply, struct flight flight, int64_t now_us)
 {
@@ -87,12 +112,14 @@ static int64_t slot_start_us(struct engine *engine, const struct attempt *attemp
     return round_trips_add(trips, flight.left_us, flight.replied_us);
 }
 
-static struct backoff land(struct engine *engine, struct flying_attempt *flying,
-                           const struct reply *reply, struct flight flight, int64_t now_us)
+static struct backoff leave_gates(struct engine *engine, struct flying_attempt *flying,
+                                  const struct reply *reply, struct flight flight, int64_t now_us)
 {
     const int64_t start_us = slot_start_us(engine, &flying->attempt, reply, flight, now_us);
-    const struct gate *resting =
-        got_through(reply) ? NULL : gates_to_back_off(&flying->gates, reply->named_scope);
+    const struct gate *blamed = got_through(reply) ? NULL
+                                : is_own_fault(flying->attempt.call, reply)
+                                    ? gates_find(&flying->gates, QUOTA_NONE)
+                                    : gates_to_back_off(&flying->gates, reply->named_scope);
     struct backoff backoff = {.quota = QUOTA_NONE};
 
     for (size_t i = 0; i < flying->gates.list.count; i++) {
@@ -101,17 +128,18 @@ static struct backoff land(struct engine *engine, struct flying_attempt *flying,
         window_start_slot(&gate->window, start_us, now_us);
 
         const bool was_probe = gate->backoff.probe == flying;
-        const bool refused = gate == resting && reply->verdict == VERDICT_RATE_LIMITED;
+        const bool rate_limited = gate == blamed && reply->verdict == VERDICT_RATE_LIMITED;
         if (engine->settings.adaptive && gate->hold.kind == HOLD_QUOTA &&
             quota_info(gate->hold.quota)->scope == SCOPE_SPACE &&
-            (was_probe || !gate->backoff.number) && (refused || !resting))
-            learner_note(&gate->learner, refused, flying->attempt.sent_us, gate_quota_per_s(gate));
+            (was_probe || !gate->backoff.number) && (rate_limited || !blamed))
+            learner_note(&gate->learner, rate_limited, flying->attempt.sent_us,
+                         gate_quota_per_s(gate));
 
         if (was_probe)
             gate->backoff.probe = NULL;
-        if (gate == resting)
+        if (gate == blamed)
             backoff = start_backoff(engine, gate, was_probe, reply, now_us);
-        else if (was_probe && !resting)
+        else if (was_probe && !blamed)
             gate->backoff.number = 0;
         gate_reschedule(engine, gate, now_us);
     }
@@ -130,37 +158,67 @@ static enum end_reason decide_end(const struct engine *engine, const struct flyi
     /* In an outage a queued call keeps its retries: a fault is its own only if others get through.
      * That shows no sooner than its first retry, which is then counted too. */
     if (call->queued && reply->verdict != VERDICT_RATE_LIMITED) {
-        if (!flying->others_got_through)
+        if (!flying->others_got_through && !is_own_fault(call, reply))
             return END_NONE;
         call->retries += !call->retries;
     }
     return call->retries++ < engine->settings.max_retries ? END_NONE : END_EXHAUSTED;
 }
 
-struct ruling engine_finish(struct engine *engine, struct attempt *attempt,
-                            const struct reply *reply, struct flight flight, int64_t now_us)
+struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
+                                 const struct reply *reply, struct flight flight, int64_t now_us)
 {
     struct flying_attempt *flying = OWNER_OF(attempt, struct flying_attempt, attempt);
     struct engine_call *call = attempt->call;
     struct lane *lane = call->lane;
-    const struct backoff backoff = land(engine, flying, reply, flight, now_us);
+    const struct backoff backoff = leave_gates(engine, flying, reply, flight, now_us);
     const enum end_reason end_reason = decide_end(engine, flying, reply);
 
-    DL_DELETE(lane->flying, call);
-    call->in_flight = false;
+    unmark_flying(call);
+    if (flying->is_trial && got_through(reply))
+        lane_set_aside(engine, lane, call, now_us);
     if (end_reason == END_NONE) {
+        call->http_500 =
+            (uint8_t)(call->http_500 + (reply->status == 500 && !engine_is_suspect(call)));
+        lane->trial_due = reply->status == 500 && engine_is_suspect(call) && !lane->key.aside;
         call->has_failed = true;
         lane->failed_us = now_us;
         lane_insert(lane, call);
-    } else {
-        call->lane = NULL;
     }
     if (end_reason == END_DELIVERED)
         engine->delivered_sent_us = max_i64(engine->delivered_sent_us, attempt->sent_us);
     lane_requeue(engine, lane, now_us);
     gates_release(&flying->gates);
     free(flying);
-    return (struct ruling){end_reason, backoff};
+    return (struct attempt_end){end_reason, backoff};
+}
+
+void engine_cancel(struct engine *engine, struct attempt *attempt, int64_t now_us)
+{
+    struct flying_attempt *flying = OWNER_OF(attempt, struct flying_attempt, attempt);
+    for (size_t i = 0; i < flying->gates.list.count; i++) {
+        struct gate *gate = flying->gates.list.items[i];
+        gate->window.in_flight--;
+        if (gate->backoff.probe == flying)
+            gate->backoff.probe = NULL;
+        gate_reschedule(engine, gate, now_us);
+    }
+    struct engine_call *call = attempt->call;
+    unmark_flying(call);
+    lane_insert(call->lane, call);
+    lane_requeue(engine, call->lane, now_us);
+    gates_release(&flying->gates);
+    free(flying);
+}
+
+void engine_substitute(struct engine *engine, struct attempt *attempt, struct engine_call *later,
+                       int64_t now_us)
+{
+    attempt->call->tries--;
+    unmark_flying(attempt->call);
+    mark_flying(later->lane, later);
+    attempt->call = later;
+    lane_requeue(engine, later->lane, now_us);
 }
 
 void engine_restore(struct engine *engine, const struct call_facts *facts,

@@ -22,6 +22,18 @@ const struct engine_control *control_in_force(const struct engine *engine,
     return map_get_text(&engine->controls_in_force, key_of(action, target).text);
 }
 
+bool engine_is_under(const struct engine *engine, enum control_action action,
+                     const struct place *place)
+{
+    for (enum target_kind kind = 0;
+         map_count(&engine->controls_in_force) && kind < TARGET_KIND_COUNT; kind++) {
+        const struct target target = target_at(kind, place);
+        if (control_in_force(engine, action, &target))
+            return true;
+    }
+    return false;
+}
+
 void controls_refresh(struct engine *engine, int64_t now_us)
 {
     map_clear(&engine->controls_in_force, NULL);

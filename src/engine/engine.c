@@ -1,7 +1,8 @@
 /* Taking calls in, and choosing the next to go. */
 #include "base/clock.h"
-#include "engine/attempt.h"
+#include "engine/state.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -47,29 +48,83 @@ void engine_distrust_past(struct engine *engine, int64_t now_us)
     engine->distrusted_us = now_us;
 }
 
+/* A call on the same message as one that was set aside must follow it there. */
+static void join_lane(struct engine *engine, struct lane *lane, struct engine_call *call,
+                      int64_t now_us)
+{
+    struct lane *aside = call->message ? lane_twin(engine, lane, true, false) : NULL;
+    if (aside && ((aside->flying && aside->flying->message == call->message) ||
+                  lane_first_on_message(aside, call->message, NEVER)))
+        lane = aside;
+    lane_insert(lane, call);
+    if (lane->lists[call->urgent].first == call || lane->trial_due || call->id < lane->next->id)
+        lane_requeue(engine, lane, now_us);
+}
+
 void engine_add(struct engine *engine, struct engine_call *call, const struct call_facts *facts,
                 int64_t now_us)
 {
-    struct lane *lane = lane_for(engine, facts);
-    call->lane = lane;
     call->quotas = facts->quotas;
     call->repeatable = facts->repeatable;
     call->queued = facts->queued;
     call->in_flight = false;
     call->has_failed = false;
-    lane_insert(lane, call);
-    if (lane->calls == call)
-        lane_requeue(engine, lane, now_us);
+    join_lane(engine, lane_for(engine, facts), call, now_us);
+}
+
+void engine_put_back(struct engine *engine, struct engine_call *call,
+                     const struct engine_call *beside, int64_t now_us)
+{
+    join_lane(engine, lane_twin(engine, beside->lane, false, true), call, now_us);
 }
 
 void engine_remove(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
+    assert(!call->in_flight);
     struct lane *lane = call->lane;
-    const bool was_first = lane->calls == call;
+    const bool matters = lane->next == call || lane->lists[call->urgent].first == call;
     lane_extract(lane, call);
-    call->lane = NULL;
-    if (was_first)
+    if (matters)
         lane_requeue(engine, lane, now_us);
+}
+
+void engine_promote(struct engine *engine, struct engine_call *call, int64_t now_us)
+{
+    if (call->in_flight) {
+        call->urgent = true;
+        return;
+    }
+    lane_extract(call->lane, call);
+    call->urgent = true;
+    lane_insert(call->lane, call);
+    lane_requeue(engine, call->lane, now_us);
+}
+
+struct engine_call *engine_find(struct engine *engine, const struct call_facts *facts, int64_t id)
+{
+    struct lane *lane = lane_for(engine, facts);
+    struct engine_call *call = lane_find(lane, id);
+    struct lane *aside = call ? NULL : lane_twin(engine, lane, true, false);
+    return aside ? lane_find(aside, id) : call;
+}
+
+struct engine_call *engine_first_beside(const struct engine_call *call)
+{
+    return call->lane->lists[call->urgent].first;
+}
+
+struct engine_call *engine_next_on_message(const struct engine_call *call)
+{
+    struct engine_call *normal = call->lane->lists[LIST_NORMAL].first;
+    struct engine_call *urgent = call->lane->lists[LIST_URGENT].first;
+    for (int32_t looked = 0; (normal || urgent) && looked < MAX_LOOK_AHEAD; looked++) {
+        struct engine_call **earlier =
+            !urgent || (normal && normal->id < urgent->id) ? &normal : &urgent;
+        if ((*earlier)->message == call->message)
+            return *earlier;
+        *earlier = (*earlier)->next;
+    }
+    return NULL;
 }
 
 const struct place *engine_place(const struct engine_call *call)
@@ -127,7 +182,7 @@ static void claim_if_starving(struct engine *engine, struct lane *lane, struct g
 static struct attempt *try_lane(struct engine *engine, struct lane *lane, int64_t now_us)
 {
     struct gate *opened = lane->stopped_at;
-    lane_find_gates(engine, lane, lane->calls->quotas, now_us);
+    lane_find_gates(engine, lane, lane->next->quotas, now_us);
     struct opening opening;
     struct gate *shut = last_to_open(lane, now_us, &opening);
     if (!shut && (shut = not_its_turn_at(lane)))
@@ -135,7 +190,7 @@ static struct attempt *try_lane(struct engine *engine, struct lane *lane, int64_
     if (!shut) {
         if (!opened)
             lane->hold.kind = HOLD_NONE;
-        return attempt_launch(engine, lane, now_us);
+        return attempt_start(engine, lane, now_us);
     }
 
     lane->hold = shut->hold;

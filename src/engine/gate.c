@@ -62,7 +62,7 @@ double gate_quota_per_s(const struct gate *gate)
 
 double gate_learned_per_s(const struct gate *gate, int64_t now_us)
 {
-    return gate->learner.lesson.runs
+    return gate->learner.learned.runs
                ? learner_pace_per_s(&gate->learner, gate_quota_per_s(gate), now_us)
                : 0;
 }

@@ -20,10 +20,10 @@ struct gate_key {
 };
 
 struct backoff_state {
-    int32_t number; /* rests in a row; 0 once a call has got through */
+    int32_t number; /* backoffs in a row; 0 once a call has got through */
     int64_t until_us;
     int64_t until_ms;  /* the same by the surveyor's clock; 0 until a survey needs it */
-    const void *probe; /* the one attempt allowed after a rest, while it is in flight */
+    const void *probe; /* the one attempt allowed after a backoff, while it is in flight */
 };
 
 struct gate {
@@ -42,6 +42,7 @@ struct gate {
     const void *claimant;
     int64_t claimed_until_us;
 
+    int32_t urgent_run;  /* urgent calls that have passed since any other did */
     struct heap waiting; /* lanes, longest unserved first */
     struct heap_node wake;
     size_t users; /* lanes and attempts */

@@ -94,18 +94,27 @@ static void add_quota(struct routing *routing, enum quota quota)
     }
 }
 
-/* A lane with no space quota has a gate of its own to rest after a failure. */
+/* A lane that has no space quota, or is aside, has a gate of its own to back off. */
 static void add_own_gate(struct routing *routing)
 {
     const struct lane_key *lane = &routing->lane->key;
     const struct gate_key key = {
         .place = lane->place,
         .user = lane->user,
-        .variant = -1 - ((int64_t)lane->quotas * 2 + lane->ordered),
+        .variant = -1 - ((int64_t)lane->quotas * 4 + lane->aside * 2 + lane->ordered),
     };
     const enum target_kind kind = lane->place.space[0] ? TARGET_SPACE : TARGET_PROJECT;
     add_gate(routing, &key,
              &(struct hold){HOLD_BACKOFF, QUOTA_NONE, target_at(kind, &lane->place)});
+}
+
+/* A window of no length counts only the attempts in flight. */
+static void add_project_share(struct routing *routing)
+{
+    struct gate_key key = {.control_id = INT64_MIN};
+    TEXT_COPY(key.place.project, routing->lane->key.place.project);
+    const struct hold hold = {HOLD_NONE, QUOTA_NONE, target_at(TARGET_PROJECT, &key.place)};
+    add_gate(routing, &key, &hold)->window.limit = routing->engine->settings.max_project_attempts;
 }
 
 static void add_throttle(struct routing *routing, const struct engine_control *control)
@@ -154,8 +163,10 @@ void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas,
     struct routing routing = {.engine = engine, .lane = lane};
     QUOTA_EACH (quota, lane->charged)
         add_quota(&routing, quota);
-    if (!quotas_in_scope(lane->charged, SCOPE_SPACE))
+    if (!quotas_in_scope(lane->charged, SCOPE_SPACE) || lane->key.aside)
         add_own_gate(&routing);
+    if (engine->settings.max_project_attempts)
+        add_project_share(&routing);
     for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
         const struct target target = target_at(kind, &lane->key.place);
         add_controls(&routing, &target);

@@ -1,4 +1,4 @@
-/* Looking over the lanes: how they stand, what has expired, and what can be freed. */
+/* Looking over the lanes: their status, what has expired, and what can be freed. */
 #include "base/clock.h"
 #include "engine/state.h"
 
@@ -39,9 +39,10 @@ struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t 
 static struct lane_status status_of(const struct lane *lane, int64_t now_us, int64_t now_ms)
 {
     struct lane_status lane_status = {0};
-    const struct engine_call *oldest = lane->calls;
-    if (!oldest || (lane->flying && lane->flying->id < oldest->id))
-        oldest = lane->flying;
+    const struct engine_call *oldest = lane->flying;
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        if (lane->lists[i].first && (!oldest || lane->lists[i].first->id < oldest->id))
+            oldest = lane->lists[i].first;
     if (oldest) {
         int64_t opens_us;
         lane_status.oldest_ms = oldest->accepted_ms;
@@ -75,7 +76,7 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
         const struct lane_status lane_status = status_of(lane, now_us, now_ms);
-        if (lane->calls || lane->flying || lane_status.backoff_number ||
+        if (lane->next || lane->flying || lane_status.backoff_number ||
             lane_status.learned_per_hour) {
             visit(context, &lane->key.place, &lane_status);
         } else if (lane->served_us + LANE_MEMORY_US <= now_us) {
@@ -97,27 +98,55 @@ void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *co
     struct lane *lane;
     struct engine_call *call, *next;
     MAP_EACH (lane, &engine->lanes)
-        DL_FOREACH_SAFE (lane->calls, call, next)
-            if (!visit(context, call))
-                return;
+        for (size_t i = 0; i < LIST_COUNT; i++)
+            DL_FOREACH_SAFE (lane->lists[i].first, call, next)
+                if (!visit(context, call))
+                    return;
 }
 
-void engine_each_expired(struct engine *engine, int64_t now_us, waiting_visitor *visit,
-                         void *context)
+struct expiry {
+    const struct engine *engine;
+    int64_t now_us, allowed_us;
+    waiting_visitor *visit;
+    void *context;
+};
+
+static bool is_past_due(const struct expiry *expiry, const struct lane *lane, int64_t queued_us)
 {
-    const int64_t allowed_us = engine->settings.expire_after_ms * US_PER_MS;
-    struct lane *lane;
+    const int64_t over_us = expiry->now_us - queued_us - expiry->allowed_us;
+    return over_us >= 0 && over_us >= controls_paused_us(expiry->engine, &lane->key.place,
+                                                         queued_us, expiry->now_us);
+}
+
+/* Gives false if the visitor stopped it. */
+static bool expire_in(const struct expiry *expiry, struct lane *lane)
+{
+    int64_t earliest_us = NEVER;
     struct engine_call *call, *next;
-    MAP_EACH (lane, &engine->lanes) {
-        DL_FOREACH_SAFE (lane->calls, call, next) {
-            const int64_t age_us = now_us - call->queued_us;
-            /* The calls behind a young one are younger, unless it was dead and then retried. */
-            if (age_us < allowed_us ||
-                age_us - controls_paused_us(engine, &lane->key.place, call->queued_us, now_us) <
-                    allowed_us)
-                break;
-            if (call->queued && !visit(context, call))
-                return;
+    for (size_t i = 0; i < LIST_COUNT; i++) {
+        DL_FOREACH_SAFE (lane->lists[i].first, call, next) {
+            if (!is_past_due(expiry, lane, call->queued_us)) {
+                earliest_us = min_i64(earliest_us, call->queued_us);
+                if (!call->renewed)
+                    break; /* the calls behind it are younger still */
+            } else if (call->queued && !expiry->visit(expiry->context, call)) {
+                return false;
+            }
         }
+    }
+    lane->earliest_queued_us = earliest_us;
+    return true;
+}
+
+void engine_each_expired(struct engine *engine, int64_t now_us,
+                         int64_t (*allowed_us)(void *context, const struct place *place),
+                         waiting_visitor *visit, void *context)
+{
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes) {
+        const struct expiry expiry = {engine, now_us, allowed_us(context, &lane->key.place), visit,
+                                      context};
+        if (is_past_due(&expiry, lane, lane->earliest_queued_us) && !expire_in(&expiry, lane))
+            return;
     }
 }

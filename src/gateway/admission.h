@@ -1,19 +1,36 @@
-/* How many calls wait, and in how many spaces and projects: what the limits on intake need. */
+/*
+ * The limits on what the gateway takes in. When one space or project has filled a shared limit,
+ * the others may go a quarter past it.
+ */
 #pragma once
 
 #include "config/config.h"
 
+enum resource {
+    RESOURCE_WAITING,    /* calls */
+    RESOURCE_HELD,       /* callers who wait for an answer */
+    RESOURCE_HELD_BYTES, /* their requests */
+    RESOURCE_SPACES,     /* in use within an hour, each counted for the first project to call it */
+    RESOURCE_COUNT,
+};
+
+struct amounts {
+    int64_t of[RESOURCE_COUNT];
+};
+
 /* Start it as {0}. */
 struct admission {
-    int64_t waiting;
+    struct amounts total;
     struct map spaces, projects;
+    struct share *largest_space[RESOURCE_COUNT], *largest_project[RESOURCE_COUNT];
     int64_t swept_ms;
 };
 
 bool admission_has_room(const struct admission *admission, const struct config *config,
-                        const struct place *place, struct error *error);
-/* `change` is 1 for a call that begins to wait, and -1 for one that stops. */
-void admission_count(struct admission *admission, const struct place *place, int64_t change,
+                        const struct place *place, int64_t body_bytes, struct error *error);
+/* Whether another space or project than this place's has at least half of the waiting calls. */
+bool admission_is_crowded_by_another(const struct admission *admission, const struct place *place);
+void admission_count(struct admission *admission, const struct place *place, struct amounts change,
                      int64_t now_ms);
 /* Forgets, now and then, the names that have not been used for an hour. */
 void admission_sweep(struct admission *admission, int64_t now_ms);

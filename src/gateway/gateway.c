@@ -1,12 +1,19 @@
 /* Starting, reloading and stopping. */
+#include "gateway/gateway.h"
+
 #include "base/log.h"
 #include "base/loop.h"
+#include "gateway/driver.h"
 #include "gateway/http/certificate.h"
-#include "gateway/scrapes.h"
-#include "gateway/state.h"
-#include "model/pacing.h"
+#include "gateway/intake.h"
+#include "gateway/storage.h"
+#include "gateway/ticks.h"
+#include "journal/recovery.h"
+#include "store/record.h"
+#include "store/settings.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MAX_FLYING = 1024,
@@ -15,42 +22,79 @@ enum {
     STOP_POLL_US = 5 * US_PER_MS,
 };
 
-static bool forget_call(void *gateway, struct engine_call *call)
-{
-    call_withdraw(gateway, call_of(call));
-    return true;
-}
-
 static void gateway_free(struct gateway *gateway)
 {
-    scrapes_free(gateway->scrapes);
+    metrics_free(gateway->metrics);
+    storage_free(gateway->storage);
     journal_free(gateway->journal);
     server_free(gateway->server);
     sender_free(gateway->sender);
-    engine_each_waiting(gateway->engine, forget_call, gateway);
-    engine_free(gateway->engine);
-    struct event *const timers[] = {gateway->wake, gateway->tick, gateway->poll};
-    for (size_t i = 0; i < COUNT_OF(timers); i++)
-        if (timers[i])
-            event_free(timers[i]);
+    core_free(gateway->core);
+    struct event *const events[] = {gateway->wake, gateway->commit, gateway->tick, gateway->poll};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        if (events[i])
+            event_free(events[i]);
     store_close(gateway->reader);
     store_close(gateway->writer);
     admission_release(&gateway->admission);
-    meters_release(&gateway->meters);
     config_free(gateway->config);
     free(gateway);
+}
+
+static bool begin_run(struct gateway *gateway, struct error *error)
+{
+    struct store *store = gateway->writer;
+    store_begin_read(store);
+    const struct record record = record_read(store);
+    const struct run last = run_at(store, NEVER);
+    if (!store_end(store, error))
+        return false;
+    gateway->sampled_ms = record.history_to_ms;
+    gateway->clock = record_clock_start(record.history_to_ms + 1);
+    if (last.started_ms && !last.stopped)
+        notice(&gateway->notices, NOTICE_OPERATOR, "the last gateway did not stop cleanly");
+
+    const int64_t started_ms = gateway_now(gateway).ms;
+    gateway->journal = journal_new(store, gateway->core);
+    if (!recovery_load(store, gateway->core, gateway->journal, gateway->config, error))
+        return false;
+    store_begin_write(store, true);
+    settings_save(store, started_ms, gateway->config);
+    run_start(store, started_ms, server_url(gateway->server));
+    if (!store_end(store, error))
+        return false;
+    disk_remove_note(store_path(store));
+    return true;
+}
+
+static void after_commit(struct gateway *gateway)
+{
+    if (gateway->phase != PHASE_SERVING)
+        return;
+    if (journal_status(gateway->journal)->health == JOURNAL_BROKEN)
+        gateway_stop(gateway);
+    else
+        ticks_work_on_queue(gateway);
 }
 
 /* The ports come first, so that a gateway that cannot listen makes no database. */
 static bool acquire(struct gateway *gateway, const char *db_path, struct error *error)
 {
-    struct event_base *base = gateway->base;
-    return (gateway->server = server_new(base, gateway->config, intake_handle, gateway, error)) &&
-           (gateway->writer = store_create(db_path, ORIGIN_GATEWAY, error)) &&
-           (gateway->reader = store_open(db_path, STORE_READ, error)) &&
-           (gateway->scrapes = scrapes_new(base, db_path, &gateway->meters, error)) &&
-           recovery_begin_run(gateway, error) &&
-           (gateway->journal = journal_new(base, gateway->writer, gateway, error));
+    gateway->server = server_new(gateway->base, gateway->config, intake_handle, gateway, error);
+    if (!gateway->server)
+        return false;
+    gateway->writer = store_create(db_path, ORIGIN_GATEWAY, error);
+    if (!gateway->writer)
+        return false;
+    gateway->reader = store_open(db_path, STORE_READ, error);
+    if (!gateway->reader)
+        return false;
+    gateway->metrics = metrics_new(gateway->base, db_path, error);
+    if (!gateway->metrics || !begin_run(gateway, error))
+        return false;
+    gateway->storage =
+        storage_new(gateway, (struct storage_listener){ticks_obey_controls, after_commit}, error);
+    return gateway->storage != NULL;
 }
 
 bool gateway_check(const struct config *config, struct error *error)
@@ -64,23 +108,6 @@ bool gateway_check(const struct config *config, struct error *error)
     return tls != NULL;
 }
 
-static void note_tried(void *gateway, struct entry *entry, bool stored)
-{
-    (void)gateway, (void)stored;
-    *(bool *)entry->subject = true;
-}
-
-/* A command that follows at once must find this run in the record. */
-static void record_first_sample(struct gateway *gateway)
-{
-    bool tried = false;
-    struct entry *sample = ticks_sample(gateway, gateway_now(gateway).ms);
-    sample->then = note_tried;
-    sample->subject = &tried;
-    while (!tried)
-        event_base_loop(gateway->base, EVLOOP_ONCE);
-}
-
 struct gateway *gateway_open(struct event_base *base, const struct config *config,
                              const char *db_path, bool silent, struct error *error)
 {
@@ -89,17 +116,21 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     gateway->config = config_copy(config);
     gateway->notices.silent = silent;
     gateway->max_flying = min_i64(MAX_FLYING, loop_descriptors() / 4);
-    const struct engine_settings settings = pacing_settings(gateway->config);
-    gateway->engine = engine_new(&settings, (uint64_t)clock_steady_us());
-    gateway->sender = sender_new(base, gateway->config, gateway->max_flying);
+    gateway->core =
+        core_new(&(struct core_setup){&gateway_driver, gateway, gateway->config,
+                                      gateway->max_flying, (uint64_t)clock_steady_us()});
+    gateway->sender =
+        sender_new(base, gateway->config, gateway->max_flying + gateway->max_flying / 4);
     if (!acquire(gateway, db_path, error)) {
         gateway_free(gateway);
         return NULL;
     }
     ticks_start(gateway);
-    calls_expire(gateway);
-    operators_obey(gateway, true);
-    record_first_sample(gateway);
+    /* A command that follows at once must find this run in the record, and intake needs its room.
+     */
+    ticks_sample(gateway, gateway_now(gateway).ms);
+    journal_flush(gateway->journal, &(struct error){""});
+    loop_wait(gateway->wake, 0);
     return gateway;
 }
 
@@ -128,15 +159,12 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
     if (has_other_address(config, old) || has_other_address(old, config))
         log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
 
-    const struct instant now = gateway_now(gateway);
     gateway->config = config_copy(config);
-    const struct engine_settings settings = pacing_settings(gateway->config);
-    engine_configure(gateway->engine, &settings, now.us);
+    core_configure(gateway->core, gateway->config);
     sender_configure(gateway->sender, gateway->config);
     config_free(old);
-    journal_add(gateway->journal, ENTRY_SETTINGS, now.ms, URGENCY_NONE)->settings =
-        config_copy(config);
-    dispatch(gateway);
+    journal_add_settings(gateway->journal, config, gateway_now(gateway).ms);
+    gateway_advance(gateway);
     return true;
 }
 
@@ -146,6 +174,15 @@ static void enter_phase(struct gateway *gateway, enum phase phase, int64_t lengt
     gateway->phase_ends_us = clock_steady_us() + length_us;
 }
 
+/* The thread cannot be ended, and it uses what the gateway would free. The disk is as after a
+ * crash. */
+static void abandon_stalled_disk(const struct gateway *gateway)
+{
+    log_line(LOG_LEVEL_ERROR, "the end of this run is not recorded: the disk under %s has stalled",
+             store_path(gateway->reader));
+    _exit(EXIT_FAILURE);
+}
+
 static void carry_on_stopping(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
@@ -153,13 +190,16 @@ static void carry_on_stopping(evutil_socket_t fd, short what, void *context)
     const bool overdue = clock_steady_us() >= gateway->phase_ends_us;
     if (overdue)
         sender_abort(gateway->sender, "The gateway stopped before the reply came");
-    if (gateway->flying.count || gateway->held.count)
+    if (storage_is_stalled(gateway->storage) && overdue)
+        abandon_stalled_disk(gateway);
+    if (core_is_busy(gateway->core))
         return;
+
     if (gateway->phase == PHASE_FINISHING) {
         enter_phase(gateway, PHASE_CLOSING, CLOSING_US);
-        event_del(gateway->tick);
         ticks_sample(gateway, gateway_now(gateway).ms);
-    } else if (journal_is_idle(gateway->journal) &&
+        gateway_advance(gateway);
+    } else if (storage_is_idle(gateway->storage) &&
                (overdue || server_is_flushed(gateway->server))) {
         /* A break would skip the callbacks that TLS streams have deferred, and so leak them. */
         event_base_loopexit(gateway->base, NULL);
@@ -173,18 +213,34 @@ void gateway_stop(struct gateway *gateway)
         return;
     }
     enter_phase(gateway, PHASE_FINISHING, FINISHING_US);
-    calls_turn_away(gateway);
+    core_stop(gateway->core);
+    gateway_advance(gateway);
     event_del(gateway->poll);
     event_assign(gateway->poll, gateway->base, -1, EV_PERSIST, carry_on_stopping, gateway);
     loop_wait(gateway->poll, STOP_POLL_US);
 }
 
+bool gateway_disk_is_alive(const struct gateway *gateway)
+{
+    storage_want_probe(gateway->storage);
+    return !storage_is_stalled(gateway->storage);
+}
+
 bool gateway_close(struct gateway *gateway, struct error *error)
 {
     notices_sum_up(&gateway->notices, NEVER);
-    const char *failure = journal_failure(gateway->journal);
-    const bool recorded = failure ? FAIL(error, "the end of this run is not recorded: %s", failure)
-                                  : outbox_scrub(gateway->writer, error);
+    const struct journal_status *status = journal_status(gateway->journal);
+    bool recorded = status->health == JOURNAL_WORKING;
+    if (recorded) {
+        disk_remove_note(store_path(gateway->writer));
+        recorded = outbox_scrub(gateway->writer, error);
+    } else {
+        error_set(error,
+                  status->health == JOURNAL_BROKEN
+                      ? "stopped, because the database has a fault that no retry can mend: %s"
+                      : "the end of this run is not recorded: %s",
+                  status->failure.message);
+    }
     gateway_free(gateway);
     return recorded;
 }

@@ -14,6 +14,8 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
                              const char *db_path, bool silent, struct error *error);
 const char *gateway_url(const struct gateway *gateway);
 
+/* Unless a write has been under way for seconds. Asking makes the gateway try a sync soon. */
+bool gateway_disk_is_alive(const struct gateway *gateway);
 /* On failure the old settings stay. */
 bool gateway_reload(struct gateway *gateway, const struct config *config, struct error *error);
 

@@ -1,11 +1,12 @@
-/* From an HTTP request to a call, or to a refusal. */
+#include "gateway/intake.h"
+
 #include "base/gzip.h"
-#include "chat/creation.h"
 #include "chat/url.h"
+#include "config/value.h"
+#include "gateway/exchange.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/headers.h"
-#include "gateway/scrapes.h"
-#include "gateway/state.h"
+#include "gateway/storage.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -16,28 +17,31 @@ enum {
     TAKEN = 0,
     /* Sorting and sending headers takes time by the square of their number. */
     MAX_HEADERS = 200,
-    RETRY_REFUSED_AFTER_US = 5 * US_PER_S,
+    RETRY_AFTER_US = 5 * US_PER_S,
 };
 
-/* A request on its way to becoming a call. Each step gives TAKEN, or the status of a refusal. */
+/* A request on its way to becoming a call. Each step gives TAKEN, or the status to answer with. */
 struct intake {
     struct gateway *gateway;
     const struct arrival *arrival;
     struct evkeyvalq *headers;
     const char *verb;
-    char *path;        /* ours, with the query cut off */
-    const char *query; /* or NULL */
+    char *path;  /* ours, with the query cut off */
+    char *query; /* or NULL */
     const char *chat_path;
     struct route route;
     struct call_facts facts;
     const char *body;
     size_t body_size;
-    char *new_body;
+    char *unpacked; /* the body, if it came packed */
+
+    struct message *message; /* if anything needs it and it parses */
+    struct submission submission;
     bool wants_receipt;
     struct error error;
 };
 
-#define REFUSE(intake, status, ...) (error_set(&(intake)->error, __VA_ARGS__), status)
+#define TURN_AWAY(intake, status, ...) (error_set(&(intake)->error, __VA_ARGS__), status)
 
 static const struct {
     enum evhttp_cmd_type type;
@@ -49,33 +53,24 @@ static const struct {
 
 static int32_t check_peer(struct intake *intake)
 {
-    struct evhttp_connection *http = evhttp_request_get_connection(intake->arrival->http);
-    const struct sockaddr *peer = evhttp_connection_get_addr(http);
-    const struct address_ranges *allowed = &intake->gateway->config->gateway.allow;
-    if (address_is_loopback(peer))
-        return TAKEN;
-    for (size_t i = 0; i < allowed->list.count; i++)
-        if (address_range_holds(&allowed->list.items[i], peer))
-            return TAKEN;
-    char *name;
-    evhttp_connection_get_peer(http, &name, &(ev_uint16_t){0});
-    return REFUSE(intake, 403, "%s is not in gateway.allow", name);
+    return arrival_is_allowed(intake->arrival, intake->gateway->config, &intake->error) ? TAKEN
+                                                                                        : 403;
 }
 
 static int32_t read_request_line(struct intake *intake)
 {
     intake->path = mem_text(evhttp_request_get_uri(intake->arrival->http));
     if (intake->path[0] != '/')
-        return REFUSE(intake, 400, "this is not a proxy; use it in place of the API's address");
+        return TURN_AWAY(intake, 400, "this is not a proxy; use it in place of the API's address");
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (verbs[i].type == evhttp_request_get_command(intake->arrival->http))
             intake->verb = verbs[i].name;
     if (!intake->verb)
-        return REFUSE(intake, 501, "the Chat API has no method with this verb");
+        return TURN_AWAY(intake, 501, "the Chat API has no method with this verb");
 
     for (const char *letter = intake->path; *letter; letter++)
         if ((unsigned char)*letter <= ' ' || *letter == '#' || *letter == '\x7f')
-            return REFUSE(intake, 400, "percent-encode the URL's spaces, '#' and control codes");
+            return TURN_AWAY(intake, 400, "percent-encode the URL's spaces, '#' and control codes");
     char *mark = strchr(intake->path, '?');
     if (mark) {
         *mark = '\0';
@@ -87,18 +82,19 @@ static int32_t read_request_line(struct intake *intake)
 static int32_t check_headers(struct intake *intake)
 {
     if (headers_count(intake->headers) > MAX_HEADERS)
-        return REFUSE(intake, 431, "the request has over %d headers", MAX_HEADERS);
+        return TURN_AWAY(intake, 431, "the request has over %d headers", MAX_HEADERS);
     /* evhttp would take the body to be empty. */
     const char *coding = evhttp_find_header(intake->headers, "Transfer-Encoding");
     return !coding || strcasecmp(coding, "chunked") == 0
                ? TAKEN
-               : REFUSE(intake, 400, "the only Transfer-Encoding that is understood is chunked");
+               : TURN_AWAY(intake, 400, "the only Transfer-Encoding that is understood is chunked");
 }
 
 static int32_t check_serving(struct intake *intake)
 {
-    return intake->gateway->phase == PHASE_SERVING ? TAKEN
-                                                   : REFUSE(intake, 503, "the gateway is stopping");
+    return intake->gateway->phase == PHASE_SERVING
+               ? TAKEN
+               : TURN_AWAY(intake, 503, "the gateway is stopping");
 }
 
 /* Some clients send other verbs as POST. It is forwarded so, and counted as what it means. */
@@ -127,7 +123,7 @@ static int32_t classify(struct intake *intake)
     const enum route_result result =
         call_classify(&request, &intake->facts, &intake->route, &intake->chat_path, &intake->error);
     if (result == ROUTE_NOT_CHAT && text_after(intake->chat_path, "/batch"))
-        return REFUSE(intake, 400, "batch requests cannot be paced; send each call by itself");
+        return TURN_AWAY(intake, 400, "batch requests cannot be paced; send each call by itself");
     if (result != ROUTE_FOUND)
         return result == ROUTE_NOT_CHAT ? 404 : 400;
 
@@ -137,17 +133,64 @@ static int32_t classify(struct intake *intake)
     return TAKEN;
 }
 
+/* Takes it out of the query. NULL if it is not there. */
+static char *take_parameter(struct intake *intake, const char *name)
+{
+    char *value = url_parameter(intake->query, name);
+    url_remove_parameter(intake->query, name);
+    return value;
+}
+
+static int32_t read_own_parameters(struct intake *intake)
+{
+    if (!intake->query || !strstr(intake->query, "chatquota_"))
+        return TAKEN;
+    char *urgent = take_parameter(intake, "chatquota_urgent"),
+         *wait = take_parameter(intake, "chatquota_wait");
+    int32_t status = TAKEN;
+    if (urgent && !value_parse_flag(urgent, &intake->submission.details.urgent, &intake->error))
+        status = TURN_AWAY(intake, 400, "chatquota_urgent must be true or false");
+    else if (wait && !duration_parse(wait, &intake->submission.wait_ms, &intake->error))
+        status = TURN_AWAY(intake, 400, "chatquota_wait must be a duration, such as 10s");
+    else if (text_after(intake->query, "chatquota_") || strstr(intake->query, "&chatquota_"))
+        status = TURN_AWAY(intake, 400,
+                           "the gateway's own parameters are chatquota_urgent and chatquota_wait");
+    if (!*intake->query)
+        intake->query = NULL;
+    free(urgent);
+    free(wait);
+    return status;
+}
+
+/* As RFC 7240 has it, a preference that cannot be read is ignored. */
+static int32_t read_wait(struct intake *intake)
+{
+    struct submission *submission = &intake->submission;
+    const char *prefer = evhttp_find_header(intake->headers, "Prefer");
+    const char *wait = prefer && headers_list_has(intake->headers, "Prefer", "wait")
+                           ? strcasestr(prefer, "wait=")
+                           : NULL;
+    if (wait && !submission->wait_ms)
+        submission->wait_ms =
+            min_i64(strtoll(wait + strlen("wait="), NULL, 10), INT32_MAX) * MS_PER_S;
+    submission->wait_ms = min_i64(submission->wait_ms, intake->gateway->config->gateway.hold_ms);
+    submission->wait = submission->wait_ms > 0 ? WAIT_AS_ASKED
+                       : intake->wants_receipt ? WAIT_NOT
+                                               : WAIT_IF_FIRST;
+    return TAKEN;
+}
+
 /* Its later parts would go to an address of Google's choosing, past the gateway. */
-static int32_t refuse_resumable(struct intake *intake)
+static int32_t check_not_resumable(struct intake *intake)
 {
     char *type = url_parameter(intake->query, "uploadType");
     const bool resumable = text_after(intake->chat_path, "/resumable/") ||
                            (type && strcmp(type, "resumable") == 0) ||
                            headers_list_has(intake->headers, "X-Goog-Upload-Protocol", "resumable");
     free(type);
-    return resumable
-               ? REFUSE(intake, 400, "resumable uploads cannot be paced; use uploadType=multipart")
-               : TAKEN;
+    return resumable ? TURN_AWAY(intake, 400,
+                                 "resumable uploads cannot be paced; use uploadType=multipart")
+                     : TAKEN;
 }
 
 /* Counting brackets first spares nearly every body a parse. */
@@ -165,20 +208,48 @@ static bool is_nested_too_deeply(const char *body, size_t size)
     return too_deep;
 }
 
+/* The id is added to the body when the call leaves, so that body is kept unpacked. */
+static void read_creation(struct intake *intake, const char *body, size_t size)
+{
+    if (!creation_read_body(&intake->route, body, size, &intake->facts) ||
+        !intake->gateway->config->retry.add_request_id)
+        return;
+    intake->submission.details.id_slot = ID_IN_BODY;
+    intake->body = body;
+    intake->body_size = size;
+    evhttp_remove_header(intake->headers, "Content-Encoding");
+}
+
+/* Only a queued message is checked, since a relayed call's caller hears from Google itself. */
+static int32_t read_message(struct intake *intake, const char *body, size_t size)
+{
+    const struct call_facts *facts = &intake->facts;
+    const char *verb = text_after(facts->method, "spaces.messages.");
+    const bool is_new = verb && strcmp(verb, "create") == 0;
+    const bool is_edit = verb && (strcmp(verb, "patch") == 0 || strcmp(verb, "update") == 0);
+    const struct pattern *urgent =
+        is_new || is_edit ? config_at(intake->gateway->config, &facts->place).urgent_match : NULL;
+    if (is_edit || urgent || (is_new && facts->queued))
+        intake->message = message_parse(body, size);
+    if (urgent && intake->message && message_matches(intake->message, urgent))
+        intake->submission.details.urgent = true;
+
+    const bool is_readable =
+        intake->unpacked || !evhttp_find_header(intake->headers, "Content-Encoding");
+    return is_new && facts->queued && is_readable &&
+                   !message_check(intake->message, body, size, &intake->error)
+               ? 400
+               : TAKEN;
+}
+
 static int32_t read_json(struct intake *intake, const char *body, size_t size)
 {
     if (is_nested_too_deeply(body, size))
-        return REFUSE(intake, 400, "the body is nested over %d levels deep", JSON_PARSER_MAX_DEPTH);
+        return TURN_AWAY(intake, 400, "the body is nested over %d levels deep",
+                         JSON_PARSER_MAX_DEPTH);
     if (intake->facts.quotas & QUOTAS_OF_SPACE_CREATION)
-        creation_read_body(&intake->route, body, size,
-                           intake->gateway->config->retry.add_request_id, &intake->facts,
-                           &intake->new_body);
-    if (intake->new_body) {
-        intake->body = intake->new_body;
-        intake->body_size = strlen(intake->new_body);
-        evhttp_remove_header(intake->headers, "Content-Encoding");
-    }
-    return TAKEN;
+        read_creation(intake, body, size);
+    return read_message(intake, body, size);
 }
 
 static int32_t read_body(struct intake *intake)
@@ -190,20 +261,18 @@ static int32_t read_body(struct intake *intake)
         is_upload ? intake->gateway->config->gateway.max_body_bytes : MAX_PLAIN_BODY_BYTES;
     intake->body_size = evbuffer_get_length(input);
     if ((int64_t)intake->body_size > limit_bytes)
-        return REFUSE(intake, 413, "the body is over %" PRId64 " bytes, the limit %s", limit_bytes,
-                      is_upload ? "in gateway.max_body" : "for all but uploads");
+        return TURN_AWAY(intake, 413, "the body is over %" PRId64 " bytes, the limit %s",
+                         limit_bytes, is_upload ? "in gateway.max_body" : "for all but uploads");
     intake->body = intake->body_size ? (const char *)evbuffer_pullup(input, -1) : "";
     if (is_upload)
         return TAKEN;
 
-    char *unpacked = NULL;
     size_t size = intake->body_size;
     if (headers_list_has(intake->headers, "Content-Encoding", "gzip") &&
-        gzip_unpack(intake->body, size, MAX_PLAIN_BODY_BYTES, &unpacked, &size) == GZIP_TOO_LARGE)
-        return REFUSE(intake, 413, "the body unpacks to over %d bytes", MAX_PLAIN_BODY_BYTES);
-    const int32_t status = read_json(intake, unpacked ? unpacked : intake->body, size);
-    free(unpacked);
-    return status;
+        gzip_unpack(intake->body, size, MAX_PLAIN_BODY_BYTES, &intake->unpacked, &size) ==
+            GZIP_TOO_LARGE)
+        return TURN_AWAY(intake, 413, "the body unpacks to over %d bytes", MAX_PLAIN_BODY_BYTES);
+    return read_json(intake, intake->unpacked ? intake->unpacked : intake->body, size);
 }
 
 static int32_t check_room(struct intake *intake)
@@ -211,31 +280,21 @@ static int32_t check_room(struct intake *intake)
     const struct gateway *gateway = intake->gateway;
     const struct config *config = gateway->config;
     if ((int64_t)intake->body_size > config->gateway.max_held_bytes)
-        return REFUSE(intake, 413, "the body alone is over gateway.max_held_bytes");
+        return TURN_AWAY(intake, 413, "the body alone is over gateway.max_held_bytes");
     if (journal_is_full(gateway->journal))
-        return REFUSE(intake, 503, "the database is not keeping up");
-    if (gateway->held.count >= config->gateway.max_held)
-        return REFUSE(intake, 503, "too many callers are waiting; the limit is gateway.max_held");
-    if (gateway->held.count >= server_max_connections(gateway->server))
-        return REFUSE(intake, 503,
-                      "too many callers are waiting; the limit is "
-                      "gateway.max_connections, or half of the open-file limit");
-    if (gateway->held.bytes + (int64_t)intake->body_size > config->gateway.max_held_bytes)
-        return REFUSE(intake, 503,
-                      "the waiting requests are too large; the limit is gateway.max_held_bytes");
-    return admission_has_room(&gateway->admission, config, &intake->facts.place, &intake->error)
-               ? TAKEN
-               : 503;
-}
-
-static char *make_target(struct intake *intake)
-{
-    const char *path = intake->chat_path, *query = intake->query;
-    if (intake->route.effect != EFFECT_ADDS_BY_QUERY_ID || intake->facts.repeatable ||
-        !intake->gateway->config->retry.add_request_id)
-        return mem_format("%s%s%s", path, query ? "?" : "", query ? query : "");
-    intake->facts.repeatable = true;
-    return url_with_parameter(path, query, "requestId", creation_request_id().text);
+        return TURN_AWAY(intake, 503, "the database is not keeping up");
+    if (gateway->admission.total.of[RESOURCE_HELD] >= server_max_connections(gateway->server))
+        return TURN_AWAY(intake, 503,
+                         "too many callers are waiting; the limit is "
+                         "gateway.max_connections, or half of the open-file limit");
+    const struct place *place = &intake->facts.place;
+    const int64_t size_bytes = (int64_t)intake->body_size;
+    if (!admission_has_room(&gateway->admission, config, place, size_bytes, &intake->error))
+        return 503;
+    if (intake->facts.queued &&
+        !storage_has_room(gateway->storage, place, size_bytes, &intake->error))
+        return TURN_AWAY(intake, 503, "%s, so this call was not taken", intake->error.message);
+    return TAKEN;
 }
 
 static int32_t accept_call(struct intake *intake)
@@ -243,16 +302,41 @@ static int32_t accept_call(struct intake *intake)
     char *headers = headers_join_end_to_end(intake->headers, &intake->error);
     if (!headers)
         return 400;
-    char *target = make_target(intake);
-    struct request *request =
-        request_new(intake->verb, target, headers, intake->body, intake->body_size);
+    char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
+                              intake->query ? intake->query : "");
+    struct kept_request kept = {
+        request_new(intake->verb, target, headers, intake->body, intake->body_size), {""}};
     free(target);
     free(headers);
-
     struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
     evbuffer_drain(input, evbuffer_get_length(input));
-    call_accept(intake->gateway, intake->arrival, &intake->facts, request, intake->wants_receipt);
+
+    struct call_details *details = &intake->submission.details;
+    if (intake->route.effect == EFFECT_ADDS_BY_QUERY_ID && !intake->facts.repeatable)
+        details->id_slot = ID_IN_QUERY;
+    if (details->id_slot != ID_NONE)
+        kept.id = creation_request_id();
+    details->sender = arrival_sender(intake->arrival);
+    details->traits = merge_traits_of(&intake->facts, kept.request, intake->message);
+    const bool may_merge = intake->facts.queued ? intake->submission.wait != WAIT_AS_ASKED
+                                                : details->traits.kind == MERGE_EDIT;
+    if (!may_merge)
+        details->traits = (struct merge_traits){.message = details->traits.message,
+                                                .credential = details->traits.credential};
+    intake->submission.facts = &intake->facts;
+    exchange_begin(intake->gateway, intake->arrival, kept, &intake->submission,
+                   intake->wants_receipt);
     return TAKEN;
+}
+
+static void serve_health(struct gateway *gateway, struct evhttp_request *http)
+{
+    struct error problem;
+    storage_want_probe(gateway->storage);
+    if (storage_has_room(gateway->storage, NULL, 0, &problem))
+        answer_text(http, 200, "text/plain", "ok\n");
+    else
+        answer_error(http, 503, "%s", problem.message);
 }
 
 /* Gives false if the path is not one of the gateway's own. */
@@ -263,13 +347,11 @@ static bool serve_own_path(const struct intake *intake)
     if (strcmp(intake->verb, "GET") != 0 && strcmp(intake->verb, "HEAD") != 0)
         return false;
     if (strcmp(intake->path, "/metrics") == 0)
-        scrapes_serve(gateway->scrapes, intake->arrival);
-    else if (strcmp(intake->path, "/healthz") != 0)
-        return false;
-    else if (journal_failure(gateway->journal))
-        answer_error(http, 503, "the database is failing");
+        metrics_serve(gateway->metrics, intake->arrival);
+    else if (strcmp(intake->path, "/healthz") == 0)
+        serve_health(gateway, http);
     else
-        answer_text(http, 200, "text/plain", "ok\n");
+        return false;
     return true;
 }
 
@@ -287,8 +369,9 @@ void intake_handle(void *context, const struct arrival *arrival)
 {
     static intake_step *const for_any[] = {check_peer, read_request_line, check_headers,
                                            check_serving, NULL};
-    static intake_step *const for_call[] = {classify,   refuse_resumable, read_body,
-                                            check_room, accept_call,      NULL};
+    static intake_step *const for_call[] = {read_own_parameters, classify,  read_wait,
+                                            check_not_resumable, read_body, check_room,
+                                            accept_call,         NULL};
     struct gateway *gateway = context;
     struct intake intake = {.gateway = gateway,
                             .arrival = arrival,
@@ -298,12 +381,13 @@ void intake_handle(void *context, const struct arrival *arrival)
         status = run_steps(&intake, for_call);
     if (status != TAKEN) {
         if (status == 503)
-            answer_retry_after(arrival->http, RETRY_REFUSED_AFTER_US);
-        meters_count_refusal(&gateway->meters, status);
-        notice(&gateway->notices, NOTICE_REFUSAL, "refused a caller with %d: %s", (int)status,
-               intake.error.message);
+            answer_retry_after(arrival->http, RETRY_AFTER_US);
+        metrics_count_turned_away(gateway->metrics, status);
+        notice(&gateway->notices, NOTICE_TURNED_AWAY, "turned away a caller with %d: %s",
+               (int)status, intake.error.message);
         answer_error(arrival->http, status, "%s", intake.error.message);
     }
     free(intake.path);
-    free(intake.new_body);
+    free(intake.unpacked);
+    message_free(intake.message);
 }

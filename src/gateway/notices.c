@@ -16,7 +16,9 @@ static const struct {
     [NOTICE_OPERATOR] = {"controls and orders", LOG_LEVEL_INFO, 100},
     [NOTICE_BACKOFF] = {"backoffs", LOG_LEVEL_WARNING, 5},
     [NOTICE_DEAD] = {"dead calls", LOG_LEVEL_WARNING, 5},
-    [NOTICE_REFUSAL] = {"refused callers", LOG_LEVEL_WARNING, 5},
+    [NOTICE_FAILED] = {"failed calls", LOG_LEVEL_WARNING, 5},
+    [NOTICE_TURNED_AWAY] = {"callers turned away", LOG_LEVEL_WARNING, 5},
+    [NOTICE_FAULT] = {"unreadable calls", LOG_LEVEL_ERROR, 5},
 };
 
 void notice(struct notices *notices, enum notice_kind kind, const char *format, ...)
@@ -43,4 +45,12 @@ void notices_sum_up(struct notices *notices, int64_t now_ms)
                      left_out, kinds[kind].plural);
         notices->counts[kind] = 0;
     }
+}
+
+struct title notice_title(const struct config *config, const struct target *target)
+{
+    const char *label = config_label(config, target);
+    struct title title;
+    snprintf(title.text, sizeof title.text, label ? "%s (%.90s)" : "%s", target->name, label);
+    return title;
 }

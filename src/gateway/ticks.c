@@ -1,35 +1,119 @@
-/* What the gateway does by the clock: sampling, expiry, and looking for operators' changes. */
+#include "gateway/ticks.h"
+
 #include "base/loop.h"
-#include "gateway/state.h"
+#include "base/timestamp.h"
+#include "gateway/storage.h"
+#include "journal/orders.h"
+#include "journal/recovery.h"
 #include "store/record.h"
+
+#include <stdlib.h>
 
 enum {
     POLL_US = 40 * US_PER_MS,
+    MAX_EXPIRED_AT_ONCE = 500,
 };
 
-static void survey_lane(void *context, const struct place *place,
-                        const struct lane_status *lane_status)
+void ticks_sample(struct gateway *gateway, int64_t at_ms)
 {
-    struct gateway *gateway = context;
-    struct entry *entry =
-        journal_add(gateway->journal, ENTRY_SURVEY, gateway->sampled_ms, URGENCY_NONE);
-    entry->survey.place = *place;
-    entry->survey.lane_status = *lane_status;
+    const struct heartbeat heartbeat = {
+        .clock_ahead_ms = gateway->clock_ahead_ms,
+        .keep_ms = gateway->config->history.keep_ms,
+        .reserve_bytes = storage_reserve_bytes(gateway->storage),
+        .last = gateway->phase == PHASE_CLOSING,
+        .synced = storage_take_probe(gateway->storage) || gateway->phase == PHASE_CLOSING,
+    };
+    gateway->sampled_ms = max_i64(gateway->sampled_ms + 1, at_ms);
+    journal_add_sample(gateway->journal, gateway->sampled_ms, &heartbeat);
 }
 
-struct entry *ticks_sample(struct gateway *gateway, int64_t at_ms)
+static void log_control(struct gateway *gateway, const struct control *control, bool lifted)
 {
-    const struct instant now = gateway_now(gateway);
-    gateway->sampled_ms = max_i64(gateway->sampled_ms + 1, at_ms);
-    if (!journal_is_full(gateway->journal))
-        engine_survey(gateway->engine, now.us, now.ms, survey_lane, gateway);
-    struct entry *entry =
-        journal_add(gateway->journal, ENTRY_SAMPLE, gateway->sampled_ms, URGENCY_PROMPT);
-    entry->sample.clock_ahead_ms = gateway->clock_ahead_ms;
-    entry->sample.keep_ms = gateway->config->history.keep_ms;
-    entry->sample.keep_dead_ms = gateway->config->retry.keep_dead_ms;
-    entry->sample.last = gateway->phase == PHASE_CLOSING;
-    return entry;
+    const char *reason = lifted ? control->lift_reason : control->reason;
+    const struct phrase span =
+        lifted || control->until_ms == NEVER
+            ? phrase_of("%s", lifted ? " lifted" : "")
+            : phrase_of(" for %s", duration_exact(control->until_ms - control->from_ms).text);
+    const bool is_planned = !lifted && control->from_ms > gateway->clock.latest_ms + MS_PER_S;
+    notice(&gateway->notices, NOTICE_OPERATOR, "%s%s%s on %s%s%s%s by %s%s%s",
+           control_action_name(control->action), control->rate.text[0] ? " to " : "",
+           control->rate.text, notice_title(gateway->config, &control->target).text,
+           is_planned ? " from " : "", is_planned ? timestamp_utc(control->from_ms).text : "",
+           span.text, lifted ? control->lifted_by.text : control->by.text, *reason ? ": " : "",
+           reason);
+}
+
+/* Gives whether any was new. */
+static bool mark_taken(struct gateway *gateway, const struct controls *controls, int64_t now_ms)
+{
+    bool any = false;
+    for (size_t i = 0; i < controls->list.count; i++) {
+        const struct control *control = &controls->list.items[i];
+        const bool lifted = control->lifted_by.text[0];
+        if ((lifted ? control->lift_taken_ms : control->taken_ms) != NEVER)
+            continue;
+        any = true;
+        log_control(gateway, control, lifted);
+        journal_add_control_taken(gateway->journal, control->id, lifted, now_ms);
+    }
+    return any;
+}
+
+static void obey_controls(struct gateway *gateway, bool anew)
+{
+    struct controls controls = {0};
+    struct error unreadable; /* the next poll brings another try */
+    store_begin_read(gateway->reader);
+    const int64_t edition = controls_fingerprint(gateway->reader);
+    const bool changed = anew || edition != gateway->controls_edition;
+    if (changed)
+        recovery_read_controls(gateway->reader, anew ? 0 : gateway->clock.latest_ms - MS_PER_HOUR,
+                               &controls);
+    if (store_end(gateway->reader, &unreadable) && changed) {
+        gateway->controls_edition = edition;
+        recovery_set_controls(gateway->core, &controls);
+        /* So that whoever sees the change taken also sees its effect. */
+        if (mark_taken(gateway, &controls, gateway_now(gateway).ms)) {
+            core_advance(gateway->core);
+            ticks_sample(gateway, gateway_now(gateway).ms);
+        }
+    }
+    free(controls.list.items);
+}
+
+void ticks_obey_controls(struct gateway *gateway)
+{
+    obey_controls(gateway, false);
+}
+
+static void step_orders(struct gateway *gateway)
+{
+    struct order done;
+    orders_step(gateway->reader, gateway->core, gateway->journal,
+                gateway->clock.latest_ms - gateway->config->retry.keep_dead_ms, &done);
+    gateway->has_order_step = journal_has_order_step(gateway->journal);
+    if (!done.id)
+        return;
+    notice(&gateway->notices, NOTICE_OPERATOR, "queue %s on %s by %s%s%s",
+           order_action_name(done.action),
+           notice_title(gateway->config, &done.selection.target).text, done.by.text,
+           *done.reason ? ": " : "", done.reason);
+    ticks_sample(gateway, gateway_now(gateway).ms);
+}
+
+/* A post waits behind all that is unwritten, so the next slice waits for a commit. */
+static void expire(struct gateway *gateway)
+{
+    gateway->more_to_expire =
+        journal_is_full(gateway->journal) || core_expire(gateway->core, MAX_EXPIRED_AT_ONCE);
+}
+
+void ticks_work_on_queue(struct gateway *gateway)
+{
+    if (gateway->more_to_expire && journal_status(gateway->journal)->health == JOURNAL_WORKING)
+        expire(gateway);
+    if (gateway->has_order_step && !journal_has_order_step(gateway->journal))
+        step_orders(gateway);
 }
 
 static void arm_tick(struct gateway *gateway)
@@ -43,32 +127,37 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct gateway *gateway = context;
     const int64_t now_ms = gateway_now(gateway).ms, step_ms = now_ms - now_ms % SAMPLE_STEP_MS;
-    if (step_ms > gateway->sampled_ms) {
+    storage_watch(gateway->storage);
+    if (step_ms > gateway->sampled_ms && gateway->phase != PHASE_CLOSING) {
         const bool clock_moved =
             record_clock_follow_wall(&gateway->clock, &gateway->clock_ahead_ms);
-        calls_expire(gateway);
+        expire(gateway);
         ticks_sample(gateway, step_ms);
         if (clock_moved)
-            operators_obey(gateway, true);
+            obey_controls(gateway, true);
     }
     admission_sweep(&gateway->admission, now_ms);
     notices_sum_up(&gateway->notices, now_ms);
-    dispatch(gateway);
+    gateway_advance(gateway);
     arm_tick(gateway);
 }
 
+/* The gateway's own commits count as changes, so this looks at least twice a second. */
 static void on_poll(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct gateway *gateway = context;
-    if (store_changed(gateway->reader))
-        operators_obey(gateway, false);
+    if (storage_is_stalled(gateway->storage) || !store_changed(gateway->reader))
+        return;
+    obey_controls(gateway, false);
+    step_orders(gateway);
+    gateway_advance(gateway);
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *gateway)
 {
     (void)fd, (void)what;
-    dispatch(gateway);
+    gateway_advance(gateway);
 }
 
 void ticks_start(struct gateway *gateway)
@@ -76,7 +165,9 @@ void ticks_start(struct gateway *gateway)
     gateway->wake = mem_checked(event_new(gateway->base, -1, 0, on_wake, gateway));
     gateway->tick = mem_checked(event_new(gateway->base, -1, 0, on_tick, gateway));
     gateway->poll = mem_checked(event_new(gateway->base, -1, EV_PERSIST, on_poll, gateway));
-    loop_wait(gateway->wake, 0);
     loop_wait(gateway->poll, POLL_US);
     arm_tick(gateway);
+    expire(gateway);
+    step_orders(gateway);
+    obey_controls(gateway, true);
 }

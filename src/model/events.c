@@ -105,7 +105,7 @@ static bool gather_order(struct gathering *gathering, const struct order *order)
     const struct selection *selection = &order->selection;
     const int64_t call_id = selection->first_id == selection->last_id ? selection->first_id : 0;
     const struct phrase calls = call_id                  ? phrase_of("call %" PRId64, call_id)
-                                : order->done_ms < NEVER ? count_of(order->calls, "call")
+                                : order->done_ms < NEVER ? count_of(order->counts.calls, "call")
                                                          : phrase_of("calls");
     return gather(gathering,
                   &(struct event){order->at_ms,
@@ -113,7 +113,7 @@ static bool gather_order(struct gathering *gathering, const struct order *order)
                                   order->id, call_id, selection->target,
                                   sentence_of("%s, by %s%s", calls.text, order->by.text,
                                               order->done_ms == NEVER ? " (pending)"
-                                              : order->calls          ? ""
+                                              : order->counts.calls   ? ""
                                                                       : " (it changed nothing)")});
 }
 

@@ -69,6 +69,9 @@ struct sentence death_story(const struct death *death)
         [END_EXHAUSTED] = "out of retries",
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",
+        [END_UNREADABLE] = "its request could not be read from the database",
+        [END_HUNG_UP] = "its caller hung up",
+        [END_DROPPED] = "dropped",
     };
     return death->status ? sentence_of("%s (%d)", stories[death->end_reason], (int)death->status)
                          : sentence_of("%s", stories[death->end_reason]);

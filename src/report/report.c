@@ -65,7 +65,7 @@ static void add_order(struct report_actions *actions, const struct order *order)
                             order->at_ms,
                             0,
                             order->by.text,
-                            phrase_of("%s %s of", verb, count_of(order->calls, "call").text),
+                            phrase_of("%s %s of", verb, count_of(order->counts.calls, "call").text),
                             &order->selection.target,
                             {""},
                             ""});

@@ -28,6 +28,29 @@ int64_t call_id_at(struct store *store, int64_t at_ms)
     return low;
 }
 
+void calls_each_held(struct store *store, call_visitor *visit, void *context)
+{
+    sqlite3_stmt *row =
+        SQL_QUERY(store, "SELECT " CALL_COLUMNS " FROM calls c INDEXED BY calls_held" CALL_JOINS
+                         " WHERE c.outcome = 0 AND c.queued = 0");
+    for (struct stored_call call; sql_next(store, row);) {
+        row_read_call(row, &call);
+        if (!visit(context, &call))
+            return;
+    }
+}
+
+void attempts_each_unanswered(struct store *store, int64_t from_ms, attempt_visitor *visit,
+                              void *context)
+{
+    rows_visit_attempts(store,
+                        SQL_QUERY(store,
+                                  "SELECT " ATTEMPT_COLUMNS " FROM attempts a" ATTEMPT_JOINS
+                                  " WHERE a.sent_ms >= ? AND a.status IS NULL",
+                                  INT(from_ms)),
+                        visit, context);
+}
+
 void attempts_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
                    void *context)
 {

@@ -3,6 +3,7 @@
 
 #include "chat/call.h"
 #include "chat/outcome.h"
+#include "chat/progress.h"
 #include "store/store.h"
 
 struct stored_call {
@@ -11,17 +12,11 @@ struct stored_call {
     struct call_facts facts;
     enum outcome outcome;
     int64_t ended_ms; /* when it stopped waiting; NEVER while it waits */
-};
-
-struct stored_attempt {
-    int64_t sent_ms;
-    int32_t number;     /* 1 for the call's first */
-    quota_set quotas;   /* those that it counted against */
-    int64_t latency_ms; /* -1 in flight, or if not known */
-    int32_t status;     /* -1 in flight; 0 for no reply */
-    enum cause cause;
-    const char *detail; /* a fixed phrase or NULL; when read back it lasts only for the visit */
-    struct backoff backoff;
+    /* Its id_slot, and its traits' credential and message, come only with a queued_call. */
+    struct call_details details;
+    int64_t merged_into;        /* the call whose attempts carry it, which may be itself; or 0 */
+    struct phrase message_name; /* after "spaces/ID/messages/"; empty if it is not known */
+    enum end_reason failure;    /* why it failed; END_NONE if it did not, or that is not known */
 };
 
 /* A visitor gives false to stop. Ranges include both ends. */
@@ -32,6 +27,12 @@ typedef bool attempt_visitor(void *context, const struct stored_call *call,
 bool call_find(struct store *store, int64_t id, struct stored_call *call);
 /* The lowest id that a call accepted at or after `at_ms` can have. */
 int64_t call_id_at(struct store *store, int64_t at_ms);
+
+/* The relayed calls that are waiting. */
+void calls_each_held(struct store *store, call_visitor *visit, void *context);
+/* Those sent from `from_ms` on that have no reply. */
+void attempts_each_unanswered(struct store *store, int64_t from_ms, attempt_visitor *visit,
+                              void *context);
 
 /* These three go in the order that the attempts were sent. */
 void attempts_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,

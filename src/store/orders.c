@@ -5,136 +5,163 @@
 
 #include <stdlib.h>
 
+/* What follows them in a query is not read by read_order. */
+#define ORDER_COLUMNS                                                                              \
+    "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
+    " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
+    " whole, taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1"
+
+enum {
+    ORDER_COLUMN_COUNT = 23,
+};
+
 const char *order_action_name(enum order_action action)
 {
-    return action == ORDER_RETRY ? "retry" : "drop";
+    static const char *const names[ORDER_ACTION_COUNT] = {"retry", "drop", "promote"};
+    return names[action];
+}
+
+static enum order_action action_named(const char *name)
+{
+    enum order_action action = ORDER_ACTION_COUNT - 1;
+    while (action > ORDER_RETRY && strcmp(order_action_name(action), name) != 0)
+        action--;
+    return action;
 }
 
 void order_insert(struct store *store, struct order *order)
 {
     const struct selection *selection = &order->selection;
+    sqlite3_str *ids = sqlite3_str_new(NULL);
+    for (size_t i = 0; i < selection->id_count; i++)
+        sqlite3_str_appendf(ids, i ? " %lld" : "%lld", (long long)selection->ids[i]);
     SQL_RUN(store,
             "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
-            " dead_only) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            " dead_only, reason, ids, after_ms, waiting_only, with_urgent, sender, pattern)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
             INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
             TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
-            INT(selection->before_ms), INT(selection->dead_only));
+            INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
+            TEXT(sqlite3_str_value(ids)), INT(selection->after_ms), INT(selection->waiting_only),
+            INT(order->with_urgent), TEXT(selection->sender.text), TEXT(selection->pattern));
     order->id = sqlite3_last_insert_rowid(store->db);
+    sqlite3_free(sqlite3_str_finish(ids));
+}
+
+static void read_order(sqlite3_stmt *row, struct order *order)
+{
+    *order = (struct order){
+        .id = sql_int(row, 0),
+        .at_ms = sql_int(row, 1),
+        .action = action_named(sql_text(row, 2)),
+        .selection = {.first_id = sql_int(row, 5),
+                      .last_id = sql_int(row, 6),
+                      .before_ms = sql_int(row, 7),
+                      .dead_only = sql_int(row, 8),
+                      .after_ms = sql_int(row, 12),
+                      .waiting_only = sql_int(row, 13),
+                      .pattern = sql_int(row, 21) ? "" : NULL,
+                      .id_count = (size_t)sql_int(row, 22)},
+        .done_ms = sql_int_or(row, 9, NEVER),
+        .with_urgent = sql_int(row, 14),
+        .next_id = sql_int(row, 16),
+        .counts = {sql_int(row, 10), sql_int(row, 17), sql_int(row, 18), sql_int(row, 19),
+                   sql_int(row, 20)},
+    };
+    TEXT_COPY(order->by.text, sql_text(row, 3));
+    TEXT_COPY(order->reason, sql_text(row, 11));
+    TEXT_COPY(order->selection.sender.text, sql_text(row, 15));
+    /* A row that was written by hand may name no target, and then selects nothing. */
+    if (!target_parse(sql_text(row, 4), &order->selection.target, &(struct error){""})) {
+        order->selection.target = target_of(TARGET_ALL, "");
+        order->selection.last_id = -1;
+    }
 }
 
 void orders_read(struct store *store, int64_t from_ms, int64_t to_ms, bool undone_only,
                  struct orders *orders)
 {
-    sqlite3_stmt *row =
-        SQL_QUERY(store,
-                  "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
-                  " dead_only, done_ms, calls FROM orders WHERE at_ms BETWEEN ? AND ?"
-                  " AND (done_ms IS NULL OR NOT ?) ORDER BY id",
-                  INT(from_ms), INT(to_ms), INT(undone_only));
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT " ORDER_COLUMNS " FROM orders WHERE at_ms BETWEEN ? AND ?"
+                                  " AND (done_ms IS NULL OR NOT ?) ORDER BY at_ms, id",
+                                  INT(from_ms), INT(to_ms), INT(undone_only));
     orders->list.count = 0;
-    while (sql_next(store, row)) {
-        struct order order = {
-            .id = sql_int(row, 0),
-            .at_ms = sql_int(row, 1),
-            .action = strcmp(sql_text(row, 2), "retry") == 0 ? ORDER_RETRY : ORDER_DROP,
-            .by = phrase_of("%s", sql_text(row, 3)),
-            .selection = {{""}, sql_int(row, 5), sql_int(row, 6), sql_int(row, 7), sql_int(row, 8)},
-            .done_ms = sql_int_or(row, 9, NEVER),
-            .calls = sql_int(row, 10),
-        };
-        struct error invalid;
-        if (target_parse(sql_text(row, 4), &order.selection.target, &invalid))
-            *ARRAY_PUSH(&orders->list) = order;
-    }
+    while (sql_next(store, row))
+        read_order(row, ARRAY_PUSH(&orders->list));
 }
 
-/* Moves each of the calls, and empties the list. Gives how many there were. */
-static int64_t move_calls(struct store *store, struct recorder *recorder, struct call_ids *ids,
-                          enum outcome to, int64_t at_ms)
+bool order_find(struct store *store, int64_t id, struct order *order)
 {
-    const size_t count = ids->list.count;
-    for (size_t i = 0; i < count; i++) {
-        struct stored_call call;
-        if (!call_find(store, ids->list.items[i], &call))
-            continue;
-        recorder_move(recorder, call.id, &call.facts.place,
-                      (struct move){.from = call.outcome, .to = to, .end_reason = END_UNKNOWN},
-                      at_ms);
-        if (to == OUTCOME_WAITING)
-            outbox_renew(store, call.id, at_ms);
-        else if (to == OUTCOME_DROPPED)
-            outbox_erase(store, call.id);
-    }
-    free(ids->list.items);
-    *ids = (struct call_ids){0};
-    return (int64_t)count;
+    sqlite3_stmt *row =
+        SQL_QUERY(store, "SELECT " ORDER_COLUMNS " FROM orders WHERE id = ?", INT(id));
+    const bool found = sql_next(store, row);
+    if (found)
+        read_order(row, order);
+    return found;
 }
 
-static bool collect_id(void *ids, const struct queued_call *queued)
+struct order *order_next(struct store *store)
 {
-    *ARRAY_PUSH(&((struct call_ids *)ids)->list) = queued->call.id;
-    return true;
+    sqlite3_stmt *row =
+        SQL_QUERY(store, "SELECT " ORDER_COLUMNS ", ids, pattern FROM orders"
+                         " INDEXED BY orders_undone WHERE done_ms IS NULL ORDER BY id LIMIT 1");
+    if (!sql_next(store, row))
+        return NULL;
+    struct order read;
+    read_order(row, &read);
+    const size_t count = read.selection.id_count;
+    const char *pattern = sql_text(row, ORDER_COLUMN_COUNT + 1);
+    struct order *order = mem_zeroed(sizeof *order + count * sizeof(int64_t) + strlen(pattern) + 1);
+    *order = read;
+
+    int64_t *ids = (int64_t *)(order + 1);
+    char *digits = (char *)sql_text(row, ORDER_COLUMN_COUNT);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = strtoll(digits, &digits, 10);
+    order->selection.ids = count ? ids : NULL;
+    if (order->selection.pattern)
+        order->selection.pattern = memcpy(ids + count, pattern, strlen(pattern) + 1);
+    return order;
 }
 
-static struct call_ids ids_from(struct store *store, sqlite3_stmt *rows)
+/* A pattern may quote a message, and history holds no text. */
+void order_advance(struct store *store, int64_t id, int64_t next_id, struct order_counts more,
+                   int64_t at_ms)
 {
-    struct call_ids ids = {0};
-    while (sql_next(store, rows))
-        *ARRAY_PUSH(&ids.list) = sql_int(rows, 0);
-    return ids;
-}
-
-void order_carry_out(struct store *store, struct recorder *recorder, const struct order *order,
-                     const struct call_ids *withdrawn, int64_t at_ms, struct call_ids *revived)
-{
-    const bool retrying = order->action == ORDER_RETRY;
-    struct selection selection = order->selection;
-    selection.dead_only = selection.dead_only || retrying || withdrawn;
-
-    struct call_ids ids = {0};
-    recorder_flush(recorder);
-    outbox_each(store, &selection, collect_id, &ids);
-    for (size_t i = 0; retrying && i < ids.list.count; i++)
-        *ARRAY_PUSH(&revived->list) = ids.list.items[i];
-    for (size_t i = 0; withdrawn && i < withdrawn->list.count; i++)
-        *ARRAY_PUSH(&ids.list) = withdrawn->list.items[i];
-
-    const int64_t count =
-        move_calls(store, recorder, &ids, retrying ? OUTCOME_WAITING : OUTCOME_DROPPED, at_ms);
-    SQL_RUN(store, "UPDATE orders SET done_ms = ?, calls = ? WHERE id = ?", INT(at_ms), INT(count),
-            INT(order->id));
-}
-
-int64_t orders_drop_long_dead(struct store *store, struct recorder *recorder, int64_t before_ms,
-                              int64_t at_ms)
-{
-    struct call_ids ids =
-        ids_from(store, SQL_QUERY(store,
-                                  "SELECT call_id FROM deaths INDEXED BY deaths_open"
-                                  " WHERE ended_ms IS NULL AND died_ms < ? LIMIT 1000",
-                                  INT(before_ms)));
-    if (!ids.list.count)
-        return 0;
-    recorder_flush(recorder);
-    const int64_t count = move_calls(store, recorder, &ids, OUTCOME_DROPPED, at_ms);
     SQL_RUN(store,
-            "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms, "
-            "dead_only,"
-            " done_ms, calls) VALUES (?1, 'drop', 'retry.keep_dead', 'all', 0, ?2, ?3, 1,"
-            " ?1, ?4)",
-            INT(at_ms), INT(NEVER), INT(before_ms), INT(count));
-    return count;
+            "UPDATE orders SET next_id = coalesce(?2, next_id), calls = coalesce(calls, 0) + ?3,"
+            " in_flight = in_flight + ?4, spared = spared + ?5, whole = whole + ?6,"
+            " taken_apart = taken_apart + ?7, done_ms = iif(?2 IS NULL, ?8, NULL),"
+            " pattern = iif(?2 IS NULL, substr(pattern, 1, 0), pattern) WHERE id = ?1",
+            INT(id), sql_int_unless(next_id, NEVER), INT(more.calls), INT(more.in_flight),
+            INT(more.spared), INT(more.whole), INT(more.taken_apart), INT(at_ms));
 }
 
-void orders_settle_crash(struct store *store, struct recorder *recorder, int64_t at_ms)
+void orders_find_long_dead(struct store *store, int64_t before_ms, struct slice limit,
+                           struct call_ids *ids)
 {
-    struct call_ids ids = ids_from(store, SQL_QUERY(store, "SELECT id FROM calls INDEXED BY"
-                                                           " calls_held WHERE outcome = 0"
-                                                           " AND queued = 0"));
-    move_calls(store, recorder, &ids, OUTCOME_FAILED, at_ms);
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT d.call_id, length(o.body) FROM deaths d"
+                                  " INDEXED BY deaths_open LEFT JOIN outbox o USING (call_id)"
+                                  " WHERE d.ended_ms IS NULL AND d.died_ms < ? LIMIT ?",
+                                  INT(before_ms), INT(limit.rows));
+    while (limit.bytes > 0 && sql_next(store, row)) {
+        *ARRAY_PUSH(&ids->list) = sql_int(row, 0);
+        limit.bytes -= sql_int(row, 1);
+    }
+}
 
-    ids = ids_from(store, SQL_QUERY(store, "UPDATE outbox SET unsure = 0, last_error ="
-                                           " 'the gateway stopped while this was in flight'"
-                                           " WHERE unsure RETURNING call_id"));
-    move_calls(store, recorder, &ids, OUTCOME_DEAD, at_ms);
+void orders_note_long_dead(struct store *store, int64_t count, int64_t before_ms, int64_t at_ms)
+{
+    if (SQL_RUN(store,
+                "UPDATE orders SET calls = calls + ?, before_ms = ?, done_ms = ?3"
+                " WHERE id = (SELECT max(id) FROM orders) AND given_by = '" ORDER_BY_KEEP_DEAD "'"
+                " AND at_ms > ?3 - ?4",
+                INT(count), INT(before_ms), INT(at_ms), INT(MS_PER_HOUR)))
+        return;
+    SQL_RUN(store,
+            "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
+            " dead_only, done_ms, calls)"
+            " VALUES (?1, 'drop', '" ORDER_BY_KEEP_DEAD "', 'all', 0, ?2, ?3, 1, ?1, ?4)",
+            INT(at_ms), INT(NEVER), INT(before_ms), INT(count));
 }

@@ -1,7 +1,10 @@
 #include "store/outbox.h"
 
 #include "base/clock.h"
+#include "base/mem.h"
 #include "store/rows.h"
+
+#include <stdlib.h>
 
 /* Rewriting a larger outbox would hold up the gateway's stop. */
 #define MAX_SCRUBBED_BYTES ((int64_t)64 << 20)
@@ -12,74 +15,254 @@ struct selection selection_of_all(void)
         .target = target_of(TARGET_ALL, ""), .last_id = NEVER, .before_ms = NEVER};
 }
 
-bool selection_has(const struct selection *selection, int64_t id, int64_t accepted_ms,
-                   const struct place *place)
+/* For a query whose FROM has `outbox o` and `calls c`. */
+#define OUTBOX_COLUMNS                                                                             \
+    "o.queued_ms, o.tries, o.retries, o.doubt, o.unsure, o.drop_wanted, o.credential, o.message,"  \
+    " o.request_id IS NOT NULL"
+#define QUEUED_COLUMNS                                                                             \
+    CALL_COLUMNS ", " OUTBOX_COLUMNS ", length(o.body), o.last_error,"                             \
+                 " iif(c.outcome = 3, (SELECT cause FROM main.deaths INDEXED BY deaths_by_call"    \
+                 "  WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
+
+enum {
+    OUTBOX_COLUMN_COUNT = 9,
+};
+
+/* The call has been read already. */
+static void read_outbox_columns(sqlite3_stmt *row, int first, struct queued_call *queued)
 {
-    return id >= selection->first_id && id <= selection->last_id &&
-           accepted_ms <= selection->before_ms && target_covers(&selection->target, place);
+    const int64_t doubt = sql_int(row, first + 3);
+    struct call_details *details = &queued->call.details;
+    queued->queued_ms = sql_int(row, first);
+    queued->progress = (struct progress){
+        .tries = (int32_t)sql_int(row, first + 1),
+        .retries = (int32_t)sql_int(row, first + 2),
+        .doubt = doubt >= DOUBT_UNDER_ID ? DOUBT_UNDER_ID
+                 : doubt                 ? DOUBT_WITHOUT_ID
+                                         : DOUBT_NONE,
+        .unsure = sql_int(row, first + 4),
+        .drop_wanted = sql_int(row, first + 5),
+    };
+    details->traits.credential = (uint16_t)sql_int(row, first + 6);
+    details->traits.message = (uint32_t)sql_int(row, first + 7);
+    details->id_slot =
+        sql_int(row, first + 8) ? creation_id_slot(queued->call.facts.method) : ID_NONE;
+}
+
+static void read_queued(sqlite3_stmt *row, struct queued_call *queued)
+{
+    enum {
+        FIRST = CALL_COLUMN_COUNT + OUTBOX_COLUMN_COUNT
+    };
+    row_read_call(row, &queued->call);
+    read_outbox_columns(row, CALL_COLUMN_COUNT, queued);
+    queued->body_bytes = sql_int(row, FIRST);
+    queued->last_error = sql_text(row, FIRST + 1);
+    queued->end_reason = queued->call.outcome == OUTCOME_DEAD
+                             ? end_reason_named(sql_text(row, FIRST + 2))
+                             : END_NONE;
+}
+
+struct outbox_search {
+    struct store *store;
+    const struct selection *selection;
+    struct pattern *pattern;
+    struct slice left;
+    queued_visitor *visit;
+    void *context;
+};
+
+static bool is_selected(const struct selection *selection, const struct stored_call *call)
+{
+    const bool is_dead = call->outcome == OUTCOME_DEAD;
+    if (is_dead ? selection->waiting_only : selection->dead_only)
+        return false;
+    if (call->accepted_ms < selection->after_ms || call->accepted_ms > selection->before_ms)
+        return false;
+    return target_covers(&selection->target, &call->facts.place) &&
+           strcasestr(call->details.sender.text, selection->sender.text);
+}
+
+static bool text_matches(const struct outbox_search *search, int64_t call_id)
+{
+    struct request *request = outbox_request(search->store, call_id).request;
+    struct message *message = request ? request_message(request) : NULL;
+    const bool matches = message && message_matches(message, search->pattern);
+    message_free(message);
+    free(request);
+    return matches;
+}
+
+/* Gives the id to go on from, or NEVER at the end of the range. */
+static int64_t search_range(struct outbox_search *search, int64_t first_id, int64_t last_id)
+{
+    sqlite3_stmt *row = SQL_QUERY(search->store,
+                                  "SELECT " QUEUED_COLUMNS
+                                  " FROM outbox o CROSS JOIN calls c ON c.id = o.call_id" CALL_JOINS
+                                  " WHERE o.call_id BETWEEN ? AND ? ORDER BY o.call_id",
+                                  INT(first_id), INT(last_id));
+    int64_t next_id = NEVER;
+    while (next_id == NEVER && sql_next(search->store, row)) {
+        struct queued_call queued;
+        read_queued(row, &queued);
+        if (search->left.rows-- <= 0 || search->left.bytes <= 0) {
+            next_id = queued.call.id;
+        } else if (is_selected(search->selection, &queued.call)) {
+            search->left.bytes -= queued.body_bytes;
+            if ((!search->pattern || text_matches(search, queued.call.id)) &&
+                !search->visit(search->context, &queued))
+                next_id = queued.call.id + 1;
+        }
+    }
+    sqlite3_reset(row);
+    return next_id;
+}
+
+static int64_t search_ids(struct outbox_search *search)
+{
+    const struct selection *selection = search->selection;
+    int64_t next_id = NEVER;
+    for (size_t i = 0; i < selection->id_count && next_id == NEVER; i++) {
+        const int64_t id = selection->ids[i];
+        if (id >= selection->first_id && id <= selection->last_id)
+            next_id = search_range(search, id, id);
+    }
+    return next_id;
+}
+
+int64_t outbox_slice(struct store *store, const struct selection *selection, struct slice limit,
+                     queued_visitor *visit, void *context)
+{
+    struct outbox_search search = {store, selection, NULL, limit, visit, context};
+    struct error wrong;
+    if (selection->pattern && !(search.pattern = pattern_new(selection->pattern, &wrong)))
+        return NEVER;
+    const int64_t next_id = selection->ids
+                                ? search_ids(&search)
+                                : search_range(&search, selection->first_id, selection->last_id);
+    pattern_free(search.pattern);
+    return next_id;
 }
 
 void outbox_each(struct store *store, const struct selection *selection, queued_visitor *visit,
                  void *context)
 {
-    enum {
-        FIRST = CALL_COLUMN_COUNT
-    };
+    outbox_slice(store, selection, (struct slice){NEVER, NEVER}, visit, context);
+}
+
+void outbox_members(struct store *store, int64_t merged_into, queued_visitor *visit, void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT " QUEUED_COLUMNS
+                                  " FROM calls c CROSS JOIN outbox o ON o.call_id = c.id" CALL_JOINS
+                                  " WHERE c.merged_into = ? AND c.outcome IN (0, 3) ORDER BY c.id",
+                                  INT(merged_into));
+    for (struct queued_call queued; sql_next(store, row);) {
+        read_queued(row, &queued);
+        if (!visit(context, &queued))
+            return;
+    }
+}
+
+/* Joining the names to each row would take most of the time. */
+static const char *cached_name(struct store *store, struct map *names, const char *query,
+                               int64_t id)
+{
+    char *name = map_get(names, &id, sizeof id);
+    if (!name) {
+        sqlite3_stmt *row = SQL_QUERY(store, query, INT(id));
+        name = mem_text(sql_next(store, row) ? sql_text(row, 0) : "");
+        map_put(names, &id, sizeof id, name);
+    }
+    return name;
+}
+
+void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context)
+{
+    static const char *const subject_query =
+        "SELECT substr(name, instr(name, '/') + 1) FROM subjects WHERE id = ?";
+    struct map subjects = {0}, methods = {0};
     sqlite3_stmt *row = SQL_QUERY(
         store,
-        "SELECT " CALL_COLUMNS ", o.queued_ms, o.tries, o.retries, o.unsure, o.last_error,"
-        " iif(c.outcome = 3, (SELECT cause FROM deaths INDEXED BY deaths_by_call"
-        "  WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
-        " FROM outbox o CROSS JOIN calls c ON c.id = o.call_id" CALL_JOINS
-        " WHERE o.call_id BETWEEN ? AND ? AND (c.outcome = 3 OR NOT ?) ORDER BY o.call_id",
-        INT(selection->first_id), INT(selection->last_id), INT(selection->dead_only));
-    while (sql_next(store, row)) {
-        struct queued_call queued = {
-            .queued_ms = sql_int(row, FIRST),
-            .progress = {(int32_t)sql_int(row, FIRST + 1), (int32_t)sql_int(row, FIRST + 2),
-                         sql_int(row, FIRST + 3)},
-            .last_error = sql_text(row, FIRST + 4),
-        };
-        const struct stored_call *call = &queued.call;
-        row_read_call(row, &queued.call);
-        if (call->outcome == OUTCOME_DEAD)
-            queued.end_reason = end_reason_named(sql_text(row, FIRST + 5));
-        if (selection_has(selection, call->id, call->accepted_ms, &call->facts.place) &&
-            !visit(context, &queued))
-            break;
+        "SELECT c.id, c.accepted_ms, c.project_id, c.space_id, c.method_id, c.quotas, c.user,"
+        " c.repeatable, c.urgent, c.merge_group, c.body_bytes, c.merged_into, " OUTBOX_COLUMNS
+        " FROM outbox o CROSS JOIN calls c ON c.id = o.call_id WHERE c.outcome = 0 ORDER BY "
+        "o.call_id");
+    struct queued_call queued = {.call.facts = {.writes = true, .queued = true}, .last_error = ""};
+    struct stored_call *call = &queued.call;
+    for (bool going = true; going && sql_next(store, row); going = visit(context, &queued)) {
+        call->id = sql_int(row, 0);
+        call->accepted_ms = sql_int(row, 1);
+        TEXT_COPY(call->facts.place.project,
+                  cached_name(store, &subjects, subject_query, sql_int(row, 2)));
+        TEXT_COPY(call->facts.place.space,
+                  cached_name(store, &subjects, subject_query, sql_int(row, 3)));
+        call->facts.method =
+            cached_name(store, &methods, "SELECT name FROM methods WHERE id = ?", sql_int(row, 4));
+        call->facts.quotas = row_read_quotas(row, 5);
+        call->facts.user = sql_int(row, 6);
+        call->facts.repeatable = sql_int(row, 7);
+        call->details.urgent = sql_int(row, 8);
+        struct merge_traits *traits = &call->details.traits;
+        traits->group = (uint32_t)sql_int(row, 9);
+        traits->kind = !traits->group ? MERGE_NEVER : sql_int(row, 10) ? MERGE_MESSAGE : MERGE_EDIT;
+        call->merged_into = sql_int(row, 11);
+        read_outbox_columns(row, 12, &queued);
     }
-    sqlite3_reset(row);
+    map_clear(&subjects, free);
+    map_clear(&methods, free);
 }
 
-struct request *outbox_request(struct store *store, int64_t call_id)
+struct kept_request outbox_request(struct store *store, int64_t call_id)
 {
     sqlite3_stmt *row = SQL_QUERY(
-        store, "SELECT verb, target, headers, body FROM outbox WHERE call_id = ?", INT(call_id));
-    if (!sql_next(store, row))
-        return NULL;
-    const void *body = sqlite3_column_blob(row, 3);
-    return request_new(sql_text(row, 0), sql_text(row, 1), sql_text(row, 2), body,
-                       (size_t)sqlite3_column_bytes(row, 3));
+        store, "SELECT verb, target, headers, body, request_id FROM outbox WHERE call_id = ?",
+        INT(call_id));
+    struct kept_request kept = {0};
+    if (sql_next(store, row) && *sql_text(row, 0) && *sql_text(row, 1) == '/') {
+        const void *body = sqlite3_column_blob(row, 3);
+        kept.request = request_new(sql_text(row, 0), sql_text(row, 1), sql_text(row, 2), body,
+                                   (size_t)sqlite3_column_bytes(row, 3));
+        TEXT_COPY(kept.id.text, sql_text(row, 4));
+    }
+    return kept;
 }
 
-void outbox_insert(struct store *store, int64_t call_id, const struct request *request,
-                   int64_t at_ms)
+void outbox_insert(struct store *store, int64_t call_id, const struct kept_request *kept,
+                   const struct merge_traits *traits, int64_t at_ms)
 {
+    const struct request *request = kept->request;
     SQL_RUN(store,
-            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body, request_id, "
+            "credential,"
+            " message) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
             INT(call_id), INT(at_ms), TEXT(request->verb), TEXT(request->target),
-            TEXT(request->headers), BLOB(request->body, request->body_size));
+            TEXT(request->headers), BLOB(request->body, request->body_size), TEXT(kept->id.text),
+            INT(traits->credential), INT(traits->message));
 }
 
-void outbox_update(struct store *store, int64_t call_id, struct progress progress,
-                   const char *last_error)
+static int64_t body_bytes(struct store *store, int64_t call_id)
+{
+    return SQL_INT(store, "SELECT length(body) FROM outbox WHERE call_id = ?", INT(call_id));
+}
+
+int64_t outbox_update(struct store *store, int64_t call_id, struct progress progress,
+                      const char *last_error)
 {
     SQL_RUN(store,
-            "UPDATE outbox SET tries = ?, retries = ?, unsure = ?,"
+            "UPDATE outbox SET tries = ?, retries = ?, doubt = ?, unsure = ?, drop_wanted = ?,"
             " last_error = coalesce(?, last_error) WHERE call_id = ?",
-            INT(progress.tries), INT(progress.retries), INT(progress.unsure), TEXT(last_error),
-            INT(call_id));
+            INT(progress.tries), INT(progress.retries), INT(progress.doubt), INT(progress.unsure),
+            INT(progress.drop_wanted), TEXT(last_error), INT(call_id));
+    return body_bytes(store, call_id);
+}
+
+void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms)
+{
+    SQL_RUN(store,
+            "INSERT OR IGNORE INTO outbox (call_id, queued_ms, verb, target, headers, body)"
+            " VALUES (?, ?, '', '', '', x'')",
+            INT(call_id), INT(at_ms));
 }
 
 void outbox_renew(struct store *store, int64_t call_id, int64_t at_ms)
@@ -88,9 +271,11 @@ void outbox_renew(struct store *store, int64_t call_id, int64_t at_ms)
             INT(at_ms), INT(call_id));
 }
 
-void outbox_erase(struct store *store, int64_t call_id)
+int64_t outbox_erase(struct store *store, int64_t call_id)
 {
+    const int64_t bytes = body_bytes(store, call_id);
     SQL_RUN(store, "DELETE FROM outbox WHERE call_id = ?", INT(call_id));
+    return bytes;
 }
 
 /*

@@ -1,52 +1,64 @@
 /* The requests of queued calls that are waiting or dead: the only place that holds secrets. */
 #pragma once
 
-#include "chat/request.h"
 #include "store/history.h"
-
-/* How far a queued call has got. */
-struct progress {
-    int32_t tries;
-    int32_t retries; /* those that count toward the limit */
-    bool unsure;     /* it is in flight and must not be repeated */
-};
 
 struct queued_call {
     struct stored_call call;
     int64_t queued_ms; /* expiry counts from here */
+    int64_t body_bytes;
     struct progress progress;
     const char *last_error;     /* empty if there is none; lasts only for the visit */
     enum end_reason end_reason; /* why it is dead */
 };
 
-/* Which queued calls a command means. */
+/* Which queued calls a command means: those that meet all of this. */
 struct selection {
     struct target target;
     int64_t first_id, last_id;
-    int64_t before_ms; /* accepted up to this instant */
-    bool dead_only;
+    const int64_t *ids; /* rising; NULL for any */
+    size_t id_count;
+    int64_t after_ms, before_ms; /* accepted in this range */
+    bool dead_only, waiting_only;
+    struct phrase sender; /* part of the sender's name, in any case */
+    const char *pattern;  /* tried on the message, as by message_matches; or NULL */
 };
 
+/* Gives false to stop. It may not start another visit of the outbox. */
 typedef bool queued_visitor(void *context, const struct queued_call *queued);
 
 struct selection selection_of_all(void);
-bool selection_has(const struct selection *selection, int64_t id, int64_t accepted_ms,
-                   const struct place *place);
 
-/* In the order of their ids. The visitor gives false to stop. */
+/* In the order of their ids. A wrong pattern selects nothing. */
 void outbox_each(struct store *store, const struct selection *selection, queued_visitor *visit,
                  void *context);
-/* NULL if it is not there. */
-struct request *outbox_request(struct store *store, int64_t call_id);
 
-void outbox_insert(struct store *store, int64_t call_id, const struct request *request,
-                   int64_t at_ms);
-/* A NULL `last_error` keeps the one before. */
-void outbox_update(struct store *store, int64_t call_id, struct progress progress,
-                   const char *last_error);
+/* A limit on the work of one step, counting the calls that are looked at and not selected too. */
+struct slice {
+    int64_t rows, bytes;
+};
+
+/* Likewise, within the limit. Gives the id to go on from, or NEVER at the end. */
+int64_t outbox_slice(struct store *store, const struct selection *selection, struct slice limit,
+                     queued_visitor *visit, void *context);
+/* The members of a merged message that are waiting or dead, in order. */
+void outbox_members(struct store *store, int64_t merged_into, queued_visitor *visit, void *context);
+/* The waiting calls, with only what is needed to send them. A million take about a second. */
+void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context);
+
+/* Its `request` is NULL if it is not there. */
+struct kept_request outbox_request(struct store *store, int64_t call_id);
+
+void outbox_insert(struct store *store, int64_t call_id, const struct kept_request *kept,
+                   const struct merge_traits *traits, int64_t at_ms);
+/* A NULL `last_error` keeps the one before. Gives the size of its body, which may be rewritten. */
+int64_t outbox_update(struct store *store, int64_t call_id, struct progress progress,
+                      const char *last_error);
+/* Puts an empty request in place of one that is missing, so that its call can still be listed. */
+void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms);
 /* Gives a dead call its full time and retries again. */
 void outbox_renew(struct store *store, int64_t call_id, int64_t at_ms);
-void outbox_erase(struct store *store, int64_t call_id);
-
+/* Gives the size of its body, all of which is overwritten. */
+int64_t outbox_erase(struct store *store, int64_t call_id);
 /* Clears the last traces of erased requests from the files. Call it outside any transaction. */
 bool outbox_scrub(struct store *store, struct error *error);

@@ -13,6 +13,9 @@
  */
 enum {
     MAX_PENDING_ROWS = 4096,
+    /* A caller chooses its own User-Agent, so there could be no end to them. */
+    MAX_SENDERS = 100000,
+    MAX_REMEMBERED_SENDERS = 4096,
 };
 
 struct call_row {
@@ -21,6 +24,10 @@ struct call_row {
     bool writes, repeatable, queued;
     enum outcome outcome;
     int64_t took_ms; /* -1 while waiting */
+    int64_t sender_id;
+    bool described, urgent;
+    struct merge_traits traits;
+    struct call_end end;
 };
 
 struct attempt_row {
@@ -33,6 +40,7 @@ struct recorder {
     struct store *store;
     struct ledger *ledger;
     struct map method_ids; /* by the address of the name */
+    struct map sender_ids;
     ARRAY(struct call_row) calls;
     ARRAY(struct attempt_row) attempts;
 };
@@ -51,21 +59,53 @@ void recorder_free(struct recorder *recorder)
         return;
     ledger_free(recorder->ledger);
     map_clear(&recorder->method_ids, free);
+    map_clear(&recorder->sender_ids, free);
     free(recorder->calls.items);
     free(recorder->attempts.items);
     free(recorder);
 }
 
+static const char *failure_of(enum outcome outcome, const struct call_end *end)
+{
+    return outcome == OUTCOME_FAILED && end->reason != END_NONE ? end_reason_name(end->reason)
+                                                                : NULL;
+}
+
+static const char *name_of(const struct call_end *end)
+{
+    return end->message_name.text[0] ? end->message_name.text : NULL;
+}
+
+#define PLAIN_CALL_COLUMNS                                                                         \
+    "id, accepted_ms, project_id, space_id, method_id, quotas, user, writes, repeatable, queued,"  \
+    " outcome, took_ms"
+#define PLAIN_CALL_VALUES(row)                                                                     \
+    INT((row)->id), INT((row)->accepted_ms), INT((row)->project_id),                               \
+        sql_int_unless((row)->space_id, 0), INT((row)->method_id), INT((row)->quotas),             \
+        sql_int_unless((row)->user, 0), INT((row)->writes), INT((row)->repeatable),                \
+        INT((row)->queued), INT((row)->outcome), sql_int_unless((row)->took_ms, -1)
+
+/* An import describes no call, and binding NULLs would be a tenth of its time. */
 static void write_call(struct store *store, const struct call_row *row)
 {
-    SQL_INSERT(
-        store,
-        "INSERT OR FAIL INTO calls (id, accepted_ms, project_id, space_id, method_id, quotas, user,"
-        " writes, repeatable, queued, outcome, took_ms)",
-        INT(row->id), INT(row->accepted_ms), INT(row->project_id), sql_int_unless(row->space_id, 0),
-        INT(row->method_id), INT(row->quotas), sql_int_unless(row->user, 0), INT(row->writes),
-        INT(row->repeatable), INT(row->queued), INT(row->outcome),
-        sql_int_unless(row->took_ms, -1));
+    if (!row->described) {
+        SQL_INSERT(store, "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS ")",
+                   PLAIN_CALL_VALUES(row));
+        return;
+    }
+    const struct message_size *size = &row->traits.size;
+    const bool sized = row->traits.kind == MERGE_MESSAGE;
+    SQL_INSERT(store,
+               "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS
+               ", sender_id, urgent, merge_group, text_bytes,"
+               " cards, body_bytes, merged_into, message_name, failure)",
+               PLAIN_CALL_VALUES(row), sql_int_unless(row->sender_id, 0), INT(row->urgent),
+               sql_int_unless((int32_t)row->traits.group, 0),
+               sql_int_unless(sized ? size->text_bytes : -1, -1),
+               sql_int_unless(sized ? size->cards : -1, -1),
+               sql_int_unless(sized ? size->body_bytes : -1, -1),
+               sql_int_unless(row->end.merged_into, 0), TEXT(name_of(&row->end)),
+               TEXT(failure_of(row->outcome, &row->end)));
 }
 
 static void write_attempt(struct store *store, const struct attempt_row *row)
@@ -150,6 +190,35 @@ void recorder_accept(struct recorder *recorder, int64_t call_id, const struct ca
     *ARRAY_PUSH(&recorder->calls) = row;
 }
 
+static int64_t sender_id(struct recorder *recorder, const char *name)
+{
+    int64_t *id = map_get_text(&recorder->sender_ids, name);
+    if (id)
+        return *id;
+    if (map_count(&recorder->sender_ids) == MAX_REMEMBERED_SENDERS)
+        map_clear(&recorder->sender_ids, free);
+    struct store *store = recorder->store;
+    id = mem_zeroed(sizeof *id);
+    *id = SQL_INT(store, "SELECT id FROM senders WHERE name = ?", TEXT(name));
+    if (!*id)
+        *id = SQL_INT(store,
+                      "INSERT INTO senders (name) VALUES (iif((SELECT max(id) FROM senders) >= ?2, "
+                      "'(others)', ?1))"
+                      " ON CONFLICT DO UPDATE SET name = name RETURNING id",
+                      TEXT(name), INT(MAX_SENDERS));
+    map_put_text(&recorder->sender_ids, name, id);
+    return *id;
+}
+
+void recorder_describe(struct recorder *recorder, const struct call_details *details)
+{
+    struct call_row *row = &recorder->calls.items[recorder->calls.count - 1];
+    row->described = true;
+    row->sender_id = details->sender.text[0] ? sender_id(recorder, details->sender.text) : 0;
+    row->urgent = details->urgent;
+    row->traits = details->traits;
+}
+
 void recorder_send(struct recorder *recorder, int64_t call_id, const struct place *place,
                    const struct stored_attempt *attempt)
 {
@@ -220,16 +289,40 @@ static int compare_call_id(const void *id, const void *row)
     return (a > b) - (a < b);
 }
 
-static void write_outcome(struct recorder *recorder, int64_t call_id, struct move move,
+static struct call_row *pending_call(struct recorder *recorder, int64_t call_id)
+{
+    return recorder->calls.count ? bsearch(&call_id, recorder->calls.items, recorder->calls.count,
+                                           sizeof(struct call_row), compare_call_id)
+                                 : NULL;
+}
+
+void recorder_merge(struct recorder *recorder, int64_t call_id, int64_t merged_into)
+{
+    struct call_row *pending = pending_call(recorder, call_id);
+    if (pending)
+        pending->end.merged_into = merged_into;
+    else
+        SQL_RUN(recorder->store, "UPDATE calls SET merged_into = ? WHERE id = ?",
+                sql_int_unless(merged_into, 0), INT(call_id));
+}
+
+void recorder_promote(struct recorder *recorder, int64_t call_id)
+{
+    struct call_row *pending = pending_call(recorder, call_id);
+    if (pending)
+        pending->urgent = true;
+    else
+        SQL_RUN(recorder->store, "UPDATE calls SET urgent = 1 WHERE id = ?", INT(call_id));
+}
+
+static void write_outcome(struct recorder *recorder, int64_t call_id, const struct move *move,
                           int64_t at_ms)
 {
-    struct call_row *pending = recorder->calls.count
-                                   ? bsearch(&call_id, recorder->calls.items, recorder->calls.count,
-                                             sizeof *pending, compare_call_id)
-                                   : NULL;
-    if (pending && move.from == OUTCOME_WAITING) {
-        pending->outcome = move.to;
+    struct call_row *pending = pending_call(recorder, call_id);
+    if (pending && move->from == OUTCOME_WAITING) {
+        pending->outcome = move->to;
         pending->took_ms = at_ms - pending->accepted_ms;
+        pending->end = move->end;
         return;
     }
     if (pending)
@@ -237,8 +330,10 @@ static void write_outcome(struct recorder *recorder, int64_t call_id, struct mov
     SQL_RUN(
         recorder->store,
         "UPDATE calls SET outcome = ?2, took_ms ="
-        " CASE WHEN ?2 = 0 THEN NULL ELSE coalesce(took_ms, ?3 - accepted_ms) END WHERE id = ?1",
-        INT(call_id), INT(move.to), INT(at_ms));
+        " CASE WHEN ?2 = 0 THEN NULL ELSE coalesce(took_ms, ?3 - accepted_ms) END,"
+        " merged_into = coalesce(?4, merged_into), message_name = ?5, failure = ?6 WHERE id = ?1",
+        INT(call_id), INT(move->to), INT(at_ms), sql_int_unless(move->end.merged_into, 0),
+        TEXT(name_of(&move->end)), TEXT(failure_of(move->to, &move->end)));
 }
 
 void recorder_move(struct recorder *recorder, int64_t call_id, const struct place *place,
@@ -247,13 +342,15 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
     const struct accounts accounts = ledger_open(recorder->ledger, place, at_ms);
     count_call(&accounts, move.from, -1, at_ms);
     count_call(&accounts, move.to, 1, at_ms);
-    write_outcome(recorder, call_id, move, at_ms);
+    for (size_t i = 0; i < accounts.count; i++)
+        accounts.tallies[i]->merged += move.to == OUTCOME_DELIVERED && move.end.merged_into;
+    write_outcome(recorder, call_id, &move, at_ms);
 
     if (move.to == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
                 "INSERT INTO deaths (call_id, died_ms, cause, status) VALUES (?, ?, ?, ?)",
-                INT(call_id), INT(at_ms), TEXT(end_reason_name(move.end_reason)),
-                sql_int_unless(move.status, 0));
+                INT(call_id), INT(at_ms), TEXT(end_reason_name(move.end.reason)),
+                sql_int_unless(move.end.status, 0));
     if (move.from == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
                 "UPDATE deaths INDEXED BY deaths_by_call SET ended_ms = ?"

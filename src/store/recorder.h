@@ -20,6 +20,11 @@ void recorder_flush(struct recorder *recorder);
 /* A call begins to wait. Ids must rise. */
 void recorder_accept(struct recorder *recorder, int64_t call_id, const struct call_facts *facts,
                      int64_t at_ms);
+/* Adds to what is recorded of the call that was just accepted. */
+void recorder_describe(struct recorder *recorder, const struct call_details *details);
+/* `merged_into` is 0 for a call that leaves its message. */
+void recorder_merge(struct recorder *recorder, int64_t call_id, int64_t merged_into);
+void recorder_promote(struct recorder *recorder, int64_t call_id);
 /* Uses the attempt's sent_ms, number and quotas. */
 void recorder_send(struct recorder *recorder, int64_t call_id, const struct place *place,
                    const struct stored_attempt *attempt);
@@ -29,8 +34,7 @@ void recorder_reply(struct recorder *recorder, int64_t call_id, const struct pla
 
 struct move {
     enum outcome from, to;
-    enum end_reason end_reason; /* these two say why, if it is now dead */
-    int32_t status;
+    struct call_end end; /* if it was waiting */
 };
 
 /* A call ends, or a dead one is retried or dropped. */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static quota_set read_quotas(sqlite3_stmt *row, int column)
+quota_set row_read_quotas(sqlite3_stmt *row, int column)
 {
     return (quota_set)sql_int(row, column) & (QUOTA_BIT(QUOTA_COUNT) - 1);
 }
@@ -16,7 +16,7 @@ void row_read_call(sqlite3_stmt *row, struct stored_call *call)
         .facts =
             {
                 .method = call_method_named(sql_text(row, 4)),
-                .quotas = read_quotas(row, 5),
+                .quotas = row_read_quotas(row, 5),
                 .user = sql_int(row, 6),
                 .writes = sql_int(row, 7),
                 .repeatable = sql_int(row, 8),
@@ -24,7 +24,20 @@ void row_read_call(sqlite3_stmt *row, struct stored_call *call)
             },
         .outcome = outcome < OUTCOME_COUNT ? (enum outcome)outcome : OUTCOME_FAILED,
         .ended_ms = sql_int_or(row, 11, NEVER),
+        .details.urgent = sql_int(row, 13),
+        .merged_into = sql_int(row, 18),
     };
+    if (sqlite3_column_type(row, 14) != SQLITE_NULL) {
+        struct merge_traits *traits = &call->details.traits;
+        traits->group = (uint32_t)sql_int(row, 14);
+        traits->size = (struct message_size){(int32_t)sql_int(row, 15), (int32_t)sql_int(row, 16),
+                                             (int32_t)sql_int(row, 17)};
+        traits->kind = traits->size.body_bytes ? MERGE_MESSAGE : MERGE_EDIT;
+    }
+    if (call->outcome == OUTCOME_FAILED)
+        call->failure = end_reason_named(sql_text(row, 20));
+    TEXT_COPY(call->details.sender.text, sql_text(row, 12));
+    TEXT_COPY(call->message_name.text, sql_text(row, 19));
     TEXT_COPY(call->facts.place.project, text_after(sql_text(row, 2), "projects/"));
     TEXT_COPY(call->facts.place.space, text_after(sql_text(row, 3), "spaces/"));
 }
@@ -43,7 +56,7 @@ void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visito
         const struct stored_attempt attempt = {
             .sent_ms = sql_int(rows, FIRST),
             .number = (int32_t)sql_int(rows, FIRST + 1),
-            .quotas = read_quotas(rows, FIRST + 2),
+            .quotas = row_read_quotas(rows, FIRST + 2),
             .latency_ms = sql_int_or(rows, FIRST + 3, -1),
             .status = (int32_t)sql_int_or(rows, FIRST + 4, -1),
             .cause = cause_named(sql_text(rows, FIRST + 5)),

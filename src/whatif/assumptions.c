@@ -103,6 +103,9 @@ void assumptions_list(const struct whatif_question *question, const struct rerun
     if (facts->controls)
         ASSUME(whatif, "Operators pause and throttle as they did (%s).",
                count_of((int64_t)facts->controls, "control").text);
+    if (facts->dropped)
+        ASSUME(whatif, "Operators drop the same calls at the same times (%s), if they still wait.",
+               count_of(facts->dropped, "call").text);
     if (facts->earlier)
         ASSUME(whatif, "Queues start empty, though the record has %s from before still waiting.",
                count_of(facts->earlier, "call").text);

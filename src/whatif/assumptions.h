@@ -14,6 +14,7 @@ struct rerun_facts {
     const struct config *quotas; /* of the model of Google */
     size_t controls;             /* taken over from the record */
     int64_t unfinished;          /* still waiting where the record ends */
+    int64_t dropped;             /* by operators, while they waited */
     bool has_latency;
     bool coarse_times; /* a log gave them only to the minute */
 };

@@ -2,46 +2,135 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "model/model.h"
-#include "model/pacing.h"
-#include "store/recorder.h"
+#include "journal/recovery.h"
+#include "store/record.h"
+#include "store/settings.h"
 
 #include <stdlib.h>
 
 #define SAMPLE_STEP_US ((int64_t)SAMPLE_STEP_MS * US_PER_MS)
 #define SEED 429
 
-/* A call has one event ahead of it at most, and its stage says which. */
-enum stage {
-    STAGE_WAITING,   /* for a relayed call, the end of its hold */
-    STAGE_OUTBOUND,  /* its arrival at Google */
-    STAGE_RETURNING, /* the reply's arrival */
+/* A call has at most one event of each kind ahead of it. */
+enum event_type {
+    EVENT_ARRIVAL, /* of its attempt at Google */
+    EVENT_REPLY,
+    EVENT_DROP_ORDER,
 };
 
-struct call {
-    struct engine_call paced;
+struct simulation_event {
+    struct heap_node node;
+    enum event_type type;
+    struct running_call *call;
+};
+
+struct running_call {
+    int64_t id;
     struct simulated_call given;
-    enum stage stage;
-    struct heap_node event;
-    struct attempt *attempt;
-    struct reply reply;
+    struct simulation_event flight, drop;
+    struct outgoing *outgoing;
+    struct attempt_report report;
     int64_t http_429;
 };
 
 struct simulation {
     struct simulation_setup setup;
-    struct engine *engine;
+    struct core *core;
     struct recorder *recorder; /* NULL if the run is not recorded */
+    struct map calls;          /* that have not ended, by id */
     struct heap events;
+    ARRAY(struct change) awaited;
     int64_t now_us;
     int64_t sample_us; /* of the next; NEVER while all is quiet */
-    int64_t last_id, unfinished;
     bool lanes_busy;
 };
 
-static int64_t now_ms(const struct simulation *simulation)
+static struct instant now(void *context)
 {
-    return simulation->now_us / US_PER_MS;
+    const struct simulation *simulation = context;
+    return (struct instant){simulation->now_us, simulation->now_us / US_PER_MS};
+}
+
+static struct running_call *find(const struct simulation *simulation, int64_t id)
+{
+    return map_get(&simulation->calls, &id, sizeof id);
+}
+
+static void end_call(struct simulation *simulation, const struct change *change)
+{
+    struct running_call *call = find(simulation, change->call_id);
+    const struct call_result result = {&change->facts.place,
+                                       outcome_of_end(change->end.reason, change->facts.queued),
+                                       call->given.at_ms, change->at_ms, call->http_429};
+    if (simulation->setup.observe)
+        simulation->setup.observe(simulation->setup.context, &result);
+    heap_remove(&simulation->events, &call->drop.node);
+    map_remove(&simulation->calls, &call->id, sizeof call->id);
+    free(call);
+}
+
+/* There is no outbox here, so what concerns only that is left out. */
+static void record(void *context, const struct change *change)
+{
+    struct simulation *simulation = context;
+    if (simulation->recorder && change->kind != CHANGE_PROGRESS)
+        journal_write_change(simulation->setup.store, simulation->recorder, change);
+    if (change->awaited)
+        *ARRAY_PUSH(&simulation->awaited) = *change;
+    if (change->kind == CHANGE_END)
+        end_call(simulation, change);
+}
+
+static bool has_room(void *context)
+{
+    (void)context;
+    return true;
+}
+
+static size_t fit(void *context, const int64_t *ids, size_t count, struct message_size limits,
+                  struct message_size *size)
+{
+    size_t fitted = 0;
+    *size = (struct message_size){0};
+    while (fitted < count &&
+           message_size_add(size, find(context, ids[fitted])->given.details.traits.size, limits))
+        fitted++;
+    return fitted;
+}
+
+static void fly_one_way(struct simulation *simulation, struct running_call *call,
+                        enum event_type type)
+{
+    call->flight.type = type;
+    heap_set(&simulation->events, &call->flight.node,
+             simulation->now_us + call->given.latency_ms * US_PER_MS / 2);
+}
+
+static enum end_reason start_flight(void *context, struct outgoing *outgoing)
+{
+    struct simulation *simulation = context;
+    struct running_call *call = find(simulation, outgoing->ids[0]);
+    call->outgoing = outgoing;
+    call->report.flight.left_us = simulation->now_us;
+    fly_one_way(simulation, call, EVENT_ARRIVAL);
+    return END_NONE;
+}
+
+static void answer(void *context, void *caller, const struct answer *answer)
+{
+    (void)context, (void)caller, (void)answer;
+}
+
+/* Every commit succeeds, and takes no time. */
+static void advance(struct simulation *simulation)
+{
+    core_advance(simulation->core);
+    for (size_t i = 0; i < simulation->awaited.count; i++) {
+        const struct change change = simulation->awaited.items[i];
+        core_recorded(simulation->core, &change, true);
+        core_advance(simulation->core);
+    }
+    simulation->awaited.count = 0;
 }
 
 static void start_recording(struct simulation *simulation)
@@ -49,7 +138,7 @@ static void start_recording(struct simulation *simulation)
     const struct simulation_setup *setup = &simulation->setup;
     record_set_span(setup->store, setup->from_ms, setup->from_ms - 1);
     run_start(setup->store, setup->from_ms, "");
-    model_save_settings(setup->store, setup->from_ms, setup->config);
+    settings_save(setup->store, setup->from_ms, setup->config);
     for (size_t i = 0; setup->controls && i < setup->controls->list.count; i++) {
         struct control control = setup->controls->list.items[i];
         control_insert(setup->store, &control);
@@ -66,162 +155,80 @@ static void start_recording(struct simulation *simulation)
 
 struct simulation *simulation_new(const struct simulation_setup *setup)
 {
-    const struct engine_settings settings = pacing_settings(setup->config);
+    static const struct core_driver driver = {now,          record, has_room, fit,
+                                              start_flight, answer, NULL};
     struct simulation *simulation = mem_zeroed(sizeof *simulation);
     *simulation = (struct simulation){
         .setup = *setup,
-        .engine = engine_new(&settings, SEED),
+        .core = core_new(&(struct core_setup){&driver, simulation, setup->config, 0, SEED}),
         .now_us = setup->from_ms * US_PER_MS,
         .sample_us = NEVER,
     };
     if (setup->controls)
-        pacing_set_controls(simulation->engine, setup->controls, setup->from_ms,
-                            simulation->now_us);
+        recovery_set_controls(simulation->core, setup->controls);
     if (setup->store)
         start_recording(simulation);
     return simulation;
 }
 
-/* For a call that the engine has let go of. */
-static void end_call(struct simulation *simulation, struct call *call, struct move move)
+/* Google rejects a merged message for any member that it would have rejected alone. */
+static int32_t status_for(const struct simulation *simulation, const struct outgoing *outgoing)
 {
-    const struct place *place = &call->given.facts.place;
-    if (simulation->recorder)
-        recorder_move(simulation->recorder, call->paced.id, place, move, now_ms(simulation));
-    if (simulation->setup.observe)
-        simulation->setup.observe(simulation->setup.context,
-                                  &(struct call_result){place, move.to, call->given.at_ms,
-                                                        now_ms(simulation), call->http_429});
-    heap_remove(&simulation->events, &call->event);
-    simulation->unfinished--;
-    free(call);
+    int32_t status = 200;
+    for (size_t i = 0; i < outgoing->id_count && status == 200; i++)
+        status = find(simulation, outgoing->ids[i])->given.status;
+    return status;
 }
 
-static struct move move_by_end(const struct call *call, enum end_reason end_reason)
+static void handle_event(struct simulation *simulation, struct simulation_event *event)
 {
-    return (struct move){OUTCOME_WAITING, outcome_of_end(end_reason, call->given.facts.queued),
-                         end_reason, call->reply.status};
-}
-
-static bool expire(void *context, struct engine_call *paced)
-{
-    struct simulation *simulation = context;
-    struct call *call = OWNER_OF(paced, struct call, paced);
-    engine_remove(simulation->engine, paced, simulation->now_us);
-    end_call(simulation, call, move_by_end(call, END_EXPIRED));
-    return true;
-}
-
-static bool drop(void *context, struct engine_call *paced)
-{
-    struct simulation *simulation = context;
-    engine_remove(simulation->engine, paced, simulation->now_us);
-    end_call(simulation, OWNER_OF(paced, struct call, paced),
-             (struct move){.from = OUTCOME_WAITING, .to = OUTCOME_DROPPED});
-    return true;
-}
-
-static void wait_in_lane(struct simulation *simulation, struct call *call)
-{
-    const int64_t held_until_us =
-        call->paced.queued_us + simulation->setup.config->gateway.hold_ms * US_PER_MS;
-    call->stage = STAGE_WAITING;
-    if (!call->given.facts.queued)
-        heap_set(&simulation->events, &call->event, max_i64(held_until_us, simulation->now_us));
-}
-
-static struct stored_attempt attempt_as_stored(const struct call *call)
-{
-    return (struct stored_attempt){
-        .sent_ms = call->attempt->sent_us / US_PER_MS,
-        .number = call->paced.tries,
-        .quotas = call->attempt->quotas,
-        .latency_ms = call->given.latency_ms,
-    };
-}
-
-static void fly_one_way(struct simulation *simulation, struct call *call, enum stage stage)
-{
-    call->stage = stage;
-    heap_set(&simulation->events, &call->event,
-             simulation->now_us + call->given.latency_ms * US_PER_MS / 2);
-}
-
-static void send_all_that_may_go(struct simulation *simulation)
-{
-    for (struct attempt *attempt;
-         (attempt = engine_next(simulation->engine, simulation->now_us));) {
-        struct call *call = OWNER_OF(attempt->call, struct call, paced);
-        call->attempt = attempt;
-        const struct stored_attempt stored = attempt_as_stored(call);
-        if (simulation->recorder)
-            recorder_send(simulation->recorder, call->paced.id, &call->given.facts.place, &stored);
-        fly_one_way(simulation, call, STAGE_OUTBOUND);
+    struct running_call *call = event->call;
+    heap_remove(&simulation->events, &event->node);
+    switch (event->type) {
+    case EVENT_ARRIVAL:
+        call->report.reply =
+            google_answer(simulation->setup.google, &call->given.facts,
+                          status_for(simulation, call->outgoing), simulation->now_us);
+        fly_one_way(simulation, call, EVENT_REPLY);
+        break;
+    case EVENT_REPLY: {
+        struct attempt_report report = call->report;
+        report.flight.replied_us = simulation->now_us;
+        call->http_429 += report.reply.status == 429;
+        core_attempt_ended(simulation->core, call->outgoing, &report);
+        break;
+    }
+    case EVENT_DROP_ORDER: {
+        const struct call_facts facts = call->given.facts;
+        core_drop(simulation->core, &facts, call->id, false);
+        break;
+    }
     }
 }
 
-static void take_reply(struct simulation *simulation, struct call *call)
-{
-    struct stored_attempt stored = attempt_as_stored(call);
-    const struct flight flight = {call->attempt->sent_us, simulation->now_us};
-    const struct ruling ruling =
-        engine_finish(simulation->engine, call->attempt, &call->reply, flight, simulation->now_us);
-    stored.status = call->reply.status;
-    stored.cause = cause_of_reply(&call->reply);
-    stored.detail = call->reply.code;
-    stored.backoff = ruling.backoff;
-    call->http_429 += stored.status == 429;
-    if (simulation->recorder)
-        recorder_reply(simulation->recorder, call->paced.id, &call->given.facts.place, &stored,
-                       now_ms(simulation));
-    if (ruling.end_reason == END_NONE)
-        wait_in_lane(simulation, call);
-    else
-        end_call(simulation, call, move_by_end(call, ruling.end_reason));
-}
-
-static void handle_event(struct simulation *simulation, struct call *call)
-{
-    heap_remove(&simulation->events, &call->event);
-    switch (call->stage) {
-    case STAGE_WAITING:
-        expire(simulation, &call->paced);
-        break;
-    case STAGE_OUTBOUND:
-        call->reply = google_answer(simulation->setup.google, &call->given.facts,
-                                    call->given.status, simulation->now_us);
-        fly_one_way(simulation, call, STAGE_RETURNING);
-        break;
-    case STAGE_RETURNING:
-        take_reply(simulation, call);
-        break;
-    }
-}
-
-static void note_lane(void *context, const struct place *place,
-                      const struct lane_status *lane_status)
+static void note_lane(void *context, const struct place *place, const struct lane_status *status)
 {
     struct simulation *simulation = context;
     simulation->lanes_busy = true;
     if (simulation->recorder)
-        recorder_survey(simulation->recorder, place, lane_status, now_ms(simulation));
+        recorder_survey(simulation->recorder, place, status, now(simulation).ms);
 }
 
 static void take_sample(struct simulation *simulation)
 {
     simulation->lanes_busy = false;
-    engine_each_expired(simulation->engine, simulation->now_us, expire, simulation);
-    engine_survey(simulation->engine, simulation->now_us, now_ms(simulation), note_lane,
+    core_expire(simulation->core, INT32_MAX);
+    engine_survey(core_engine(simulation->core), simulation->now_us, now(simulation).ms, note_lane,
                   simulation);
     if (simulation->recorder)
-        recorder_sample(simulation->recorder, now_ms(simulation));
+        recorder_sample(simulation->recorder, now(simulation).ms);
     simulation->sample_us = simulation->lanes_busy ? simulation->now_us + SAMPLE_STEP_US : NEVER;
 }
 
 static int64_t next_event_us(const struct simulation *simulation)
 {
     const struct heap_node *event = heap_first(&simulation->events);
-    return min_i64(event ? event->key : NEVER, engine_wake_us(simulation->engine));
+    return min_i64(event ? event->key : NEVER, core_wake_us(simulation->core));
 }
 
 /* Does the next thing, unless it comes at or after `before_us`. A sample follows its instant. */
@@ -234,10 +241,10 @@ static bool step(struct simulation *simulation, int64_t before_us)
     simulation->now_us = next_us;
     struct heap_node *event = heap_first(&simulation->events);
     if (event && event->key <= next_us)
-        handle_event(simulation, OWNER_OF(event, struct call, event));
+        handle_event(simulation, OWNER_OF(event, struct simulation_event, node));
     else if (event_us > next_us)
         take_sample(simulation);
-    send_all_that_may_go(simulation);
+    advance(simulation);
     return true;
 }
 
@@ -258,34 +265,39 @@ void simulation_call(struct simulation *simulation, const struct simulated_call 
     run_until(simulation, given->at_ms * US_PER_MS);
     simulation->sample_us = min_i64(simulation->sample_us, next_sample_us(simulation->now_us));
 
-    struct call *call = mem_zeroed(sizeof *call);
+    struct running_call *call = mem_zeroed(sizeof *call);
     call->given = *given;
-    call->paced = (struct engine_call){
-        .id = ++simulation->last_id, .accepted_ms = given->at_ms, .queued_us = simulation->now_us};
-    simulation->unfinished++;
-    if (simulation->recorder)
-        recorder_accept(simulation->recorder, call->paced.id, &given->facts, now_ms(simulation));
-    engine_add(simulation->engine, &call->paced, &given->facts, simulation->now_us);
-    wait_in_lane(simulation, call);
-    send_all_that_may_go(simulation);
+    call->flight.call = call;
+    call->drop = (struct simulation_event){.type = EVENT_DROP_ORDER, .call = call};
+    call->id =
+        core_call_id(core_submit(simulation->core, &(struct submission){.facts = &given->facts,
+                                                                        .details = given->details,
+                                                                        .caller = simulation}));
+    map_put(&simulation->calls, &call->id, sizeof call->id, call);
+    if (given->dropped_ms)
+        heap_set(&simulation->events, &call->drop.node, given->dropped_ms * US_PER_MS);
+    advance(simulation);
 }
 
 int64_t simulation_finish(struct simulation *simulation, int64_t until_ms)
 {
-    while (simulation->unfinished && next_event_us(simulation) < NEVER)
+    while (map_count(&simulation->calls) && next_event_us(simulation) < NEVER)
         step(simulation, NEVER);
     run_until(simulation, next_sample_us(max_i64(simulation->now_us + 1, until_ms * US_PER_MS)));
-    engine_each_waiting(simulation->engine, drop, simulation);
+    struct running_call *call;
+    MAP_EACH (call, &simulation->calls)
+        handle_event(simulation, &call->drop);
     take_sample(simulation);
 
-    const int64_t end_ms = now_ms(simulation);
+    const int64_t end_ms = now(simulation).ms;
     if (simulation->recorder) {
         recorder_flush(simulation->recorder);
         run_beat(simulation->setup.store, end_ms, 0, true);
     }
     recorder_free(simulation->recorder);
-    engine_free(simulation->engine);
+    core_free(simulation->core);
     heap_release(&simulation->events);
+    free(simulation->awaited.items);
     free(simulation);
     return end_ms;
 }

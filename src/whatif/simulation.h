@@ -1,5 +1,5 @@
 /*
- * A gateway with no network: the real engine, on a virtual clock, against a model of Google.
+ * A gateway with no network: the real core, on a virtual clock, against a model of Google.
  * The same setup and calls always give the same run.
  *
  *     simulation = simulation_new(&setup);
@@ -17,7 +17,9 @@ struct simulated_call {
     int64_t at_ms;
     struct call_facts facts;
     int64_t latency_ms; /* of each of its attempts */
-    int32_t status;     /* Google's answer when no limit is in the way: 200, or a final refusal */
+    int32_t status;     /* Google's answer when no limit is in the way: 200, or a rejection */
+    struct call_details details;
+    int64_t dropped_ms; /* when an operator drops it, if it still waits; 0 for never */
 };
 
 /* What became of one call. */

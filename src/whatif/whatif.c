@@ -1,6 +1,7 @@
 #include "whatif/whatif.h"
 
 #include "base/random.h"
+#include "store/activity.h"
 #include "store/imports.h"
 #include "store/tally.h"
 #include "whatif/assumptions.h"
@@ -13,6 +14,7 @@ enum {
 
 struct rerun {
     struct whatif *whatif;
+    struct store *store;
     struct simulation *simulation;
     int64_t history_to_ms;
     struct stored_call call; /* whose attempts are being read; its id is 0 before the first */
@@ -29,6 +31,21 @@ static void observe(void *context, const struct call_result *result)
     comparison_add(&whatif->comparison, SIDE_SIMULATED, result);
 }
 
+static bool note_death(void *died_ms, const struct stored_call *call, const struct death *death)
+{
+    (void)call;
+    *(int64_t *)died_ms = death->died_ms;
+    return true;
+}
+
+/* Then it was dropped as a dead call, which held up nothing. */
+static bool died_first(const struct rerun *rerun, const struct stored_call *call)
+{
+    int64_t died_ms = 0;
+    deaths_of_call(rerun->store, call->id, note_death, &died_ms);
+    return died_ms >= call->ended_ms;
+}
+
 static void pass_call_on(struct rerun *rerun)
 {
     const struct stored_call *call = &rerun->call;
@@ -39,8 +56,12 @@ static void pass_call_on(struct rerun *rerun)
                                          ended_ms, rerun->http_429};
     comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
 
-    struct simulated_call again = {call->accepted_ms, call->facts, rerun->latency_ms,
-                                   rerun->status};
+    struct simulated_call again = {call->accepted_ms, call->facts,   rerun->latency_ms,
+                                   rerun->status,     call->details, 0};
+    if (call->outcome == OUTCOME_DROPPED && !died_first(rerun, call)) {
+        again.dropped_ms = call->ended_ms;
+        rerun->facts.dropped++;
+    }
     if (rerun->whatif->from_logs) {
         again.facts.queued = again.facts.writes;
         again.latency_ms += random_between(&rerun->random, 0, ASSUMED_JITTER_MS);
@@ -124,6 +145,7 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
     struct controls controls = {0};
     struct rerun rerun = {
         .whatif = whatif,
+        .store = store,
         .history_to_ms = present.at_ms,
         .latency_ms = ASSUMED_LATENCY_MS,
         .facts = {.earlier = waiting_before(store, span.from_ms),

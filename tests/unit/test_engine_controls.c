@@ -90,7 +90,7 @@ static void a_queued_call_expires_by_the_time_that_it_was_not_paused(void **stat
 {
     (void)state;
     struct world *world = world_new(1);
-    world->settings.expire_after_ms = 10 * MS_PER_S;
+    world->expire_after_ms = 10 * MS_PER_S;
     world_limit(world, "all", QUOTA_SPACE_WRITES, "1/h");
     const struct world_call *paused = world_post(world, "webhooks", "A", 2);
     const struct world_call *unpaused = world_post(world, "webhooks", "B", 2);

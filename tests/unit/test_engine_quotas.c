@@ -61,7 +61,7 @@ static void disturb(struct world *world)
     else if (choice < 3)
         world_control(world, targets[pick(world, COUNT_OF(targets))],
                       throttles[pick(world, COUNT_OF(throttles))], SECONDS(1 + pick(world, 9)));
-    else if (choice < 10 && call->engine.lane && !call->engine.in_flight)
+    else if (choice < 10 && call->end_reason == END_NONE && !call->engine.in_flight)
         world_withdraw(world, call);
     else if (choice < 15)
         world->fault = (struct world_fault){

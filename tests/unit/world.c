@@ -22,7 +22,8 @@ struct world *world_new(uint64_t seed)
     world->way_in = world->way_back = (struct span){MILLISECONDS(20), MILLISECONDS(60)};
     world->oversleep = (struct span){0, MILLISECONDS(2)};
     world->limits = limits_new();
-    world->settings = (struct engine_settings){world->limits, 64 * MS_PER_S, 20, MS_PER_DAY, true};
+    world->settings = (struct engine_settings){world->limits, 64 * MS_PER_S, 20, 0, true};
+    world->expire_after_ms = MS_PER_DAY;
     world->engine = engine_new(&world->settings, ~seed);
     return world;
 }

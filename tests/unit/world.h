@@ -56,6 +56,7 @@ struct world {
     struct engine *engine;
     struct limits *limits;
     struct engine_settings settings; /* world_configure applies a change */
+    int64_t expire_after_ms;
     ARRAY(struct engine_control) controls;
     ARRAY(struct world_call *) calls;
     ARRAY(struct world_attempt *) attempts; /* in the order sent */

@@ -13,7 +13,7 @@ static int64_t draw_us(struct world *world, struct span span)
 static void end_call(struct world *world, struct world_call *call, enum end_reason end_reason)
 {
     assert_int_equal(call->end_reason, END_NONE);
-    assert_null(call->engine.lane);
+    assert_false(call->engine.in_flight);
     call->end_reason = end_reason;
     call->ended_us = world->now_us;
     world->unfinished--;
@@ -23,6 +23,12 @@ void world_withdraw(struct world *world, struct world_call *call)
 {
     engine_remove(world->engine, &call->engine, world->now_us);
     end_call(world, call, END_EXPIRED);
+}
+
+static int64_t allowed_us(void *world, const struct place *place)
+{
+    (void)place;
+    return ((struct world *)world)->expire_after_ms * US_PER_MS;
 }
 
 static bool expire(void *world, struct engine_call *call)
@@ -60,7 +66,9 @@ static void send_what_may_go(struct world *world)
         struct world_attempt *attempt = mem_zeroed(sizeof *attempt);
         *attempt = (struct world_attempt){.call = call,
                                           .sent_us = world->now_us,
-                                          .record_first = flying->record_first,
+                                          .record_first =
+                                              flying->record_first ||
+                                              (flying->call->queued && !flying->call->repeatable),
                                           .flying = flying};
         *ARRAY_PUSH(&world->attempts) = attempt;
         heap_set(&world->events, &attempt->event, world->now_us + draw_us(world, world->way_in));
@@ -98,13 +106,13 @@ static void advance(struct world *world, struct world_attempt *attempt)
     if (!attempt->flying)
         return;
     const struct flight flight = {attempt->sent_us, world->now_us};
-    const struct ruling ruling =
+    const struct attempt_end end =
         engine_finish(world->engine, attempt->flying, &attempt->reply, flight, world->now_us);
     attempt->flying = NULL;
     attempt->ended_us = world->now_us;
-    attempt->backoff = ruling.backoff;
-    if (ruling.end_reason != END_NONE)
-        end_call(world, attempt->call, ruling.end_reason);
+    attempt->backoff = end.backoff;
+    if (end.end_reason != END_NONE)
+        end_call(world, attempt->call, end.end_reason);
 }
 
 static void step(struct world *world, int64_t until_us)
@@ -125,7 +133,7 @@ static void step(struct world *world, int64_t until_us)
         world->rival_us += world->rival_every_us + draw_us(world, (struct span){-5000, 5000});
     }
     if (world->survey_us == world->now_us) {
-        engine_each_expired(world->engine, world->now_us, expire, world);
+        engine_each_expired(world->engine, world->now_us, allowed_us, expire, world);
         world_lane_status(world, "all");
         world->survey_us += SURVEY_EVERY_US;
     }

@@ -1,0 +1,277 @@
+/* Taking calls in, and what time and callers do to them. */
+#include "core/attempt.h"
+#include "core/merging.h"
+
+#include <stdlib.h>
+
+static struct engine_settings engine_settings_of(const struct core_setup *setup)
+{
+    return (struct engine_settings){
+        .limits = setup->config->limits,
+        .max_backoff_ms = setup->config->retry.max_backoff_ms,
+        .max_retries = setup->config->retry.max_retries,
+        .max_project_attempts = setup->max_project_attempts,
+        .adaptive = setup->config->retry.adaptive,
+    };
+}
+
+struct core *core_new(const struct core_setup *setup)
+{
+    const struct engine_settings settings = engine_settings_of(setup);
+    struct core *core = mem_zeroed(sizeof *core);
+    core->setup = *setup;
+    core->engine = engine_new(&settings, setup->seed);
+    return core;
+}
+
+static bool forget_waiting(void *context, struct engine_call *call)
+{
+    struct core *core = context;
+    engine_remove(core->engine, call, core_now(core).us);
+    call_forget(core, call_of(call));
+    return true;
+}
+
+void core_free(struct core *core)
+{
+    if (!core)
+        return;
+    struct call *call;
+    MAP_EACH (call, &core->active) {
+        if (call->activity->attempt)
+            engine_cancel(core->engine, call->activity->attempt, core_now(core).us);
+        else if (call->state != CALL_WAITING)
+            call_forget(core, call);
+    }
+    engine_each_waiting(core->engine, forget_waiting, core);
+    engine_free(core->engine);
+    heap_release(&core->deadlines);
+    map_clear(&core->halvings, free);
+    free(core);
+}
+
+void core_configure(struct core *core, const struct config *config)
+{
+    const struct config *old = core->setup.config;
+    core->edition +=
+        old->merge.after_ms != NEVER || map_count(&old->overrides) || !old->retry.add_request_id;
+    core->setup.config = config;
+    const struct engine_settings settings = engine_settings_of(&core->setup);
+    engine_configure(core->engine, &settings, core_now(core).us);
+}
+
+struct instant core_now(const struct core *core)
+{
+    return core->setup.driver->now(core->setup.context);
+}
+
+struct engine *core_engine(const struct core *core)
+{
+    return core->engine;
+}
+
+void core_skip_ids(struct core *core, int64_t last_id)
+{
+    core->last_id = max_i64(core->last_id, last_id);
+}
+
+int64_t core_call_id(const struct call *call)
+{
+    return call->engine.id;
+}
+
+static void set_deadline(struct core *core, struct call *call, int64_t from_us, int64_t wait_ms)
+{
+    heap_set(&core->deadlines, &call->activity->deadline, from_us + wait_ms * US_PER_MS);
+}
+
+struct call *core_submit(struct core *core, const struct submission *submission)
+{
+    const struct call_facts *facts = submission->facts;
+    const struct instant now = core_now(core);
+    struct call *call = call_new(core, ++core->last_id, facts, &submission->details);
+    call->engine.accepted_ms = now.ms;
+    call->engine.queued_us = now.us;
+    struct activity *activity = call_activity(core, call);
+    activity->facts = *facts;
+    activity->caller = submission->caller;
+    activity->wait = submission->wait;
+    activity->wait_ms = submission->wait_ms;
+    core->callers++;
+
+    struct change change = {.kind = CHANGE_ACCEPT,
+                            .durability = facts->queued ? DURABLE_SYNCED : DURABLE_LATER,
+                            .awaited = facts->queued,
+                            .at_ms = now.ms,
+                            .facts = *facts,
+                            .accept = {submission->details, submission->request}};
+    change.facts.repeatable |= call->id_slot != ID_NONE && core->setup.config->retry.add_request_id;
+    call_record(core, call, &change);
+    if (!facts->queued) {
+        call_move(call, CALL_WAITING);
+        engine_add(core->engine, &call->engine, facts, now.us);
+        set_deadline(core, call, now.us, core->setup.config->gateway.hold_ms);
+    }
+    return call;
+}
+
+static void give_receipt(struct core *core, struct call *call)
+{
+    call_answer(core, call, (struct answer){.kind = ANSWER_RECEIPT});
+    call_tidy(core, call);
+}
+
+static struct call *find_active(const struct core *core, int64_t id)
+{
+    return map_get(&core->active, &id, sizeof id);
+}
+
+static void finish_storing(struct core *core, struct call *call)
+{
+    const int64_t id = call->engine.id;
+    if (call->drop_wanted) {
+        call_end(core, call, (struct call_end){.reason = END_DROPPED}, NULL);
+        return;
+    }
+    call_move(call, CALL_WAITING);
+    engine_add(core->engine, &call->engine, &call->activity->facts, core_now(core).us);
+    attempts_start(core);
+
+    /* It has ended by now if its request could not be made. */
+    call = find_active(core, id);
+    if (!call)
+        return;
+    const struct activity *activity = call->activity;
+    const bool went_alone = activity->attempt && !activity->members.count;
+    if (activity->gave_up || core->stopping)
+        give_receipt(core, call);
+    else if (activity->wait == WAIT_AS_ASKED)
+        set_deadline(core, call, call->engine.queued_us, activity->wait_ms);
+    else if (activity->wait == WAIT_IF_FIRST && went_alone)
+        set_deadline(core, call, core_now(core).us, core->setup.config->gateway.reply_wait_ms);
+    else
+        give_receipt(core, call);
+}
+
+void core_recorded(struct core *core, const struct change *change, bool stored)
+{
+    struct call *call = find_active(core, change->call_id);
+    if (change->kind == CHANGE_SEND) {
+        if (call && call->state == CALL_RECORDING && call->engine.tries == change->attempt.number)
+            attempt_recorded(core, call, stored);
+    } else if (stored) {
+        finish_storing(core, call);
+    } else {
+        call_answer(core, call, (struct answer){.kind = ANSWER_NOT_STORED});
+        call_forget(core, call);
+    }
+}
+
+int64_t core_edition(const struct core *core)
+{
+    return core->edition;
+}
+
+void core_edition_recorded(struct core *core, int64_t edition)
+{
+    core->recorded_edition = edition;
+}
+
+void core_withdraw_storing(struct core *core,
+                           void (*visit)(void *context, void *caller, int64_t call_id),
+                           void *context)
+{
+    struct call *call;
+    MAP_EACH (call, &core->active) {
+        if (call->state == CALL_STORING && !call->drop_wanted) {
+            call->drop_wanted = true;
+            visit(context, call->activity->caller, call->engine.id);
+        }
+    }
+}
+
+/* The caller will wait no longer. An attempt in flight is never cut short. */
+static void give_up(struct core *core, struct call *call, enum end_reason reason)
+{
+    heap_remove(&core->deadlines, &call->activity->deadline);
+    call->activity->gave_up = reason;
+    if (call->engine.queued) {
+        if (call->state != CALL_STORING)
+            give_receipt(core, call);
+    } else if (call->state == CALL_RECORDING) {
+        attempt_cancel(core, call, "Not sent: its caller stopped waiting");
+    } else if (call->state == CALL_WAITING) {
+        call_end_waiting(core, call, reason);
+    }
+}
+
+void core_hang_up(struct core *core, struct call *call)
+{
+    give_up(core, call, END_HUNG_UP);
+}
+
+void core_advance(struct core *core)
+{
+    for (struct heap_node *due;
+         (due = heap_first(&core->deadlines)) && due->key <= core_now(core).us;)
+        give_up(core, OWNER_OF(due, struct activity, deadline)->call, END_EXPIRED);
+    attempts_start(core);
+}
+
+int64_t core_wake_us(const struct core *core)
+{
+    const struct heap_node *due = heap_first(&core->deadlines);
+    const bool may_send = !core->stopping && core->setup.driver->has_room(core->setup.context);
+    return min_i64(due ? due->key : NEVER, may_send ? engine_wake_us(core->engine) : NEVER);
+}
+
+struct expiry_slice {
+    struct core *core;
+    int64_t room;
+};
+
+static int64_t allowed_us(void *context, const struct place *place)
+{
+    const struct expiry_slice *slice = context;
+    return config_at(slice->core->setup.config, place).expire_after_ms * US_PER_MS;
+}
+
+static bool expire(void *context, struct engine_call *call)
+{
+    struct expiry_slice *slice = context;
+    slice->room -= 1 + (int64_t)call_member_count(call_of(call));
+    slice->core->edition++;
+    call_end_waiting(slice->core, call_of(call), END_EXPIRED);
+    return slice->room > 0;
+}
+
+bool core_expire(struct core *core, int32_t max_calls)
+{
+    struct expiry_slice slice = {core, max_calls};
+    merging_sweep(core);
+    engine_each_expired(core->engine, core_now(core).us, allowed_us, expire, &slice);
+    return slice.room <= 0;
+}
+
+void core_stop(struct core *core)
+{
+    core->stopping = true;
+    /* Ending one call can end others, so this goes by ids. */
+    ARRAY(int64_t) ids = {0};
+    struct call *call;
+    MAP_EACH (call, &core->active)
+        *ARRAY_PUSH(&ids) = call->engine.id;
+    for (size_t i = 0; i < ids.count; i++) {
+        call = find_active(core, ids.items[i]);
+        if (call && call->state == CALL_RECORDING)
+            attempt_cancel(core, call, "Not sent: the gateway was stopping");
+        else if (call && call->state == CALL_WAITING)
+            give_up(core, call, END_EXPIRED);
+    }
+    free(ids.items);
+}
+
+bool core_is_busy(const struct core *core)
+{
+    return core->callers || core->attempts;
+}

@@ -1,0 +1,174 @@
+/*
+ * A call's life, from being accepted to its end. The core does no I/O and reads no clock: a driver
+ * does those for it. The gateway's driver uses libcurl and the journal, and that of a simulation
+ * a model of Google.
+ *
+ *     storing -> waiting <-> recording -> in flight -> ended
+ *                 ^  |  ^------------------'
+ *                 |  v
+ *                merged -> ended, with the call that carries it
+ *
+ * After telling the core anything, call core_advance, and again at core_wake_us.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "core/change.h"
+#include "engine/engine.h"
+
+struct core;
+struct call;
+
+/* One instant, by the engine's clock and the record's. */
+struct instant {
+    int64_t us, ms;
+};
+
+/* An attempt to send. It lasts until core_attempt_ended. */
+struct outgoing {
+    struct call *call;
+    const struct place *place;
+    const int64_t *ids; /* of the call, or of a merged message's members in order */
+    size_t id_count;
+    enum id_slot id_slot; /* where to add the requestId */
+    bool queued, writes;
+    bool is_first; /* of the call's attempts */
+    int64_t accepted_ms;
+    void *caller; /* as submitted, if it has not been answered; else NULL */
+};
+
+enum answer_kind {
+    ANSWER_RECEIPT,
+    ANSWER_NOT_STORED, /* a queued call was not taken */
+    ANSWER_REPLY,      /* the attempt that is ending, its own or its carrier's, has ended it */
+    ANSWER_GAVE_UP,    /* a relayed call could not go in time */
+};
+
+struct answer {
+    enum answer_kind kind;
+    int64_t call_id;
+    enum end_reason reason;
+    bool in_doubt;
+    struct hold hold; /* after ANSWER_GAVE_UP: what held it, and a guess at how much longer */
+    int64_t wait_us;
+};
+
+/* None of these may call the core. */
+struct core_driver {
+    struct instant (*now)(void *context);
+    /* What the change points to lasts only for the call. */
+    void (*record)(void *context, const struct change *change);
+    /* Whether another attempt may start. */
+    bool (*has_room)(void *context);
+    /* How many of these calls, from the first, fit in one message, and the size of that. */
+    size_t (*fit)(void *context, const int64_t *ids, size_t count, struct message_size limits,
+                  struct message_size *size);
+    /* Gives END_NONE if it is on its way, or else why the call can never go. */
+    enum end_reason (*send)(void *context, struct outgoing *outgoing);
+    /* Once for each call that was submitted, even if its caller has hung up. */
+    void (*answer)(void *context, void *caller, const struct answer *answer);
+    /* A call has begun to wait, or with -1 stopped. It may be NULL. */
+    void (*count)(void *context, const struct place *place, int64_t change);
+};
+
+struct core_setup {
+    const struct core_driver *driver;
+    void *context;
+    const struct config *config;  /* must last until the next core_configure */
+    int64_t max_project_attempts; /* in flight at once; 0 for any number */
+    uint64_t seed;
+};
+
+struct core *core_new(const struct core_setup *setup);
+/* Forgets its calls, and records nothing. */
+void core_free(struct core *core);
+void core_configure(struct core *core, const struct config *config);
+struct instant core_now(const struct core *core);
+/* For its controls, its surveys and what it must know of the past. */
+struct engine *core_engine(const struct core *core);
+/* New calls get ids after this one. */
+void core_skip_ids(struct core *core, int64_t last_id);
+
+/* Ends the waits that are over, and sends what may go. */
+void core_advance(struct core *core);
+/* NEVER if only an event, or room for attempts, can bring more to do. */
+int64_t core_wake_us(const struct core *core);
+/* Call it every second or so. It ends up to that many calls, and gives whether more may be due. */
+bool core_expire(struct core *core, int32_t max_calls);
+/* Sends no more, and answers each caller as soon as it can. */
+void core_stop(struct core *core);
+/* Whether an attempt is under way or a caller unanswered. */
+bool core_is_busy(const struct core *core);
+
+/* How long the caller of a queued call waits for Google's own reply. */
+enum caller_wait {
+    WAIT_NOT,      /* it wants a receipt */
+    WAIT_IF_FIRST, /* for gateway.reply_wait, if the first attempt goes at once */
+    WAIT_AS_ASKED, /* for `wait_ms`, through any number of attempts */
+};
+
+struct submission {
+    const struct call_facts *facts; /* `repeatable` is without a requestId of ours */
+    struct call_details details;
+    const struct kept_request *request; /* only handed on; must last until the answer */
+    void *caller;                       /* not NULL */
+    enum caller_wait wait;
+    int64_t wait_ms;
+};
+
+/* The call that it gives may be used until its caller is answered. */
+struct call *core_submit(struct core *core, const struct submission *submission);
+int64_t core_call_id(const struct call *call);
+void core_hang_up(struct core *core, struct call *call);
+/* An awaited change was committed, or could not be. A CHANGE_SEND may yet be, after a failure. */
+void core_recorded(struct core *core, const struct change *change, bool stored);
+
+/* A mark of all that has been handed over so far, and the news that it has been committed. */
+int64_t core_edition(const struct core *core);
+void core_edition_recorded(struct core *core, int64_t edition);
+
+/* The disk has stalled: visits the calls that are being stored, and sees that they never go. */
+void core_withdraw_storing(struct core *core,
+                           void (*visit)(void *context, void *caller, int64_t call_id),
+                           void *context);
+
+struct attempt_report {
+    struct reply reply;
+    struct flight flight;
+    const char *fault;          /* a fixed phrase, or NULL */
+    const char *last_error;     /* to keep beside the request, or NULL */
+    struct phrase message_name; /* empty if the reply names none */
+};
+
+void core_attempt_ended(struct core *core, struct outgoing *outgoing,
+                        const struct attempt_report *report);
+
+/* A queued call as the outbox has it. */
+struct saved_call {
+    int64_t id, accepted_ms, queued_ms;
+    int64_t merged_into;
+    const struct call_facts *facts;
+    const struct call_details *details;
+    struct progress progress;
+};
+
+/* These two take the members of a merged message in the order of their ids. */
+void core_restore(struct core *core, const struct saved_call *saved);
+/* A dead call waits again, with its full time and retries. */
+void core_revive(struct core *core, const struct saved_call *saved);
+/* After the last core_restore: ends the calls that a crash left in the middle of ending. */
+void core_settle(struct core *core);
+
+enum order_result {
+    ORDER_CHANGED,
+    ORDER_UNCHANGED, /* it was so already */
+    ORDER_DEFERRED,  /* it is in flight, and is dropped unless that attempt delivers it */
+    ORDER_WHOLE,     /* its merged message may have been carried out, and goes as a whole */
+    ORDER_ABSENT,    /* it is not waiting */
+};
+
+/* `whole` says that all of the call's merged message is being given, the last member first. */
+enum order_result core_drop(struct core *core, const struct call_facts *facts, int64_t id,
+                            bool whole);
+enum order_result core_promote(struct core *core, const struct call_facts *facts, int64_t id,
+                               bool whole);

@@ -1,0 +1,6 @@
+/* How the gateway drives the core. Its context is the gateway. */
+#pragma once
+
+#include "core/core.h"
+
+extern const struct core_driver gateway_driver;

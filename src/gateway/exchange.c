@@ -1,0 +1,159 @@
+#include "gateway/exchange.h"
+
+#include "gateway/http/answer.h"
+#include "gateway/http/caller.h"
+#include "gateway/http/headers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    /* What a caller is told to wait for a pause with no end. */
+    UNKNOWN_WAIT_US = 60 * US_PER_S,
+};
+
+static void count_held(const struct exchange *exchange, int64_t sign)
+{
+    struct gateway *gateway = exchange->gateway;
+    const struct amounts change = {
+        {[RESOURCE_HELD] = sign, [RESOURCE_HELD_BYTES] = sign * exchange->size_bytes}};
+    admission_count(&gateway->admission, &exchange->place, change, gateway->clock.latest_ms);
+}
+
+static void on_caller_gone(void *context, enum caller_event event)
+{
+    (void)event;
+    struct exchange *exchange = context;
+    struct gateway *gateway = exchange->gateway;
+    exchange->caller = NULL;
+    core_hang_up(gateway->core, exchange->call);
+    gateway_advance(gateway);
+}
+
+void exchange_begin(struct gateway *gateway, const struct arrival *arrival,
+                    struct kept_request kept, struct submission *submission, bool wants_receipt)
+{
+    struct exchange *exchange = mem_zeroed(sizeof *exchange);
+    *exchange = (struct exchange){
+        .gateway = gateway,
+        .place = submission->facts->place,
+        .caller = caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange),
+        .kept = kept,
+        .size_bytes = (int64_t)request_size(kept.request),
+        .queued = submission->facts->queued,
+        .wants_receipt = wants_receipt,
+    };
+    count_held(exchange, 1);
+    submission->request = &exchange->kept;
+    submission->caller = exchange;
+    exchange->call = core_submit(gateway->core, submission);
+    gateway_advance(gateway);
+}
+
+/* Some senders take a 200 with no `name` for a failure, so it gets one that is plainly made up. */
+static void give_receipt(struct evhttp_request *request, const struct exchange *exchange,
+                         int64_t id)
+{
+    const char *space = exchange->place.space;
+    char *body = exchange->wants_receipt || !*space
+                     ? mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\"}\n", id)
+                     : mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\","
+                                  "\"name\":\"spaces/%s/messages/chatquota-queued-%" PRId64 "\"}\n",
+                                  id, space, id);
+    answer_mark(request, "queued");
+    answer_text(request, exchange->wants_receipt ? 202 : 200, "application/json; charset=UTF-8",
+                body);
+    free(body);
+}
+
+/* The callers of edits that were replaced all get the one reply. */
+static void give_copy(struct evhttp_request *request, struct response *response)
+{
+    headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));
+    evbuffer_add(evhttp_request_get_output_buffer(request), evbuffer_pullup(response->body, -1),
+                 evbuffer_get_length(response->body));
+    evhttp_send_reply(request, response->status, NULL, NULL);
+}
+
+static void answer_queued(struct evhttp_request *request, const struct exchange *exchange,
+                          const struct answer *answer)
+{
+    struct response *response =
+        answer->kind == ANSWER_REPLY ? exchange->gateway->ending->response : NULL;
+    if (!response) {
+        give_receipt(request, exchange, answer->call_id);
+        return;
+    }
+    if (answer->reason == END_UNKNOWN)
+        answer_mark(request, "unknown");
+    give_copy(request, response);
+}
+
+static void answer_unknown(struct evhttp_request *request, const struct exchange *exchange)
+{
+    answer_mark(request, "unknown");
+    answer_error(request, 504, "this call may have been carried out, and was not tried again: %s",
+                 exchange->last_fault ? exchange->last_fault
+                                      : phrase_of("HTTP %d", (int)exchange->last_status).text);
+}
+
+static void answer_held(struct evhttp_request *request, const struct exchange *exchange,
+                        const struct answer *answer)
+{
+    char holder[2 * TARGET_SIZE];
+    const char *fault = exchange->last_fault;
+    hold_describe(&answer->hold, holder, sizeof holder);
+    answer_retry_after(request, answer->wait_us == NEVER ? UNKNOWN_WAIT_US : answer->wait_us);
+    answer_error(request, 429, "this call could not go within %s, held by %s%s%s",
+                 duration_exact(exchange->gateway->config->gateway.hold_ms).text, holder,
+                 fault ? ": " : "", fault ? fault : "");
+}
+
+/* Tells the caller of a relayed call how it ended, as far as anyone knows. */
+static void answer_relayed(struct evhttp_request *request, const struct exchange *exchange,
+                           const struct answer *answer)
+{
+    const struct gateway *gateway = exchange->gateway;
+    if (answer->reason == END_DELIVERED && exchange->last_response != gateway->ending->response) {
+        give_copy(request, gateway->ending->response);
+    } else if (answer->reason == END_UNKNOWN || (answer->in_doubt && !exchange->last_response)) {
+        answer_unknown(request, exchange);
+    } else if (exchange->last_response) {
+        if (answer->in_doubt)
+            answer_mark(request, "unknown");
+        answer_response(request, exchange->last_response);
+    } else if (answer->reason == END_EXHAUSTED) {
+        answer_error(request, 502, "no try got a reply: %s", exchange->last_fault);
+    } else if (gateway->phase == PHASE_SERVING) {
+        answer_held(request, exchange, answer);
+    } else {
+        answer_retry_after(request, US_PER_S);
+        answer_error(request, 503, "the gateway is stopping, and did not send this call");
+    }
+}
+
+void exchange_turn_away(struct exchange *exchange, const char *why)
+{
+    if (!exchange->caller)
+        return;
+    struct evhttp_request *request = caller_release(exchange->caller);
+    exchange->caller = NULL;
+    metrics_count_turned_away(exchange->gateway->metrics, 503);
+    answer_retry_after(request, US_PER_S);
+    answer_error(request, 503, "%s, so this call was not taken", why);
+}
+
+void exchange_answer(void *gateway, void *context, const struct answer *answer)
+{
+    (void)gateway;
+    struct exchange *exchange = context;
+    if (answer->kind == ANSWER_NOT_STORED)
+        exchange_turn_away(exchange, "the database is failing");
+    else if (exchange->caller)
+        (exchange->queued ? answer_queued : answer_relayed)(caller_release(exchange->caller),
+                                                            exchange, answer);
+    count_held(exchange, -1);
+    response_free(exchange->last_response);
+    free(exchange->kept.request);
+    free(exchange);
+}

@@ -1,0 +1,214 @@
+#include "gateway/send.h"
+
+#include "chat/secrets.h"
+#include "gateway/exchange.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    /* Repeats take no room in a message, but the loop must still read them. */
+    MAX_MERGED_READ_BYTES = 1 << 20,
+};
+
+struct send {
+    struct gateway *gateway;
+    struct outgoing *outgoing;
+    const struct request *request;
+    struct request *own_request; /* the same, unless a relayed call's exchange has it */
+};
+
+bool send_has_room(void *context)
+{
+    const struct gateway *gateway = context;
+    /* The engine holds each project to max_flying, and the quarter is for the others. */
+    return gateway->flying < gateway->max_flying + gateway->max_flying / 4 &&
+           gateway->flying_bytes < gateway->config->gateway.max_held_bytes &&
+           !journal_is_full(gateway->journal);
+}
+
+static int64_t accepted_ms(struct store *store, int64_t call_id)
+{
+    struct stored_call call;
+    return call_find(store, call_id, &call) ? call.accepted_ms : 0;
+}
+
+/* Adds them while they fit. Gives how many did, and the requestId of their message. */
+static size_t add_members(struct store *store, struct merger *merger, const int64_t *ids,
+                          size_t count, struct phrase *id)
+{
+    size_t added = 0, read_bytes = 0;
+    for (bool fits = true; fits && added < count && read_bytes < MAX_MERGED_READ_BYTES;
+         added += fits) {
+        const struct kept_request kept = outbox_request(store, ids[added]);
+        fits = kept.request && merger_add(merger, kept.request, accepted_ms(store, ids[added]));
+        if (fits) {
+            *id = creation_join_ids(*id, kept.id);
+            read_bytes += kept.request->body_size;
+        }
+        free(kept.request);
+    }
+    return added;
+}
+
+size_t send_fit(void *context, const int64_t *ids, size_t count, struct message_size limits,
+                struct message_size *size)
+{
+    struct store *store = ((struct gateway *)context)->reader;
+    struct merger *merger = merger_new(&limits);
+    struct error unreadable; /* sending the first alone will find it again */
+    store_begin_read(store);
+    count = add_members(store, merger, ids, count, &(struct phrase){""});
+    store_end(store, &unreadable);
+    *size = merger_size(merger);
+    merger_free(merger);
+    return count;
+}
+
+/* A merged message is not stored: its members always give the same body and requestId. */
+static struct kept_request read_outbox(struct store *store, const struct outgoing *outgoing)
+{
+    if (outgoing->id_count == 1)
+        return outbox_request(store, outgoing->ids[0]);
+    struct kept_request kept = {0};
+    struct merger *merger = merger_new(NULL);
+    if (add_members(store, merger, outgoing->ids, outgoing->id_count, &kept.id) ==
+        outgoing->id_count)
+        kept.request = merger_request(merger);
+    merger_free(merger);
+    return kept;
+}
+
+/* Its request is NULL, with the error set, if it cannot be read. */
+static struct kept_request take_queued(struct gateway *gateway, const struct outgoing *outgoing,
+                                       struct error *error)
+{
+    struct exchange *exchange = outgoing->caller;
+    if (exchange && exchange->kept.request && outgoing->id_count == 1) {
+        const struct kept_request kept = exchange->kept;
+        exchange->kept.request = NULL;
+        return kept;
+    }
+    store_begin_read(gateway->reader);
+    const struct kept_request kept = read_outbox(gateway->reader, outgoing);
+    if (store_end(gateway->reader, error))
+        error_set(error, "its row in the outbox is missing or damaged");
+    return kept;
+}
+
+/* The one step that makes a request ready to leave. */
+static bool prepare(struct send *send, struct error *error)
+{
+    const struct outgoing *outgoing = send->outgoing;
+    const struct kept_request kept = outgoing->queued ? take_queued(send->gateway, outgoing, error)
+                                                      : ((struct exchange *)outgoing->caller)->kept;
+    send->request = kept.request;
+    send->own_request = outgoing->queued ? kept.request : NULL;
+    if (kept.request && outgoing->id_slot != ID_NONE) {
+        struct request *with_id = creation_with_id(kept.request, outgoing->id_slot, kept.id.text);
+        free(send->own_request);
+        send->request = send->own_request = with_id;
+    }
+    return send->request != NULL;
+}
+
+static int64_t flying_bytes(const struct send *send)
+{
+    return send->outgoing->queued ? (int64_t)request_size(send->request) : 0;
+}
+
+/* Google's own words are kept only beside the request, and even there without its secrets. */
+static char *describe_failure(const struct send *send, const struct reply *reply,
+                              const struct transfer_end *end, char *message)
+{
+    if (!end->response)
+        return mem_text(end->fault);
+    secrets_remove(message, send->request);
+    return mem_format("%d%s%s%s%s", (int)reply->status, reply->code ? " " : "",
+                      reply->code ? reply->code : "", *message ? ": " : "", message);
+}
+
+/* Nobody else would see that a queued call's 200 came from a captive proxy, and not from Google. */
+static struct transfer_end distrust_web_page(const struct send *send,
+                                             const struct transfer_end *end)
+{
+    if (!send->outgoing->queued || !end->response || end->response->status / 100 != 2 ||
+        !response_is_html(end->response))
+        return *end;
+    response_free(end->response);
+    return (struct transfer_end){.fault = "A web page came in place of Google's reply",
+                                 .sent = true};
+}
+
+/* Gives whether the exchange took the response. */
+static bool remember_for_caller(const struct send *send, const struct transfer_end *end,
+                                int32_t status)
+{
+    struct exchange *exchange = send->outgoing->queued ? NULL : send->outgoing->caller;
+    if (!exchange)
+        return false;
+    exchange->last_fault = end->fault;
+    exchange->last_status = status;
+    if (end->response) {
+        response_free(exchange->last_response);
+        exchange->last_response = end->response;
+    }
+    return true;
+}
+
+static void send_done(void *context, const struct transfer_end *as_received)
+{
+    struct send *send = context;
+    struct gateway *gateway = send->gateway;
+    const struct outgoing *outgoing = send->outgoing;
+    const struct transfer_end end = distrust_web_page(send, as_received);
+    char message[REPLY_MESSAGE_SIZE];
+    struct attempt_report report = {
+        .reply = end.response
+                     ? response_read(end.response, message)
+                     : (struct reply){.verdict = end.sent ? VERDICT_UNKNOWN : VERDICT_UNAVAILABLE},
+        .flight = end.flight,
+        .fault = end.fault,
+    };
+    const bool delivered = report.reply.verdict == VERDICT_DELIVERED;
+    char *last_error = outgoing->queued && !delivered
+                           ? describe_failure(send, &report.reply, &end, message)
+                           : NULL;
+    report.last_error = last_error;
+    if (delivered && outgoing->writes)
+        report.message_name = response_message_name(end.response);
+    const bool response_taken = remember_for_caller(send, &end, report.reply.status);
+
+    gateway->flying--;
+    gateway->flying_bytes -= flying_bytes(send);
+    gateway->ending = &end;
+    core_attempt_ended(gateway->core, send->outgoing, &report);
+    gateway->ending = NULL;
+    if (!response_taken)
+        response_free(end.response);
+    free(last_error);
+    free(send->own_request);
+    free(send);
+    gateway_advance(gateway);
+}
+
+enum end_reason send_start(void *context, struct outgoing *outgoing)
+{
+    struct gateway *gateway = context;
+    struct send *send = mem_zeroed(sizeof *send);
+    *send = (struct send){.gateway = gateway, .outgoing = outgoing};
+    struct error why = {"its body is damaged"};
+    if (!prepare(send, &why)) {
+        notice(&gateway->notices, NOTICE_FAULT,
+               "call %" PRId64 " cannot be read from the database: %s", outgoing->ids[0],
+               why.message);
+        free(send);
+        return END_UNREADABLE;
+    }
+    gateway->flying++;
+    gateway->flying_bytes += flying_bytes(send);
+    if (outgoing->is_first)
+        metrics_count_wait(gateway->metrics, gateway->clock.latest_ms - outgoing->accepted_ms);
+    sender_send(gateway->sender, send->request, send_done, send);
+    return END_NONE;
+}

@@ -1,0 +1,71 @@
+/*
+ * The core, the journal and a real database on a virtual clock, with a Google that honours
+ * requestIds. Commits take time and can fail, and the gateway can be killed at any step.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "journal/journal.h"
+
+/* What became of one call, as its caller and its space saw it. */
+struct rig_call {
+    int64_t id;
+    struct call_facts facts;
+    struct call_details details;
+    struct call *call; /* until it is answered, or the gateway dies */
+    bool guilty;       /* Google rejects any message that holds it */
+    bool draws_500;
+    int32_t answers;
+    struct answer answer;
+    int32_t attempts, shown;
+    int64_t shown_ms, shown_as; /* which of Google's messages holds it, counted from 1 */
+    bool passed_by_order;       /* it was retried or promoted, and so may be out of order */
+};
+
+struct rig_flight {
+    struct outgoing *outgoing;
+    int64_t left_us, reply_us;
+    struct reply reply;
+};
+
+struct rig {
+    int64_t now_us, began_us;
+    struct random random;
+    struct config *config;
+    struct store *store;
+    struct core *core;
+    struct journal *journal;
+
+    int64_t fault_percent;      /* of attempts: a 429, a 503, or a reply that is lost */
+    int64_t failing_until_us;   /* commits fail until then */
+    int32_t max_members;        /* Google rejects a larger message; 0 for no limit */
+    int64_t messages, attempts; /* that Google has created, and received */
+    ARRAY(struct rig_call *) calls;
+
+    struct map by_id, request_ids;
+    struct controls controls;
+    ARRAY(struct rig_flight) flights;
+    int64_t commit_us, tick_us; /* NEVER while no commit is under way */
+    bool committed;
+};
+
+struct rig *rig_new(uint64_t seed);
+void rig_free(struct rig *rig);
+void rig_set(struct rig *rig, const char *name, const char *value);
+int64_t rig_now_ms(const struct rig *rig);
+
+/* A webhook's new message. A `group` of 0 cannot be merged. Change it before time passes. */
+struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group);
+struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct call_details details);
+struct call_facts rig_facts(const char *project, const char *space, bool queued);
+void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms);
+/* Gives its id. */
+int64_t rig_order(struct rig *rig, enum order_action action, struct selection selection);
+
+void rig_run(struct rig *rig, int64_t for_ms);
+/* What is not committed is lost. */
+void rig_kill_and_restart(struct rig *rig, int64_t down_ms);
+
+struct stored_call rig_stored(struct rig *rig, const struct rig_call *call);
+struct order rig_stored_order(struct rig *rig, int64_t id);
