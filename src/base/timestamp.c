@@ -176,53 +176,95 @@ static const char *read_late_year(const char *cursor, struct tm *date, struct wr
     return cursor;
 }
 
-const char *timestamp_scan(const char *text, enum date_order order, struct written_time *time)
+/* timegm turns 30 February into March, which is how it is caught. */
+static bool add_date(struct tm date, struct written_time *time)
+{
+    const int month = date.tm_mon;
+    time->shown_ms += (int64_t)timegm(&date) * MS_PER_S;
+    return date.tm_mon == month;
+}
+
+static const char *read_midnight(struct time_reader *reader, const char *text, char mark,
+                                 struct written_time *time)
+{
+    if (reader->date_length && strncmp(text, reader->date, reader->date_length + 1) == 0) {
+        *time = reader->midnight;
+        return text + reader->date_length;
+    }
+    struct tm date;
+    const char *rest = read_date(text, mark, reader->order, &date, time);
+    if (!rest || !add_date(date, time))
+        return NULL;
+    const size_t length = (size_t)(rest - text);
+    if (length + 2 <= sizeof reader->date) {
+        text_copy(reader->date, length + 2, text);
+        reader->date_length = length;
+        reader->midnight = *time;
+    }
+    return rest;
+}
+
+/* strptime is slow to find that a word is no such name. */
+static bool starts_with_month_or_day(const char *text)
+{
+    static const char names[] = "janfebmaraprmayjunjulaugsepoctnovdecmontuewedthufrisatsun";
+    for (const char *name = names; *name; name += 3)
+        if (*name == tolower((unsigned char)*text) && strncasecmp(text, name, 3) == 0)
+            return true;
+    return false;
+}
+
+const char *timestamp_scan(struct time_reader *reader, const char *text, struct written_time *time)
 {
     *time = (struct written_time){0};
     const size_t digits = strspn(text, DIGITS);
     if (digits >= EPOCH_SECONDS_DIGITS)
         return read_epoch(text, digits, time);
+    if (!digits && !starts_with_month_or_day(text))
+        return NULL;
 
     struct tm date;
-    const char *cursor = read_date(text, (char)(digits ? text[digits] : 0), order, &date, time);
+    const char *cursor = read_midnight(reader, text, (char)(digits ? text[digits] : 0), time);
     const bool has_year = cursor != NULL;
     if (!has_year && (digits || !(cursor = read_date_without_year(text, &date))))
         return NULL;
     if (*cursor) {
-        if (!(cursor = read_time_of_day(after_separator(cursor), time)))
+        struct written_time of_day = {.ambiguous = time->ambiguous};
+        if (!(cursor = read_time_of_day(after_separator(cursor), &of_day)))
             return NULL;
-        cursor = read_zone(read_half_of_day(cursor, time), time);
+        cursor = read_zone(read_half_of_day(cursor, &of_day), &of_day);
+        of_day.shown_ms += has_year ? time->shown_ms : 0;
+        *time = of_day;
     }
-    if (!has_year)
-        cursor = read_late_year(cursor, &date, time);
-
-    /* timegm turns 30 February into March, which is how it is caught. */
-    const int month = date.tm_mon;
-    time->shown_ms += (int64_t)timegm(&date) * MS_PER_S;
-    return date.tm_mon == month ? cursor : NULL;
+    if (has_year)
+        return cursor;
+    cursor = read_late_year(cursor, &date, time);
+    return add_date(date, time) ? cursor : NULL;
 }
 
-int64_t timestamp_instant(const struct written_time *time, struct zone_cache *cache)
+int64_t timestamp_instant(struct time_reader *reader, const struct written_time *time)
 {
     if (time->has_zone)
         return time->shown_ms - (int64_t)time->offset_s * MS_PER_S;
-    if (!cache->filled || cache->minute != time->shown_ms / MS_PER_MINUTE) {
+    if (!reader->has_offset || reader->offset_minute != time->shown_ms / MS_PER_MINUTE) {
         const time_t shown_s = (time_t)(time->shown_ms / MS_PER_S);
         struct tm parts;
         gmtime_r(&shown_s, &parts)->tm_isdst = -1;
-        *cache =
-            (struct zone_cache){true, time->shown_ms / MS_PER_MINUTE, shown_s - mktime(&parts)};
+        reader->has_offset = true;
+        reader->offset_minute = time->shown_ms / MS_PER_MINUTE;
+        reader->offset_s = shown_s - mktime(&parts);
     }
-    return time->shown_ms - cache->offset_s * MS_PER_S;
+    return time->shown_ms - reader->offset_s * MS_PER_S;
 }
 
 static bool read_date_and_time(const char *text, int64_t *at_ms)
 {
     struct written_time time;
-    const char *rest = timestamp_scan(text, DATE_ORDER_UNKNOWN, &time);
+    struct time_reader reader = {0};
+    const char *rest = timestamp_scan(&reader, text, &time);
     if (!rest || *rest || time.ambiguous || time.year_assumed)
         return false;
-    *at_ms = timestamp_instant(&time, &(struct zone_cache){0});
+    *at_ms = timestamp_instant(&reader, &time);
     return *at_ms >= 0 && *at_ms < YEAR_10000_MS;
 }
 
@@ -232,12 +274,12 @@ static bool read_latest_time_of_day(const char *text, int64_t now_ms, int64_t *a
     const char *rest = strchr(text, ':') ? read_time_of_day(text, &time) : NULL;
     if (!rest || *rest)
         return false;
-    struct zone_cache cache = {0};
+    struct time_reader reader = {0};
     const int64_t shown_now_ms = now_ms + timestamp_zone_offset_ms(now_ms);
     time.shown_ms += shown_now_ms - shown_now_ms % MS_PER_DAY;
-    if (timestamp_instant(&time, &cache) / MS_PER_S > now_ms / MS_PER_S)
+    if (timestamp_instant(&reader, &time) / MS_PER_S > now_ms / MS_PER_S)
         time.shown_ms -= MS_PER_DAY;
-    *at_ms = timestamp_instant(&time, &cache);
+    *at_ms = timestamp_instant(&reader, &time);
     return *at_ms >= 0;
 }
 

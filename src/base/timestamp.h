@@ -30,19 +30,23 @@ struct written_time {
     bool year_assumed; /* the text has none */
 };
 
-/* Saves asking for the local zone's offset each time, which is slow. Start it as {0}. */
-struct zone_cache {
-    bool filled;
-    int64_t minute, offset_s;
+/* Remembers the last date and zone, which are slow to work out. Start it as {.order = ...}. */
+struct time_reader {
+    enum date_order order;
+    char date[32];
+    size_t date_length;
+    struct written_time midnight; /* of that date */
+    bool has_offset;
+    int64_t offset_minute, offset_s;
 };
 
 /*
  * Reads the date and time at the start of the text, as logs and spreadsheets write them or as an
  * epoch number. Gives what follows, or NULL.
  */
-const char *timestamp_scan(const char *text, enum date_order order, struct written_time *time);
+const char *timestamp_scan(struct time_reader *reader, const char *text, struct written_time *time);
 /* A time with no zone is local. */
-int64_t timestamp_instant(const struct written_time *time, struct zone_cache *cache);
+int64_t timestamp_instant(struct time_reader *reader, const struct written_time *time);
 
 /*
  * Reads an operator's time: a date that is not in doubt, with or without a time of day, "-10m" or

@@ -10,6 +10,10 @@
 static bool matches(const char *pattern, const char *path)
 {
     for (; *pattern; pattern++) {
+        while (*pattern == *path && *pattern >= '/' && *pattern != '@')
+            pattern++, path++;
+        if (!*pattern)
+            break;
         if (pattern[0] == '*' && pattern[1] == '*')
             return *path != '\0';
         /* An emoji goes by an alias too, such as ":party:". */
@@ -77,7 +81,8 @@ static bool look_up(const char *verb, const char *path, struct route *route, cha
                     struct error *error)
 {
     const struct route *known = route_table;
-    while (known->method && !(strcmp(known->verb, verb) == 0 && matches(known->pattern, path)))
+    while (known->method && !(*known->verb == *verb && strcmp(known->verb, verb) == 0 &&
+                              matches(known->pattern, path)))
         known++;
 
     /* A download's name is opaque, whatever it looks like. */
@@ -93,11 +98,19 @@ static bool look_up(const char *verb, const char *path, struct route *route, cha
     return true;
 }
 
+/* Most paths are, and decoding is a large part of the time that an import takes. */
+static bool is_plain(const char *path)
+{
+    while ((unsigned char)*path >= ' ' && *path != '%')
+        path++;
+    return !*path;
+}
+
 enum route_result route_find(const char *verb, const char *path, struct route *route,
                              char space[NAME_SIZE], struct error *error)
 {
     memset(space, 0, NAME_SIZE);
-    char *decoded = url_decode(path, strlen(path));
+    char *decoded = is_plain(path) ? mem_text(path) : url_decode(path, strlen(path));
     enum route_result result = ROUTE_FOUND;
     if (!decoded) {
         error_set(error, "the path has an encoded control character");

@@ -141,6 +141,7 @@ static bool take_line(struct log_reading *reading)
     size_t size;
     const char *start = log_source_peek_line(reading->source, &size);
     char *line = mem_copy(start, strcspn(start, "\r\n"));
+    log_tidy(line);
     bool going = true;
     if (size > LOG_LONGEST_ENTRY) {
         reading->entry->is_damaged = log_mentions_chat(line);
@@ -258,13 +259,13 @@ bool log_read(const char *path, const struct log_options *options,
     *summary = (struct log_summary){0};
     struct log_reading reading = {
         .source = log_source_open(path, error),
-        .reader = {.order = options->order, .findings = &summary->findings},
+        .reader = {.times.order = options->order, .findings = &summary->findings},
         .listener = listener,
         .summary = summary,
         .error = error,
     };
     if (reading.source) {
-        reading.entry = log_entry_new(&options->fields);
+        reading.entry = log_entry_new(&options->fields, &reading.reader.times);
         const bool read = read_log(&reading);
         log_entry_free(reading.entry);
         made_ids_release(&reading.reader.ids);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -38,34 +37,28 @@ static int status_of(const char *text)
     return is_whole && (number == 0 || (number >= 100 && number <= 599)) ? (int)number : -1;
 }
 
-static bool is_a_status(const struct call_reader *reader, const char *text)
+static bool scan_time(struct call_reader *reader, const char *text, struct written_time *time)
 {
-    (void)reader;
-    return status_of(text) > 0;
-}
-
-static bool scan_time(const struct call_reader *reader, const char *text, struct written_time *time)
-{
-    const char *rest = timestamp_scan(text, reader->order, time);
+    const char *rest = timestamp_scan(&reader->times, text, time);
     return rest && (!*rest || (*rest == ' ' && time->has_zone)) &&
            time->precision > PRECISION_DAY && time->shown_ms >= EARLIEST_MS &&
            time->shown_ms < LATEST_MS;
 }
 
-static bool is_a_time(const struct call_reader *reader, const char *text)
+static bool is_a_time(struct call_reader *reader, const char *text)
 {
     return scan_time(reader, text, &(struct written_time){0});
 }
 
 /* Says what is wrong with the field, and suggests any other value that would do. */
-static enum entry_reading explain(const struct call_reader *reader, const struct log_entry *entry,
+static enum entry_reading explain(struct call_reader *reader, const struct log_entry *entry,
                                   enum log_field field, const char *best, struct error *why)
 {
     const bool of_time = field == FIELD_TIME;
     const char *kind =
         of_time ? "a time like 2026-03-01T14:05:00Z, or epoch seconds" : "an HTTP status";
     const struct log_value *other = entry->values, *end = other + entry->count;
-    while (other < end && !(of_time ? is_a_time : is_a_status)(reader, other->text))
+    while (other < end && !(of_time ? is_a_time(reader, other->text) : status_of(other->text) > 0))
         other++;
     if (best)
         error_set(why, "'%s' is not %s", log_quotable(best).text, kind);
@@ -107,7 +100,7 @@ static void check_other_statuses(struct call_reader *reader, const struct log_en
     }
 }
 
-static bool read_time(const struct call_reader *reader, const struct log_value *value,
+static bool read_time(struct call_reader *reader, const struct log_value *value,
                       const struct log_value *date, struct written_time *time)
 {
     const bool read =
@@ -127,7 +120,7 @@ static void refine_time(struct call_reader *reader, const struct log_entry *entr
         struct written_time other;
         if (!read_time(reader, value, NULL, &other) || other.ambiguous || other.year_assumed)
             continue;
-        const int64_t other_ms = timestamp_instant(&other, &reader->zone);
+        const int64_t other_ms = timestamp_instant(&reader->times, &other);
         const int64_t ahead_ms = time->shown_ms - other_ms;
         const int64_t offset_ms = llround((double)ahead_ms / ZONE_STEP_MS) * ZONE_STEP_MS;
         if (!time->has_zone && other.has_zone && llabs(offset_ms) <= MAX_ZONE_OFFSET_MS &&
@@ -137,7 +130,7 @@ static void refine_time(struct call_reader *reader, const struct log_entry *entr
         }
         const int64_t step_ms = time->precision == PRECISION_MINUTE ? MS_PER_MINUTE : MS_PER_S;
         if (other.precision > time->precision && other.has_zone >= time->has_zone &&
-            other_ms / step_ms == timestamp_instant(time, &reader->zone) / step_ms) {
+            other_ms / step_ms == timestamp_instant(&reader->times, time) / step_ms) {
             *time = other;
             reader->used[FIELD_TIME] = value;
         }
@@ -171,6 +164,9 @@ static enum entry_reading choose_time(struct call_reader *reader, const struct l
             return ENTRY_CALL;
         ambiguous = date->text;
     }
+    if (!ambiguous && date && best)
+        return explain(reader, entry, FIELD_TIME, phrase_of("%s %s", date->text, best->text).text,
+                       why);
     if (!ambiguous)
         return explain(reader, entry, FIELD_TIME,
                        best   ? best->text
@@ -221,7 +217,7 @@ static void choose_latency(struct call_reader *reader, const struct log_entry *e
                 return;
             }
         }
-        if (!bad && isdigit((unsigned char)*value->text) && !strchr(value->text, ':')) {
+        if (!bad && !(may_be_time && strchr(value->text, ':'))) {
             bad = value;
             why = reading;
         }
@@ -277,7 +273,7 @@ enum entry_reading log_call_read(struct call_reader *reader, const struct log_en
     if (reading != ENTRY_CALL)
         return reading;
 
-    call->at_ms = timestamp_instant(&time, &reader->zone);
+    call->at_ms = timestamp_instant(&reader->times, &time);
     call->is_coarse = time.precision < PRECISION_SECOND;
     reader->findings->replies += call->status != 0;
     check_other_statuses(reader, entry, call->status);

@@ -51,12 +51,11 @@ struct log_findings {
     int64_t replies; /* calls whose status is not 0 */
 };
 
-/* Start it as {.order = ..., .findings = ...}, and release its ids. */
+/* Start it as {.times.order = ..., .findings = ...}, and release its ids. */
 struct call_reader {
-    enum date_order order;
+    struct time_reader times;
     struct log_findings *findings;
     int64_t line;
-    struct zone_cache zone;
     struct made_ids ids;
     const struct log_value *used[FIELD_COUNT]; /* for the last call */
 };

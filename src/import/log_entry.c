@@ -9,10 +9,11 @@ enum {
     TEXTS_CAPACITY = 4 * LOG_LONGEST_ENTRY,
 };
 
-struct log_entry *log_entry_new(const struct field_choices *choices)
+struct log_entry *log_entry_new(const struct field_choices *choices, struct time_reader *times)
 {
     struct log_entry *entry = mem_zeroed(sizeof *entry);
     entry->names.choices = choices;
+    entry->times = times;
     entry->texts = mem_zeroed(TEXTS_CAPACITY);
     return entry;
 }
@@ -37,32 +38,42 @@ static bool is_a_field(const struct field_name *name)
     return memcmp(name->ranks, no_ranks, sizeof no_ranks) != 0;
 }
 
-/* With the no-break space that spreadsheets leave. */
-static void trim(const char **text, const char **end)
+void log_tidy(char *text)
 {
-    for (const char *was = NULL, *ended = NULL; was != *text || ended != *end;) {
-        was = *text, ended = *end;
-        if (ended > was && (unsigned char)*was <= ' ')
-            ++*text;
-        else if (ended > was && (unsigned char)ended[-1] <= ' ')
-            --*end;
-        else if (ended - was >= 2 && memcmp(was, "\xC2\xA0", 2) == 0)
-            *text += 2;
-        else if (ended - was >= 2 && memcmp(ended - 2, "\xC2\xA0", 2) == 0)
-            *end -= 2;
-        else if (ended - was >= 2 && *was == '"' &&
-                 memchr(was + 1, '"', (size_t)(ended - was - 1)) == ended - 1)
-            ++*text, --*end;
+    char *to = text = strpbrk(text, "\033\xC2");
+    while (text && *text) {
+        const size_t code = text_after(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;
+        if (code && text[code] == 'm') {
+            text += code + 1;
+        } else if (text_after(text, "\u00A0")) {
+            *to++ = ' ';
+            text += strlen("\u00A0");
+        } else {
+            *to++ = *text++;
+        }
     }
+    if (to)
+        *to = '\0';
+}
+
+/* Takes off blanks, and the second pair of quotes that some exports add. */
+static char *trim(char *text)
+{
+    char *end = strchr(text, '\0');
+    while (end > text && (unsigned char)end[-1] <= ' ')
+        *--end = '\0';
+    while (*text && (unsigned char)*text <= ' ')
+        text++;
+    if (*text != '"' || strchr(text + 1, '"') != end - 1)
+        return text;
+    end[-1] = '\0';
+    return trim(text + 1);
 }
 
 void log_entry_add(struct log_entry *entry, const struct field_name *name, const char *text,
                    size_t length)
 {
-    const char *end = text + length;
-    trim(&text, &end);
-    length = (size_t)(end - text);
-    if (name->is_ignored || length == 0 || (length == 1 && *text == '-'))
+    if (name->is_ignored)
         return;
     if (length >= TEXTS_CAPACITY - entry->texts_size) {
         entry->is_damaged = true;
@@ -70,6 +81,10 @@ void log_entry_add(struct log_entry *entry, const struct field_name *name, const
     }
     char *copy = entry->texts + entry->texts_size;
     *(char *)mempcpy(copy, text, length) = '\0';
+    log_tidy(copy);
+    copy = trim(copy);
+    if (!copy[*copy == '-'])
+        return;
 
     /* Half of the room is kept for values that matter. */
     if (entry->count >= MAX_ENTRY_VALUES / 2 && !is_a_field(name) && !log_mentions_chat(copy))

@@ -1,7 +1,7 @@
 /* One entry of a log in any format: its values as text, each under a name. */
 #pragma once
 
-#include "base/text.h"
+#include "base/timestamp.h"
 #include "import/log_fields.h"
 
 enum {
@@ -16,6 +16,7 @@ struct log_value {
 
 struct log_entry {
     struct field_names names;
+    struct time_reader *times; /* the log's, for finding times in text */
     struct log_value values[MAX_ENTRY_VALUES];
     size_t count;
     int layer;           /* of the values being added */
@@ -25,11 +26,11 @@ struct log_entry {
     size_t texts_size;
 };
 
-struct log_entry *log_entry_new(const struct field_choices *choices);
+struct log_entry *log_entry_new(const struct field_choices *choices, struct time_reader *times);
 void log_entry_free(struct log_entry *entry);
 void log_entry_clear(struct log_entry *entry);
 
-/* Copies the text, less any blanks and quotes around it. Empty text and "-" are no value. */
+/* Keeps a tidy copy, less any blanks and quotes around it. Empty text and "-" are no value. */
 void log_entry_add(struct log_entry *entry, const struct field_name *name, const char *text,
                    size_t length);
 
@@ -43,6 +44,8 @@ const struct log_value *log_entry_next(const struct log_entry *entry, enum log_f
 #define VALUE_EACH(value, entry, field)                                                            \
     for (const struct log_value *value = NULL; ((value) = log_entry_next(entry, field, value));)
 
+/* Takes out a terminal's colour codes, and makes no-break spaces plain. */
+void log_tidy(char *text);
 /* Whether the text has Chat's host or one of its paths anywhere. */
 bool log_mentions_chat(const char *text);
 bool log_entry_mentions_chat(const struct log_entry *entry);

@@ -34,7 +34,8 @@ static bool is_list(const json_t *json)
 static void add_scalar(struct gathering *gathering, const json_t *json)
 {
     const struct field_name *name = field_names_get(&gathering->entry->names, gathering->name);
-    struct phrase number = {""};
+    struct phrase number;
+    *number.text = '\0';
     if (json_is_integer(json))
         number = phrase_of("%" JSON_INTEGER_FORMAT, json_integer_value(json));
     else if (json_is_real(json))

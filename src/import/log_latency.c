@@ -11,7 +11,7 @@
 /* Gives what follows a mark that only ever parts thousands, or NULL. */
 static const char *after_thousands_mark(const char *text)
 {
-    static const char *const marks[] = {" ", "'", "\u00A0", "\u202F", "\u2019"};
+    static const char *const marks[] = {" ", "'", "\u202F", "\u2019"};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         const char *rest = text_after(text, marks[i]);
         if (rest && strspn(rest, DIGITS) == 3)

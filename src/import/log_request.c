@@ -23,7 +23,8 @@ const char *log_http_verb(const char *word, size_t length)
     static const char *const verbs[] = {"POST",   "GET",  "PATCH",   "PUT",
                                         "DELETE", "HEAD", "OPTIONS", "CONNECT"};
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (strlen(verbs[i]) == length && strncasecmp(word, verbs[i], length) == 0)
+        if (*verbs[i] == toupper((unsigned char)*word) && strlen(verbs[i]) == length &&
+            strncasecmp(word, verbs[i], length) == 0)
             return verbs[i];
     return NULL;
 }
@@ -43,7 +44,7 @@ static void split_url(const char *text, struct url_parts *url)
 {
     const char *blank = strchr(text, ' ');
     url->verb = blank ? log_http_verb(text, (size_t)(blank - text)) : NULL;
-    text = url->verb ? blank + 1 : text;
+    text = url->verb ? blank + strspn(blank, " \"'") : text;
     const char *missing = text_after(text, "spaces/") ? "/v1/" : text_after(text, "v1/") ? "/" : "";
     text_copy(stpcpy(url->text, missing), sizeof url->text - strlen(missing), text);
     *strchrnul(url->text, ' ') = '\0';

@@ -64,14 +64,23 @@ static bool word_is(const struct word *word, const char *text)
     return word->length == strlen(text) && strncasecmp(word->text, text, word->length) == 0;
 }
 
-static bool word_has(const struct word *word, const char *text)
+static inline bool word_has(const struct word *word, const char *text)
 {
-    return memmem(word->text, word->length, text, strlen(text)) != NULL;
+    return word->length >= strlen(text) && memmem(word->text, word->length, text, strlen(text));
 }
 
 static bool is_integer(const struct word *word)
 {
-    return strspn(word->text, DIGITS) == word->length;
+    return isdigit((unsigned char)*word->text) && strspn(word->text, DIGITS) == word->length;
+}
+
+static bool is_unit(const char *text, size_t length)
+{
+    char unit[sizeof "milliseconds"];
+    if (length == 0 || length >= sizeof unit || !islower((unsigned char)text[length - 1]))
+        return false;
+    text_copy(unit, length + 1, text);
+    return log_unit_ms(unit) > 0;
 }
 
 static void add_word(struct line *line, const struct field_name *name, const struct word *word)
@@ -118,11 +127,11 @@ static const char *take_time(struct line *line, const char *text, char opener, b
 {
     /* Elsewhere a long number is more likely an id than an epoch. */
     const size_t digits = strspn(text, DIGITS);
-    const bool may_start = digits
-                               ? is_first || (digits <= 8 && memchr(text, ':', strnlen(text, 24)))
-                               : isupper((unsigned char)text[0]) && islower((unsigned char)text[1]);
+    const bool may_start =
+        digits ? is_first || (digits <= 8 && digits != 3 && memchr(text, ':', strnlen(text, 24)))
+               : isupper((unsigned char)text[0]) && islower((unsigned char)text[1]);
     struct written_time time;
-    const char *end = may_start ? timestamp_scan(text, DATE_ORDER_UNKNOWN, &time) : NULL;
+    const char *end = may_start ? timestamp_scan(line->entry->times, text, &time) : NULL;
     if (!end && opener == '[' && digits == 2 && text[digits] == '/')
         end = strchr(text, ']'); /* so that the warning can quote it */
     if (!end || !strchr(BLANKS CLOSERS, *end))
@@ -162,12 +171,12 @@ static const char *take_pair(struct line *line, const char *text)
         return is_prose ? NULL : end + (*end != '\0');
     }
     const bool is_time = name->ranks[FIELD_TIME] || name->ranks[FIELD_DATE];
-    end = is_time ? timestamp_scan(value, DATE_ORDER_UNKNOWN, &(struct written_time){0}) : NULL;
+    end = is_time ? timestamp_scan(line->entry->times, value, &(struct written_time){0}) : NULL;
     end = end ? end : value + strcspn(value, BLANKS);
     /* "latency=80 ms" */
     const size_t next =
         *end == ' ' && name->ranks[FIELD_LATENCY] ? strcspn(end + 1, BLANKS CLOSERS) : 0;
-    if (next && log_unit_ms(phrase_of("%.*s", (int)next, end + 1).text) > 0)
+    if (is_unit(end + 1, next))
         end += 1 + next;
     length = (size_t)(end - value);
     while (length && strchr(CLOSERS, value[length - 1]))
@@ -211,14 +220,15 @@ static void find_request(struct line *line)
     const struct word *words = line->words, *verb = NULL;
     size_t chat = NO_WORD;
     for (size_t i = 0; i < line->count; i++) {
-        const struct word *next = i + 1 < line->count ? &words[i + 1] : NULL;
+        const char *after = words[i].text + words[i].length;
+        const bool is_followed = i + 1 < line->count && *after == ' ' &&
+                                 after + strspn(after, " \"'") == words[i + 1].text;
+        const struct word *next = is_followed ? &words[i + 1] : NULL;
         const bool is_verb = line->url == NO_WORD && log_http_verb(words[i].text, words[i].length);
         if (is_verb && next &&
             (*next->text == '/' || word_has(next, "://") || has_chat_path(next))) {
-            char *both = mem_format("%.*s %.*s", (int)words[i].length, words[i].text,
-                                    (int)next->length, next->text);
-            log_entry_add(line->entry, &request, both, strlen(both));
-            free(both);
+            log_entry_add(line->entry, &request, words[i].text,
+                          (size_t)(next->text + next->length - words[i].text));
             line->url = ++i;
         } else if (is_verb && !verb && isupper((unsigned char)words[i].text[1])) {
             verb = &words[i];
@@ -252,8 +262,7 @@ static const char *last_timer(const struct word *word)
 static bool has_unit_after(const struct line *line, size_t index)
 {
     const struct word *next = &line->words[index + 1];
-    return index + 1 < line->count && next->length < 16 && !isdigit((unsigned char)*next->text) &&
-           log_unit_ms(phrase_of("%.*s", (int)next->length, next->text).text) > 0;
+    return index + 1 < line->count && is_unit(next->text, next->length);
 }
 
 static bool announces_status(const struct line *line, size_t index)
@@ -313,7 +322,8 @@ static bool follows_talk_of_waiting(const struct line *line, size_t index)
     static const char *const stems[] = {"retr", "sleep", "wait", "back", "again", "delay"};
     for (size_t i = index > 3 ? index - 3 : 0; i < index; i++)
         for (size_t stem = 0; stem < COUNT_OF(stems); stem++)
-            if (strncasecmp(line->words[i].text, stems[stem], strlen(stems[stem])) == 0)
+            if (tolower((unsigned char)*line->words[i].text) == *stems[stem] &&
+                strncasecmp(line->words[i].text, stems[stem], strlen(stems[stem])) == 0)
                 return true;
     return false;
 }
@@ -343,9 +353,9 @@ static void find_latency(struct line *line, size_t status)
     }
     for (size_t i = 0; i < line->count; i++) {
         const struct word *word = &words[i];
-        const size_t whole = strspn(word->text, DIGITS), number = strspn(word->text, DIGITS ".");
-        if (whole == 0 || follows_talk_of_waiting(line, i))
+        if (!isdigit((unsigned char)*word->text) || follows_talk_of_waiting(line, i))
             continue;
+        const size_t whole = strspn(word->text, DIGITS), number = strspn(word->text, DIGITS ".");
         if (number >= word->length && has_unit_after(line, i))
             log_entry_add(line->entry, &plain_latency, word->text,
                           (size_t)(word[1].text + word[1].length - word->text));
@@ -374,10 +384,19 @@ static enum line_layout gather(struct log_entry *entry, const char *text)
                : LINE_TEXT;
 }
 
+/* Most lines of a proxy's log are of other things, and this passes over them quickly. */
 static bool may_tell_of_chat(const struct log_entry *entry, const char *text)
 {
-    return strstr(text, "v1") || strstr(text, "pace") || strstr(text, "chat.googleapis.") ||
-           entry->names.choices->list.count;
+    static const char *const signs[] = {"pace", "chat.googleapis."};
+    static const char *const in_v1[] = {"/customEmojis", "/media/", "/sections", "/availability"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(text, signs[i]))
+            return true;
+    const char *version = strstr(text, "v1/");
+    for (size_t i = 0; version && i < COUNT_OF(in_v1); i++)
+        if (strstr(version, in_v1[i]))
+            return true;
+    return entry->names.choices->list.count > 0;
 }
 
 enum line_layout log_text_gather(struct log_entry *entry, const char *line)

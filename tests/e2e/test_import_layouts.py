@@ -102,6 +102,8 @@ OTHERS = {
     "Gin": ("ms", lines(lambda c: f"[GIN] {c.at:%Y/%m/%d - %T} | {c.status} | {c.ms}.2ms |"
                                   f' 192.0.2.7 | {c.verb}   "{c.target}"')),
     "morgan": ("", lines(lambda c: f"{c.iso} {c.verb} {c.target} {c.status} {c.ms}.123 ms - 200")),
+    "colours and no-break spaces": ("latency", lines(
+        lambda c: f"{c.iso}\u00a0\x1b[1;32m{c.verb}\x1b[0m {c.url} \x1b[31m{c.status}\x1b[0m")),
     "Squid": ("", lines(lambda c: f"{c.epoch_ms / 1000:.3f} {c.ms:6} 192.0.2.7 TCP_MISS/{c.status}"
                                   f" 500 {c.verb} {c.url} - HIER_DIRECT/192.0.2.9 text/json")),
     "urllib3": ("latency", lines(
@@ -208,6 +210,7 @@ def test_a_line_that_names_a_chat_path_never_passes_as_something_else(chatquota,
     ({"status": 0}, "every status is 0"),
     ({"duration": 30000}, "--field latency=duration:UNIT"),
     ({"latency": "3 ticks"}, "line 1: '3 ticks' is not a latency"),
+    ({"latency": "about 3s"}, "line 1: 'about 3s' is not a latency"),
     ({"time": "Mar  1 14:05:00"}, "1 date with no year"),
 ])
 def test_a_doubt_is_told(chatquota, more, warning):
