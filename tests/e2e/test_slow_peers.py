@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from support import ROOT, Reply, Upstream, in_background, poll_until
+from support import ROOT, Reply, Upstream, in_background, make_certificate, poll_until
 from support.wire import (HOOK, QUICK, UPLOAD, is_closed, peak_mebibytes, receipt, receive, send,
                           wire)
 
@@ -52,6 +52,17 @@ def test_a_long_pipeline_is_answered_whole_in_little_memory(start, upstream):
     assert re.findall(rb"HTTP/1.1 (\d+)", answers) == [b"200"] * 11502
     assert upstream.requests[0].body == bytes(MIB)
     assert peak_mebibytes(gateway) - before < 20
+
+
+def test_a_pipeline_over_tls_is_answered_whole(start, upstream, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    gateway = start(tls_cert=certificate, tls_key=key)
+    tls = ssl.create_default_context(cafile=certificate)
+    with tls.wrap_socket(send(gateway), server_hostname="127.0.0.1") as caller:
+        caller.sendall(HEALTH * 800 + wire(UPLOAD, bytes(40000)) + HEALTH * 400 +
+                       wire("/healthz", b"", "Connection: close", verb="GET"))
+        assert re.findall(rb"HTTP/1.1 (\d+)", caller.makefile("rb").read()) == [b"200"] * 1202
+    assert upstream.requests[0].body == bytes(40000)
 
 
 @pytest.mark.parametrize("opening", [b"POST /v1", wire(HOOK, b"", "Content-Length: 9999"),

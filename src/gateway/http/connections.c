@@ -7,6 +7,8 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent_ssl.h>
+#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <utlist.h>
@@ -163,13 +165,22 @@ static void close_now(struct connection *connection)
         connection_free(connection);
 }
 
+static void resume_reading(struct bufferevent *stream)
+{
+    bufferevent_setwatermark(stream, EV_READ, 0, 0);
+    /* The watermark can leave part of a record inside OpenSSL, where no poll would find it. */
+    const SSL *tls = bufferevent_openssl_get_ssl(stream);
+    if (tls && SSL_pending(tls))
+        event_base_active_by_fd(bufferevent_get_base(stream), bufferevent_getfd(stream), EV_READ);
+}
+
 /* evhttp's own timeout starts afresh with every byte, so a caller could drip for ever. */
 static void check_progress(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct connection *connection = context;
     /* By now evhttp has taken any whole request that was read ahead. */
-    bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
+    resume_reading(connection->stream);
     const int64_t allowed_us = connection->connections->limits.idle_us +
                                connection->unread_bytes * US_PER_S / MIN_BYTES_PER_S;
     const int64_t left_us = connection->since_us + allowed_us - clock_steady_us();
@@ -187,7 +198,7 @@ static void await_request(struct connection *connection)
         watch(connection, 0, check_progress, 0);
         return;
     }
-    bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
+    resume_reading(connection->stream);
     watch(connection, 0, check_progress, connection->connections->limits.idle_us);
 }
 

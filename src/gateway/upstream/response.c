@@ -18,7 +18,7 @@ enum {
 };
 
 /* The start of a body, unpacked. */
-struct content {
+struct readable_body {
     const char *bytes;
     size_t size;
     char *unpacked; /* to free */
@@ -55,18 +55,18 @@ void response_add_line(struct response *response, const char *line, size_t size)
     free(name);
 }
 
-static struct content content_of(struct response *response)
+static struct readable_body readable_body_of(struct response *response)
 {
     const int64_t size = min_i64((int64_t)evbuffer_get_length(response->body), MAX_READ_BYTES);
-    struct content content = {
+    struct readable_body body = {
         .bytes = size ? (const char *)evbuffer_pullup(response->body, (ev_ssize_t)size) : "",
         .size = (size_t)size,
     };
     if (evhttp_find_header(&response->headers, "Content-Encoding") &&
-        gzip_unpack(content.bytes, content.size, MAX_READ_BYTES, &content.unpacked,
-                    &content.size) == GZIP_UNPACKED)
-        content.bytes = content.unpacked;
-    return content;
+        gzip_unpack(body.bytes, body.size, MAX_READ_BYTES, &body.unpacked, &body.size) ==
+            GZIP_UNPACKED)
+        body.bytes = body.unpacked;
+    return body;
 }
 
 struct reply response_read(struct response *response, char message[REPLY_MESSAGE_SIZE])
@@ -75,11 +75,11 @@ struct reply response_read(struct response *response, char message[REPLY_MESSAGE
     if (reply_verdict(response->status) == VERDICT_DELIVERED)
         return (struct reply){.verdict = VERDICT_DELIVERED, .status = response->status};
 
-    const struct content content = content_of(response);
+    const struct readable_body body = readable_body_of(response);
     const struct reply reply =
         reply_read(response->status, evhttp_find_header(&response->headers, "Retry-After"),
-                   content.bytes, content.size, clock_wall_ms(), message);
-    free(content.unpacked);
+                   body.bytes, body.size, clock_wall_ms(), message);
+    free(body.unpacked);
     return reply;
 }
 
@@ -89,12 +89,12 @@ bool response_is_html(struct response *response)
     if (type && strncasecmp(type, "text/html", strlen("text/html")) == 0)
         return true;
 
-    const struct content content = content_of(response);
+    const struct readable_body body = readable_body_of(response);
     size_t start = 0;
-    while (start < content.size && isspace((unsigned char)content.bytes[start]))
+    while (start < body.size && isspace((unsigned char)body.bytes[start]))
         start++;
-    const bool is_markup = start < content.size && content.bytes[start] == '<';
-    free(content.unpacked);
+    const bool is_markup = start < body.size && body.bytes[start] == '<';
+    free(body.unpacked);
     return is_markup;
 }
 
@@ -108,11 +108,11 @@ static const char *message_id_in(const char *name)
 
 struct phrase response_message_name(struct response *response)
 {
-    const struct content content = content_of(response);
-    json_t *document = json_loadb(content.bytes, content.size, 0, NULL);
+    const struct readable_body body = readable_body_of(response);
+    json_t *document = json_loadb(body.bytes, body.size, 0, NULL);
     const struct phrase name =
         phrase_of("%s", message_id_in(json_string_value(json_object_get(document, "name"))));
     json_decref(document);
-    free(content.unpacked);
+    free(body.unpacked);
     return name;
 }

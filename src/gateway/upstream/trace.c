@@ -37,9 +37,9 @@ static void on_goaway(struct trace *trace, const char *fields)
     note_ending(trace, field ? strtoll(strchr(field, '=') + 1, NULL, 10) : NEVER);
 }
 
-static void on_alert(struct trace *trace, const char *rest)
+static void on_alert(struct trace *trace, const char *tail)
 {
-    (void)rest;
+    (void)tail;
     note_ending(trace, NEVER);
 }
 
@@ -52,24 +52,24 @@ static bool reports_every_loss(void)
 }
 
 /* With no error, and a connection that goes on, only a refused stream makes curl try again. */
-static void on_retry(struct trace *trace, const char *rest)
+static void on_retry(struct trace *trace, const char *tail)
 {
-    (void)rest;
+    (void)tail;
     trace->stream_refused =
         trace->stream && !trace->error[0] && !trace->connection_is_ending && reports_every_loss();
     leave_connection(trace);
 }
 
-static void on_new_request(struct trace *trace, const char *rest)
+static void on_new_request(struct trace *trace, const char *tail)
 {
-    (void)rest;
+    (void)tail;
     leave_connection(trace);
 }
 
 /* Each is the start of a line, so that no header or URL that curl quotes can pass for it. */
 static const struct {
     const char *start;
-    void (*read)(struct trace *trace, const char *rest);
+    void (*read)(struct trace *trace, const char *tail);
 } lines[] = {
     {"Using Stream ID: ", on_stream},
     {"[HTTP/2] [", on_stream},
@@ -92,9 +92,9 @@ static int on_line(CURL *easy, curl_infotype type, char *bytes, size_t size, voi
     char line[80] = "";
     memcpy(line, bytes, size < sizeof line ? size : sizeof line - 1);
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        const char *rest = text_after(line, lines[i].start);
-        if (rest)
-            lines[i].read(trace, rest);
+        const char *tail = text_after(line, lines[i].start);
+        if (tail)
+            lines[i].read(trace, tail);
     }
     return 0;
 }
