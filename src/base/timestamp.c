@@ -268,7 +268,8 @@ static bool read_date_and_time(const char *text, int64_t *at_ms)
     return *at_ms >= 0 && *at_ms < YEAR_10000_MS;
 }
 
-static bool read_latest_time_of_day(const char *text, int64_t now_ms, int64_t *at_ms)
+/* The latest such time up to now or, if it is to be ahead, the first after it. */
+static bool read_nearest_time_of_day(const char *text, int64_t now_ms, bool ahead, int64_t *at_ms)
 {
     struct written_time time = {0};
     const char *rest = strchr(text, ':') ? read_time_of_day(text, &time) : NULL;
@@ -277,8 +278,8 @@ static bool read_latest_time_of_day(const char *text, int64_t now_ms, int64_t *a
     struct time_reader reader = {0};
     const int64_t shown_now_ms = now_ms + timestamp_zone_offset_ms(now_ms);
     time.shown_ms += shown_now_ms - shown_now_ms % MS_PER_DAY;
-    if (timestamp_instant(&reader, &time) / MS_PER_S > now_ms / MS_PER_S)
-        time.shown_ms -= MS_PER_DAY;
+    if ((timestamp_instant(&reader, &time) / MS_PER_S > now_ms / MS_PER_S) != ahead)
+        time.shown_ms += ahead ? MS_PER_DAY : -MS_PER_DAY;
     *at_ms = timestamp_instant(&reader, &time);
     return *at_ms >= 0;
 }
@@ -290,7 +291,8 @@ bool timestamp_parse(const char *text, int64_t now_ms, int64_t *at_ms, struct er
         *at_ms = now_ms - ago_ms;
         return true;
     }
-    return read_date_and_time(text, at_ms) || read_latest_time_of_day(text, now_ms, at_ms) ||
+    return read_date_and_time(text, at_ms) ||
+           read_nearest_time_of_day(text, now_ms, false, at_ms) ||
            FAIL(error,
                 "'%s' is not a time; write it like 14:05, '2026-03-01 14:05:30', "
                 "2026-03-01T14:05:30Z or -10m",
@@ -303,6 +305,20 @@ int64_t timestamp_zone_offset_ms(int64_t at_ms)
     struct tm parts = {0};
     localtime_r(&seconds, &parts);
     return (int64_t)parts.tm_gmtoff * MS_PER_S;
+}
+
+bool timestamp_parse_ahead(const char *text, int64_t now_ms, int64_t *at_ms, struct error *error)
+{
+    int64_t ahead_ms = 0;
+    if (strcmp(text, "now") == 0 || (*text == '+' && duration_parse(text + 1, &ahead_ms, error))) {
+        *at_ms = now_ms + ahead_ms;
+        return true;
+    }
+    return read_date_and_time(text, at_ms) || read_nearest_time_of_day(text, now_ms, true, at_ms) ||
+           FAIL(error,
+                "'%s' is not a time; write it like 22:00, '2026-03-01 22:00', "
+                "2026-03-01T22:00:00Z or +10m",
+                text);
 }
 
 struct phrase timestamp_utc(int64_t at_ms)

@@ -53,6 +53,8 @@ int64_t timestamp_instant(struct time_reader *reader, const struct written_time 
  * "now". A bare "14:05[:30]" is the latest such time up to `now_ms`.
  */
 bool timestamp_parse(const char *text, int64_t now_ms, int64_t *at_ms, struct error *error);
+/* The same for a time to come: "+10m", and a bare "14:05" is the first such time after `now_ms`. */
+bool timestamp_parse_ahead(const char *text, int64_t now_ms, int64_t *at_ms, struct error *error);
 
 /* How far the local zone is ahead of UTC at that instant. */
 int64_t timestamp_zone_offset_ms(int64_t at_ms);

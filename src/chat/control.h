@@ -37,5 +37,10 @@ struct lane_status {
     int64_t learned_per_hour; /* 0 unless 429s have taught a lower pace */
 };
 
+static inline bool hold_is_backoff_of(const struct hold *hold, const struct target *owner)
+{
+    return hold->kind == HOLD_BACKOFF && target_equals(&hold->owner, owner);
+}
+
 /* "the space_writes quota of spaces/AAAA", "a pause on all" */
 void hold_describe(const struct hold *hold, char *text, size_t size);

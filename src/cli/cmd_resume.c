@@ -1,43 +1,70 @@
-#include "base/clock.h"
 #include "cli/controlling.h"
-#include "cli/output.h"
 #include "cli/with_model.h"
+#include "model/control_effect.h"
 
 #include <stdlib.h>
 
 static bool print_remaining(struct model *model, struct error *error)
 {
-    struct controls controls = {0};
+    const struct target all = target_of(TARGET_ALL, "");
+    struct table table = {0};
     store_begin_read(model_store(model));
-    const int64_t now_ms = model_present(model).now_ms;
-    controls_read(model_store(model), now_ms, NEVER, &controls);
-    if (controls.list.count) {
+    controls_tabulate(model, model_present(model).now_ms, &all, &table);
+    const bool read = store_end(model_store(model), error);
+    if (table.cells.count) {
         output_line("Still in force:");
-        controls_print(&controls, now_ms);
+        table_print(&table);
     }
-    free(controls.list.items);
-    return store_end(model_store(model), error);
+    return read;
+}
+
+static bool lift(const struct invocation *invocation, struct model *model,
+                 const struct target *target, const char *title, struct error *error)
+{
+    struct control lifted;
+    if (!action_resume(model, target, invocation_flag(invocation, "reason"), &lifted, error))
+        return false;
+    if (lifted.id) {
+        output_line("Resumed %s: its %s is lifted.", title, control_action_name(lifted.action));
+        control_print_uptake(model, lifted.id);
+    } else {
+        output_line("%s has no pause or throttle of its own in force in %s, and no merge.", title,
+                    invocation->db_path);
+    }
+    return true;
+}
+
+static bool cancel(const struct invocation *invocation, struct model *model,
+                   const struct target *target, const char *title, struct error *error)
+{
+    struct controls cancelled;
+    const bool done = action_cancel_planned(model, target, invocation_flag(invocation, "reason"),
+                                            &cancelled, error);
+    for (size_t i = 0; done && i < cancelled.list.count; i++) {
+        const struct control *control = &cancelled.list.items[i];
+        output_line("Cancelled the %s of %s %s.", control_action_name(control->action), title,
+                    control_term(control).text);
+    }
+    if (done && cancelled.list.count)
+        control_print_uptake(model, cancelled.list.items[0].id);
+    else if (done)
+        output_line("%s has no planned control of its own in %s.", title, invocation->db_path);
+    free(cancelled.list.items);
+    return done;
 }
 
 static enum exit_status resume(const struct invocation *invocation, struct model *model,
                                struct error *error)
 {
-    const char *typed = invocation->operands.items[0];
     struct target target;
-    struct control lifted;
-    if (!model_parse_target(model, typed, &target, &(bool){false}, error))
+    if (!model_parse_target(model, invocation->operands.items[0], &target, &(bool){false}, error))
         return EXIT_USAGE;
-    if (!action_resume(model, &target, invocation_flag(invocation, "reason"), &lifted, error))
+    store_begin_read(model_store(model));
+    const struct sentence title = control_target_title(model, &target);
+    if (!store_end(model_store(model), error) ||
+        !(invocation_flag(invocation, "planned") ? cancel : lift)(invocation, model, &target,
+                                                                  title.text, error))
         return EXIT_FAILED;
-
-    char *title = control_target_title(typed, &target);
-    if (lifted.id) {
-        output_line("Resumed %s: its %s is lifted.", title, control_action_name(lifted.action));
-        control_print_uptake(model, lifted.id);
-    } else {
-        output_line("%s has no pause or throttle of its own in %s.", title, invocation->db_path);
-    }
-    free(title);
     return print_remaining(model, error) ? EXIT_DONE : EXIT_FAILED;
 }
 
@@ -49,9 +76,14 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 const struct command command_resume = {
     .name = "resume",
     .operands = "TARGET",
-    .summary = "Lift a target's pause or, if it has none, its throttle",
+    .summary = "Lift a target's pause, else its throttle, else its merge",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = control_flags + 1,
+    .flags =
+        (const struct flag[]){
+            {"planned", NULL, "cancel its planned controls instead", 0, NULL},
+            {"reason", "TEXT", "why, for the record", 0, NULL},
+            {0},
+        },
     .run = run,
 };

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_heading(const struct snapshot *snapshot)
+static void print_heading(const struct snapshot *snapshot, const struct row *totals)
 {
     const struct phrase at = timestamp_local(snapshot->at_ms, "%F %T %Z");
     const struct run *run = &snapshot->run;
@@ -26,12 +26,11 @@ static void print_heading(const struct snapshot *snapshot)
     else
         output_line("%s: %s", at.text, snapshot->gap ? "no gateway has run" : "past history");
 
-    const struct row *totals = &snapshot->totals;
     printf("%" PRId64 " accepted:", totals->accepted);
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         printf(" %" PRId64 " %s%c", totals->calls[outcome], outcome_name(outcome),
                outcome + 1 < OUTCOME_COUNT ? ',' : '\n');
-    output_line("%s, %" PRId64 " refused with 429", count_of(totals->attempts, "attempt").text,
+    output_line("%s, %" PRId64 " rate-limited with 429", count_of(totals->attempts, "attempt").text,
                 totals->http_429);
 }
 
@@ -49,8 +48,10 @@ static void add_figures(struct table *table, const struct snapshot *snapshot, co
                    (int)row->lane_status.backoff_number);
     else
         table_cell(table, "%s", row_state_word(snapshot, row));
+    table_cell(table, "%" PRId64, row->offered_per_min);
     table_cell(table, "%" PRId64, row->attempts_per_min);
     table_cell(table, "%" PRId64, row->http_429_per_min);
+    table_cell(table, "%" PRId64, row_lost_per_min(row));
     table_cell(table, "%" PRId64, waiting);
     table_cell(table, "%s", waiting ? duration_brief(row_oldest_age_ms(snapshot, row)).text : "-");
     table_cell(table, "%" PRId64, row->calls[OUTCOME_DELIVERED]);
@@ -75,14 +76,18 @@ static void add_findings(struct table *table, struct model *model, const struct 
 }
 
 static struct section section_of(struct model *model, const struct snapshot *snapshot,
-                                 const struct rows *rows, const char *title)
+                                 const struct rows *rows, const struct target *target,
+                                 const char *title)
 {
-    struct section section = {{.alignment = "llrrrrrrl"}, {.alignment = "l"}};
-    if (rows->list.count)
-        table_titles(&section.figures,
-                     (const char *const[]){title, "STATE", "/MIN", "429", "WAIT", "OLDEST",
-                                           "DELIVERED", "ALL 429", "BUSIEST QUOTA"});
+    struct section section = {{.alignment = "llrrrrrrrrl"}, {.alignment = "l"}};
     for (size_t i = 0; i < rows->list.count; i++) {
+        if (!row_is_within(&rows->list.items[i], target))
+            continue;
+        if (!section.figures.cells.count)
+            table_titles(&section.figures,
+                         (const char *const[]){title, "STATE", "IN/m", "OUT/m", "429", "FAIL",
+                                               "WAIT", "OLDEST", "DELIVERED", "ALL 429",
+                                               "BUSIEST QUOTA"});
         add_figures(&section.figures, snapshot, &rows->list.items[i]);
         add_findings(&section.findings, model, snapshot, &rows->list.items[i]);
     }
@@ -98,24 +103,26 @@ static void print_section(struct section *section)
 }
 
 /* These two end the transaction before they print, since a pager can block for hours. */
-static bool print_tables(struct model *model, const struct snapshot *snapshot, struct error *error)
+static bool print_tables(struct model *model, const struct snapshot *snapshot,
+                         const struct target *target, struct error *error)
 {
-    struct section projects = section_of(model, snapshot, &snapshot->projects, "PROJECT");
-    struct section spaces = section_of(model, snapshot, &snapshot->spaces, "SPACE");
+    struct section projects = section_of(model, snapshot, &snapshot->projects, target, "PROJECT");
+    struct section spaces = section_of(model, snapshot, &snapshot->spaces, target, "SPACE");
+    const struct row totals = snapshot_row_of(model, snapshot, target);
+    struct section controls = {.findings.alignment = "l"};
+    controls_tabulate(model, snapshot->at_ms, target, &controls.figures);
     const bool read = store_end(model_store(model), error);
-    print_heading(snapshot);
+    print_heading(snapshot, &totals);
     print_section(&projects);
     print_section(&spaces);
-    if (snapshot->controls.list.count) {
-        putchar('\n');
-        controls_print(&snapshot->controls, snapshot->at_ms);
-    }
+    print_section(&controls);
     return read;
 }
 
-static bool print_json(struct model *model, const struct snapshot *snapshot, struct error *error)
+static bool print_json(struct model *model, const struct snapshot *snapshot,
+                       const struct target *target, struct error *error)
 {
-    json_t *document = status_json(model, snapshot);
+    json_t *document = status_json(model, snapshot, target);
     const bool read = store_end(model_store(model), error);
     if (read)
         output_json(document);
@@ -137,9 +144,17 @@ static enum exit_status show(const struct invocation *invocation, struct model *
     int64_t at_ms = AT_LIVE;
     if (at && !model_parse_time(model, at, &at_ms, error))
         return EXIT_USAGE;
+    struct target target;
+    bool seen;
+    if (!model_parse_target(model,
+                            invocation->operands.count ? invocation->operands.items[0] : "all",
+                            &target, &seen, error))
+        return EXIT_USAGE;
+    if (!seen)
+        warn_of_unseen(&target);
 
     if (invocation_flag(invocation, "check"))
-        return status_check(model, at_ms, &(struct target){"all"}, error);
+        return status_check(model, at_ms, &target, error);
 
     struct snapshot snapshot = {0};
     store_begin_read(model_store(model));
@@ -148,7 +163,7 @@ static enum exit_status show(const struct invocation *invocation, struct model *
         sort_rows(&snapshot.projects);
         sort_rows(&snapshot.spaces);
         shown = (invocation_flag(invocation, "json") ? print_json : print_tables)(model, &snapshot,
-                                                                                  error);
+                                                                                  &target, error);
     } else {
         store_end(model_store(model), error);
     }
@@ -170,7 +185,8 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 
 const struct command command_status = {
     .name = "status",
-    .operands = "",
+    .operands = "[TARGET]",
+    .max_operands = 1,
     .summary = "Print rates, waiting calls, 429s and controls, and what holds calls up",
     .flags =
         (const struct flag[]){

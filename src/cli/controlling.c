@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/output.h"
+#include "base/timestamp.h"
 #include "cli/with_model.h"
+#include "model/control_effect.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@ enum {
 
 const struct flag control_flags[] = {
     {"for", "DURATION", "lift it after this long, such as 10m", 0, NULL},
+    {"at", "TIME", "begin then, such as 22:00 or +1h", 0, NULL},
+    {"until", "TIME", "lift it then", 0, NULL},
     {"reason", "TEXT", "why, for the record", 0, NULL},
     {0},
 };
@@ -47,41 +50,55 @@ void warn_of_unseen(const struct target *target)
              target->name);
 }
 
-char *control_target_title(const char *typed, const struct target *target)
+struct sentence control_target_title(struct model *model, const struct target *target)
 {
-    return strcmp(typed, target->name) == 0 ? mem_text(typed)
-                                            : mem_format("%s (%s)", typed, target->name);
+    const char *label = model_label(model, model_config_at(model, NEVER), target);
+    return label ? sentence_of("%s (%s)", label, target->name) : sentence_of("%s", target->name);
 }
 
-void controls_print(const struct controls *controls, int64_t now_ms)
+static struct sentence describe_time_left(const struct control *control, int64_t at_ms)
 {
-    struct table table = {.alignment = "lllll"};
-    table_titles(&table, (const char *const[]){"CONTROL", "TARGET", "LEFT", "BY", "REASON"});
-    for (size_t i = 0; i < controls->list.count; i++) {
-        const struct control *control = &controls->list.items[i];
-        table_cell(&table, "%s%s%s", control_action_name(control->action),
-                   *control->rate.text ? " " : "", control->rate.text);
-        table_cell(&table, "%s", control->target.name);
-        table_cell(&table, "%s",
-                   control->until_ms == NEVER ? "until resumed"
-                                              : duration_brief(control->until_ms - now_ms).text);
-        table_cell(&table, "%s", control->by.text);
-        table_cell(&table, "%s", control->reason);
+    if (control->from_ms > at_ms)
+        return sentence_of("planned %s", control_term(control).text);
+    return sentence_of("%s", control->until_ms == NEVER
+                                 ? "until resumed"
+                                 : duration_brief(control->until_ms - at_ms).text);
+}
+
+void controls_tabulate(struct model *model, int64_t at_ms, const struct target *target,
+                       struct table *table)
+{
+    struct controls controls = {0};
+    controls_read_with_planned(model_store(model), at_ms, at_ms, &controls);
+    table->alignment = "lllll";
+    for (size_t i = 0; i < controls.list.count; i++) {
+        const struct control *control = &controls.list.items[i];
+        if (!control_may_bear_on(control, target))
+            continue;
+        if (!table->cells.count)
+            table_titles(table, (const char *const[]){"CONTROL", "TARGET", "LEFT", "BY", "REASON"});
+        table_cell(table, "%s%s%s%s", control_action_name(control->action),
+                   *control->rate.text ? " " : "", control->rate.text,
+                   throttle_excess_at(model, at_ms, control).text[0] ? " (no effect)" : "");
+        table_cell(table, "%s", control_target_title(model, &control->target).text);
+        table_cell(table, "%s", describe_time_left(control, at_ms).text);
+        table_cell(table, "%s", control->by.text);
+        table_cell(table, "%s", control->reason);
     }
-    table_print(&table);
+    free(controls.list.items);
 }
 
 /* All but the target, which may be a label and so needs the database. */
 static bool read_request(const struct invocation *invocation, struct control_request *request,
                          struct error *error)
 {
-    const bool throttling = invocation->operands.count > 1;
+    const enum control_action action = control_action_named(invocation->command->name);
     const char *duration = invocation_flag(invocation, "for");
     *request = (struct control_request){
-        .action = throttling                              ? CONTROL_THROTTLE
-                  : invocation->command == &command_merge ? CONTROL_MERGE
-                                                          : CONTROL_PAUSE,
-        .rate = throttling ? invocation->operands.items[1] : NULL,
+        .action = action,
+        .rate = action == CONTROL_THROTTLE ? invocation->operands.items[1] : NULL,
+        .at = invocation_flag(invocation, "at"),
+        .until = invocation_flag(invocation, "until"),
         .reason = invocation_flag(invocation, "reason"),
     };
     if (duration && !duration_parse(duration, &request->duration_ms, error))
@@ -92,44 +109,46 @@ static bool read_request(const struct invocation *invocation, struct control_req
     return action_check_request(request, error);
 }
 
-static void print_set(struct model *model, const struct control_request *request, const char *typed)
+static void print_set(struct model *model, const struct control *control)
 {
-    char *title = control_target_title(typed, &request->target);
-    const struct phrase span = request->duration_ms
-                                   ? phrase_of("for %s", duration_exact(request->duration_ms).text)
-                                   : phrase_of("until resumed");
-    if (request->action == CONTROL_THROTTLE) {
-        output_line("Throttled %s to %s %s.", title, request->rate, span.text);
-    } else if (request->action == CONTROL_MERGE) {
-        output_line("Merging %s %s.", title, span.text);
-    } else {
-        struct error unreadable;
-        store_begin_read(model_store(model));
-        const int64_t hold_ms = model_config_at(model, NEVER)->gateway.hold_ms;
-        store_end(model_store(model), &unreadable);
-        output_line("Paused %s %s.", title, span.text);
+    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
+    store_begin_read(model_store(model));
+    const struct sentence title = control_target_title(model, &control->target);
+    const int64_t hold_ms = model_config_at(model, NEVER)->gateway.hold_ms;
+    const struct phrase excess = throttle_excess_at(model, NEVER, control);
+    store_end(model_store(model), &(struct error){0});
+
+    const struct phrase verb =
+        control->planned_ms ? phrase_of("Planned to %s", control_action_name(control->action))
+                            : phrase_of("%s", verbs[control->action]);
+    output_line("%s %s%s%s %s.", verb.text, title.text, *control->rate.text ? " to " : "",
+                control->rate.text, control_term(control).text);
+    if (control->action == CONTROL_PAUSE)
         output_line("Queued calls wait it out, though a bearer token lasts only an hour. Relayed "
                     "calls wait %s (gateway.hold), then get a 429.",
                     duration_exact(hold_ms).text);
-    }
-    free(title);
+    if (control->action == CONTROL_MERGE)
+        output_line("%s", MERGE_ADVICE);
+    if (excess.text[0])
+        output_line("It has no effect: %s.", excess.text);
+    if (control->planned_ms)
+        output_line("'chatquota resume %s --planned' cancels it.", control->target.name);
 }
 
 static enum exit_status set(const struct invocation *invocation, struct model *model,
                             struct error *error)
 {
-    const char *typed = invocation->operands.items[0];
     struct control_request request;
     struct control control;
     bool seen;
     if (!read_request(invocation, &request, error) ||
-        !model_parse_target(model, typed, &request.target, &seen, error))
+        !model_parse_target(model, invocation->operands.items[0], &request.target, &seen, error))
         return EXIT_USAGE;
     if (!action_set(model, &request, &control, error))
         return EXIT_FAILED;
     if (!seen)
         warn_of_unseen(&request.target);
-    print_set(model, &request, typed);
+    print_set(model, &control);
     control_print_uptake(model, control.id);
     return EXIT_DONE;
 }

@@ -1,17 +1,21 @@
-/* What pause, throttle and resume share. */
+/* What pause, throttle, merge and resume share. */
 #pragma once
 
 #include "actions/controls.h"
 #include "cli/invocation.h"
+#include "cli/output.h"
+#include "model/wording.h"
 
-/* --for and --reason. */
 extern const struct flag control_flags[];
 
-/* Pauses the first operand, or throttles it to the second. */
+/* Sets the control that the command is named for on the first operand. The second is a rate. */
 enum exit_status control_command(const struct invocation *invocation, struct error *error);
 /* Waits a moment for a gateway to take the change, and says where it went and whether one did. */
 void control_print_uptake(struct model *model, int64_t control_id);
 void warn_of_unseen(const struct target *target);
-/* "spaces/AAAA", or "ops (spaces/AAAA)" if the operator used its label; as a new string. */
-char *control_target_title(const char *typed, const struct target *target);
-void controls_print(const struct controls *controls, int64_t now_ms);
+
+/* These two need a transaction. This one gives "spaces/AAAA" or "ops (spaces/AAAA)". */
+struct sentence control_target_title(struct model *model, const struct target *target);
+/* Adds those that bear on the target, planned ones too, to a table that starts as {0}. */
+void controls_tabulate(struct model *model, int64_t at_ms, const struct target *target,
+                       struct table *table);

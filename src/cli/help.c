@@ -25,10 +25,10 @@ void help_print_commands(void)
     puts("\nFlags of every command:");
     print_flags(common_flags);
     puts("\nValues:\n"
-         "  TARGET     all, spaces/AAAA, projects/NAME, or a space's label\n"
+         "  TARGET     all, spaces/AAAA, projects/NAME, or a label or name that the console shows\n"
          "  RATE       2/s, 0.5/s, 10/min, 60/h, 100/10s; for a throttle also 50%\n"
          "  DURATION   500ms, 30s, 10m, 2h, 1h30m, 7d\n"
-         "  TIME       RFC 3339; local '2026-03-01 14:05[:30]' or 14:05; -10m\n\n"
+         "  TIME       RFC 3339; local '2026-03-01 14:05[:30]' or 14:05; -10m, or ahead +10m\n\n"
          "'chatquota COMMAND --help' gives a command's own flags; 'chatquota --version' the "
          "version.");
 }

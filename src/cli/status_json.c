@@ -1,6 +1,7 @@
 #include "cli/status_json.h"
 
 #include "cli/output.h"
+#include "model/control_effect.h"
 #include "model/diagnosis.h"
 #include "model/timers.h"
 
@@ -15,13 +16,18 @@ static json_t *seconds_json(int64_t duration_ms)
                                   : json_integer(duration_ms / MS_PER_S);
 }
 
-static json_t *with_counters(json_t *object, const struct row *row)
+static json_t *with_counters(json_t *object, const struct row *row, struct forecast forecast)
 {
     set_count(object, "accepted", row->accepted);
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         set_count(object, outcome_name(outcome), row->calls[outcome]);
     set_count(object, "attempts", row->attempts);
     set_count(object, "http_429", row->http_429);
+    set_count(object, "merged", row->merged);
+    set_count(object, "offered_per_min", row->offered_per_min);
+    json_object_set_new(object, "clear_in_s",
+                        forecast.outlook <= OUTLOOK_DRAINING ? seconds_json(forecast.clear_in_ms)
+                                                             : json_null());
     return object;
 }
 
@@ -40,10 +46,12 @@ static json_t *quotas_json(const struct row *row)
 
 static json_t *row_json(struct model *model, const struct snapshot *snapshot, const struct row *row)
 {
+    struct diagnosis diagnosis;
+    diagnose(model, snapshot, row, &diagnosis);
     json_t *object =
         with_counters(json_pack("{s:s, s:o, s:s}", "name", row->subject.target.name, "label",
                                 output_json_text(row->label), "state", row_state_name(row->state)),
-                      row);
+                      row, diagnosis.forecast);
     set_count(object, "rate_per_min", row->attempts_per_min);
     set_count(object, "http_429_per_min", row->http_429_per_min);
     json_object_set_new(object, "oldest_s", seconds_json(row_oldest_age_ms(snapshot, row)));
@@ -54,8 +62,6 @@ static json_t *row_json(struct model *model, const struct snapshot *snapshot, co
                         learned_per_hour ? json_real((double)learned_per_hour / 60) : json_null());
     json_object_set_new(object, "quotas", quotas_json(row));
 
-    struct diagnosis diagnosis;
-    diagnose(model, snapshot, row, &diagnosis);
     json_t *explanation = json_array();
     for (enum finding finding = 0; finding < FINDING_COUNT; finding++)
         if (diagnosis.findings[finding].text[0])
@@ -65,19 +71,22 @@ static json_t *row_json(struct model *model, const struct snapshot *snapshot, co
 }
 
 static json_t *rows_json(struct model *model, const struct snapshot *snapshot,
-                         const struct rows *rows)
+                         const struct rows *rows, const struct target *target)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < rows->list.count; i++)
-        json_array_append_new(list, row_json(model, snapshot, &rows->list.items[i]));
+        if (row_is_within(&rows->list.items[i], target))
+            json_array_append_new(list, row_json(model, snapshot, &rows->list.items[i]));
     return list;
 }
 
-static json_t *controls_json(const struct controls *controls)
+static json_t *controls_json(const struct controls *controls, const struct target *target)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < controls->list.count; i++) {
         const struct control *control = &controls->list.items[i];
+        if (!control_may_bear_on(control, target))
+            continue;
         json_array_append_new(
             list,
             json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "target", control->target.name,
@@ -90,13 +99,17 @@ static json_t *controls_json(const struct controls *controls)
     return list;
 }
 
-json_t *status_json(struct model *model, const struct snapshot *snapshot)
+json_t *status_json(struct model *model, const struct snapshot *snapshot,
+                    const struct target *target)
 {
-    return json_pack(
-        "{s:o, s:o, s:{s:b}, s:o, s:o, s:o, s:o}", "at", output_json_time(snapshot->at_ms),
-        "history_from", output_json_time(snapshot->present.record.history_from_ms), "gateway",
-        "running", snapshot->running, "totals", with_counters(json_object(), &snapshot->totals),
-        "spaces", rows_json(model, snapshot, &snapshot->spaces), "projects",
-        rows_json(model, snapshot, &snapshot->projects), "controls",
-        controls_json(&snapshot->controls));
+    const struct row totals = snapshot_row_of(model, snapshot, target);
+    return json_pack("{s:o, s:o, s:{s:b}, s:o, s:o, s:o, s:o, s:o}", "at",
+                     output_json_time(snapshot->at_ms), "history_from",
+                     output_json_time(snapshot->present.record.history_from_ms), "gateway",
+                     "running", snapshot->running, "totals",
+                     with_counters(json_object(), &totals, forecast_of(model, snapshot, &totals)),
+                     "spaces", rows_json(model, snapshot, &snapshot->spaces, target), "projects",
+                     rows_json(model, snapshot, &snapshot->projects, target), "controls",
+                     controls_json(&snapshot->controls, target), "planned",
+                     controls_json(&snapshot->planned, target));
 }

@@ -5,5 +5,6 @@
 
 #include <jansson.h>
 
-/* Needs a transaction. */
-json_t *status_json(struct model *model, const struct snapshot *snapshot);
+/* Of one target, or of all. Needs a transaction. */
+json_t *status_json(struct model *model, const struct snapshot *snapshot,
+                    const struct target *target);

@@ -1,10 +1,12 @@
 #include "console/controls.h"
 
 #include "actions/controls.h"
-#include "model/forecast.h"
+#include "console/state/row_cache.h"
+#include "model/control_effect.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -58,13 +60,11 @@ static bool set_control(struct console *console, const struct prompt *prompt,
     if (!read_answer(prompt, action, &answer, error) ||
         !action_set(console->model, &answer.request, &control, error))
         return false;
-    const int64_t duration_ms = answer.request.duration_ms;
-    console_notify(console, ROLE_CONTROL, "%s %s%s%s %s%s.%s",
-                   action == CONTROL_PAUSE ? "Paused" : "Throttled",
+    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
+    console_notify(console, ROLE_CONTROL, "%s %s%s%s %s.%s", verbs[action],
                    console_full_name(console, &prompt->target).text,
                    control.rate.text[0] ? " to " : "", control.rate.text,
-                   duration_ms ? "for " : "until resumed",
-                   duration_ms ? duration_exact(duration_ms).text : "",
+                   control_term(&control).text,
                    console->snapshot.running ? "" : " No gateway is running to take it yet.");
     controls_expect_change(console);
     return true;
@@ -79,6 +79,22 @@ static bool accept_throttle(struct console *console, const struct prompt *prompt
                             struct error *error)
 {
     return set_control(console, prompt, CONTROL_THROTTLE, error);
+}
+
+static bool accept_merge(struct console *console, const struct prompt *prompt, struct error *error)
+{
+    return set_control(console, prompt, CONTROL_MERGE, error);
+}
+
+static struct sentence advise_merge(struct console *console, const struct prompt *prompt)
+{
+    const struct row *row = snapshot_find(&console->snapshot, &prompt->target);
+    const int64_t merged_in_ms = row ? row_cache_diagnosis(console, row)->forecast.merged_in_ms : 0;
+    return merged_in_ms
+               ? sentence_of("Merged, the %" PRId64
+                             " waiting clear in about %s, with nothing left out.",
+                             row->calls[OUTCOME_WAITING], duration_brief(merged_in_ms).text)
+               : sentence_of("%s", MERGE_ADVICE);
 }
 
 static struct sentence advise_pause(struct console *console, const struct prompt *prompt)
@@ -101,10 +117,18 @@ static struct sentence advise_throttle(struct console *console, const struct pro
         !throttle_parse(rate.text, &throttle, &unfinished))
         return sentence_of("Type a rate, such as 10/min, 0.5/s or 50%%. %" PRId64 " waiting now.",
                            waiting);
-    if (waiting)
-        return sentence_of(
-            "At %s the %" PRId64 " waiting drain in %s, if no more come.", rate.text, waiting,
-            duration_brief(forecast_drain_ms(&console->snapshot, row, &throttle)).text);
+    const struct phrase excess = throttle_excess(console->snapshot.config, &prompt->target,
+                                                 row ? row->charged : 0, &throttle);
+    if (excess.text[0])
+        return sentence_of("%s would have no effect: %s.", rate.text, excess.text);
+    if (waiting) {
+        const double calls_per_attempt =
+            fmax(row_cache_diagnosis(console, row)->forecast.calls_per_attempt, 1);
+        const double drain_ms =
+            (double)forecast_drain_ms(&console->snapshot, row, &throttle) / calls_per_attempt;
+        return sentence_of("At %s the %" PRId64 " waiting drain in %s, if no more come.", rate.text,
+                           waiting, duration_brief(llround(drain_ms)).text);
+    }
     return sentence_of("Nothing waits, so there is nothing to drain at %s.", rate.text);
 }
 
@@ -143,6 +167,30 @@ void controls_throttle(struct console *console, int64_t unused)
                        console_full_name(console, &console_page(console)->target).text);
 }
 
+void controls_merge(struct console *console, int64_t unused)
+{
+    (void)unused;
+    static const struct prompt_kind merge = {
+        .label = "[duration] [reason]:", .advise = advise_merge, .accept = accept_merge};
+    if (has_target(console))
+        console_prompt(console, &merge,
+                       "Merge the backlog of %s? A bare Enter: until resumed. Esc cancels.",
+                       console_full_name(console, &console_page(console)->target).text);
+}
+
+/* NULL if no other bears on the row. */
+static const struct control *control_besides(const struct snapshot *snapshot, const struct row *row,
+                                             const struct control *lifted)
+{
+    for (enum control_action action = 0; row && action < CONTROL_ACTION_COUNT; action++) {
+        const struct control *control = row_control(snapshot, row, action);
+        if (control && (control->action != lifted->action ||
+                        !target_equals(&control->target, &lifted->target)))
+            return control;
+    }
+    return NULL;
+}
+
 static void resume(struct console *console, const struct target *target)
 {
     const struct snapshot *snapshot = &console->snapshot;
@@ -153,15 +201,13 @@ static void resume(struct console *console, const struct target *target)
         console_notify(console, ROLE_BAD, "%s", error.message);
         return;
     }
-    const struct row *row = snapshot_find(snapshot, target);
-    const struct control *pause = row ? row_control(snapshot, row, CONTROL_PAUSE) : NULL;
-    const struct control *other = pause && pause->id != lifted.id ? pause
-                                  : row ? row_control(snapshot, row, CONTROL_THROTTLE)
-                                        : NULL;
+    const struct control *other =
+        control_besides(snapshot, snapshot_find(snapshot, target), &lifted);
     struct sentence remaining = {""};
-    if (other && other->id != lifted.id)
-        remaining = sentence_of(" The %s on %s still holds it.", control_action_name(other->action),
-                                other->target.name);
+    if (other)
+        remaining = sentence_of(" The %s on %s still %s.", control_action_name(other->action),
+                                other->target.name,
+                                other->action == CONTROL_MERGE ? "applies" : "holds it");
     if (lifted.id)
         console_notify(console, ROLE_GOOD, "Lifted the %s on %s.%s",
                        control_action_name(lifted.action), name.text, remaining.text);
@@ -206,6 +252,7 @@ void controls_pause_all(struct console *console, int64_t unused)
     for (size_t i = 0; i < console->controls.list.count; i++) {
         const struct control *control = &console->controls.list.items[i];
         if (control->action == CONTROL_PAUSE && target_equals(&control->target, &all) &&
+            control->from_ms <= console_now_ms(console) + 1 &&
             control_end_ms(control) > console_now_ms(console) + 1) {
             ask_resume(console, all);
             return;

@@ -6,6 +6,7 @@
 #include "console/ui/widgets.h"
 #include "console/views/chart.h"
 #include "console/views/row_columns.h"
+#include "model/control_effect.h"
 
 #include <inttypes.h>
 
@@ -94,7 +95,11 @@ static void draw_totals(struct console *console, struct pen pen)
         {"429s", "/min", totals->http_429_per_min, MEASURE_429, ROLE_BAD},
         {"waiting", "", totals->calls[OUTCOME_WAITING], MEASURE_WAITING, ROLE_WARNING},
     };
-    const int spark_width = clamp_int((pen_room(&pen) - TOTALS_WIDTH) / 3, 0, WIDEST_SPARKLINE);
+    const struct phrase failed = totals->failed_per_min
+                                     ? phrase_of("  failed %" PRId64 "/min", totals->failed_per_min)
+                                     : phrase_of("%s", "");
+    const int spark_width = clamp_int(
+        (pen_room(&pen) - TOTALS_WIDTH - (int)strlen(failed.text)) / 3, 0, WIDEST_SPARKLINE);
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         pen_text(&pen, ROLE_FAINT, " %s ", figures[i].name);
         /* While no gateway runs, silence is not a rate of zero. */
@@ -112,8 +117,9 @@ static void draw_totals(struct console *console, struct pen pen)
     const int64_t dead = totals->calls[OUTCOME_DEAD];
     pen_text(&pen, ROLE_FAINT, " dead ");
     pen_text(&pen, dead ? ROLE_BAD : ROLE_PLAIN, "%" PRId64, dead);
+    pen_text(&pen, ROLE_BAD, "%s", failed.text);
     pen_whole(&pen, ROLE_FAINT,
-              "   in all: %" PRId64 " delivered, %" PRId64 " failed, %" PRId64 " refused",
+              "   in all: %" PRId64 " delivered, %" PRId64 " failed, %" PRId64 " rate-limited",
               totals->calls[OUTCOME_DELIVERED], totals->calls[OUTCOME_FAILED], totals->http_429);
 }
 
@@ -125,18 +131,35 @@ static bool is_shown(const struct control *control, int64_t now_ms)
             control->lift_taken_ms > now_ms);
 }
 
+static bool has_no_effect(const struct console *console, const struct control *control)
+{
+    const struct row *row = snapshot_find(&console->snapshot, &control->target);
+    return control->action == CONTROL_THROTTLE &&
+           throttle_excess(console->snapshot.config, &control->target, row ? row->charged : 0,
+                           &control->throttle)
+               .text[0];
+}
+
 /* Gives false, having drawn nothing, unless all of it fits or it is the first. */
 static bool draw_control(const struct console *console, struct pen *pen,
                          const struct control *control, bool first)
 {
     const int64_t now_ms = console_now_ms(console);
     const char *title = console_title(console, &control->target);
-    const char *verb = control->action == CONTROL_PAUSE ? "paused" : "throttled";
+    const bool planned = control->from_ms > now_ms && control->planned_ms;
+    const struct phrase action = planned
+                                     ? phrase_of("will %s", control_action_name(control->action))
+                                     : phrase_of("%s", control_state_name(control->action));
+    const char *verb = action.text;
     const char *pending = control->lifted_ms <= now_ms ? " (resume pending)"
                           : control->taken_ms > now_ms ? " (pending)"
                                                        : "";
     struct phrase terms = phrase_of("%s%s", control->rate.text[0] ? " " : "", control->rate.text);
-    if (control->until_ms < NEVER)
+    if (has_no_effect(console, control))
+        terms = phrase_of("%s (no effect)", terms.text);
+    if (planned)
+        terms = phrase_of("%s at %s", terms.text, time_in_column(control->from_ms, now_ms).text);
+    else if (control->until_ms < NEVER)
         terms =
             phrase_of("%s %s left", terms.text, duration_brief(control->until_ms - now_ms).text);
 
@@ -157,12 +180,17 @@ static void draw_controls(struct console *console, struct pen pen)
 {
     const struct controls *controls = &console->controls;
     struct pen more = pen_take_end(&pen, controls->list.count > 1 ? MORE_WIDTH : 0);
+    const int64_t now_ms = console_now_ms(console);
     size_t drawn = 0, hidden = 0;
-    /* Those on everything come first, then the newest. */
-    for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
-        for (size_t i = controls->list.count; i-- > 0;) {
-            const struct control *control = &controls->list.items[i];
-            if (target_kind(&control->target) == kind && is_shown(control, console_now_ms(console)))
+    /* Those in force come first: those on everything, then the newest. */
+    for (int rank = 0; rank <= TARGET_KIND_COUNT; rank++) {
+        for (size_t i = 0; i < controls->list.count; i++) {
+            const bool of_planned = rank == TARGET_KIND_COUNT;
+            const struct control *control =
+                &controls->list.items[of_planned ? i : controls->list.count - 1 - i];
+            const bool planned = control->planned_ms && control->from_ms > now_ms;
+            if (is_shown(control, now_ms) &&
+                rank == (planned ? TARGET_KIND_COUNT : (int)target_kind(&control->target)))
                 *(draw_control(console, &pen, control, !drawn) ? &drawn : &hidden) += 1;
         }
     }

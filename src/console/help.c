@@ -22,17 +22,20 @@ struct help {
 
 static const struct line glossary[] = {
     {"paced", "calls wait for a quota", ROLE_WARNING},
-    {"backoff", "resting after a 429 or fault", ROLE_BAD},
+    {"backoff", "waits after a 429 or fault", ROLE_BAD},
+    {"failing", "half or more go wrong", ROLE_BAD},
     {"throttled", "slowed by an operator", ROLE_CONTROL},
     {"paused", "stopped by an operator", ROLE_CONTROL},
+    {"merging", "waiting messages go as one", ROLE_CONTROL},
     {"stalled", "calls wait for a gateway", ROLE_WARNING},
     {"learned", "a limit found from 429s", ROLE_WARNING},
     {"pending", "not yet taken by the gateway", ROLE_WARNING},
     {"dead", "given up; retry or drop it", ROLE_BAD},
     {"QUOTA", "use of the fullest quota", ROLE_STRONG},
-    {"/MIN 429", "tries, 429s in the last 60 s", ROLE_STRONG},
+    {"IN OUT", "calls, tries in the last 60 s", ROLE_STRONG},
+    {"429 FAIL", "429s, lost calls in that time", ROLE_STRONG},
     {"! X D", "timeline: 429, dead, drop", ROLE_BAD},
-    {"P T R", "pause, throttle, resume", ROLE_CONTROL},
+    {"P T M R", "the controls, and resume", ROLE_CONTROL},
     {"░", "the gateway was down", ROLE_FAINT},
     {"▲", "in a chart: off the scale", ROLE_ACCENT},
 };

@@ -24,6 +24,8 @@ const struct binding bindings[] = {
      controls_pause, {'p'}, {0}, ON_TARGET, true},
     {CONTROLS, "t", "throttle", "throttle it to a rate",
      controls_throttle, {'t'}, {0}, ON_TARGET, true},
+    {CONTROLS, "m", "merge", "merge its backlog",
+     controls_merge, {'m'}, {0}, ON_TARGET, true},
     {CONTROLS, "r", "resume", "resume it",
      controls_resume, {'r'}, {0}, ON_TARGET, true},
     {CONTROLS, "P", NULL, "pause all, or lift that",

@@ -32,8 +32,8 @@ bool screen_take_snapshot(struct console *console, struct error *error)
     console->page_is_due = true;
     if (!snapshot_skim(console->model, at_ms, snapshot, error))
         return false;
-    controls_read(model_store(console->model), snapshot->at_ms, console_now_ms(console),
-                  &console->controls);
+    controls_read_with_planned(model_store(console->model), snapshot->at_ms,
+                               console_now_ms(console), &console->controls);
     return true;
 }
 

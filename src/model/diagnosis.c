@@ -1,5 +1,6 @@
 #include "model/diagnosis.h"
 
+#include "model/events.h"
 #include "model/timers.h"
 
 #include <inttypes.h>
@@ -12,52 +13,56 @@ struct explanation {
 };
 
 /* "its pause" for the row's own, else "the pause on all". */
-static struct sentence owned(const struct explanation *telling, const char *what,
+static struct sentence owned(const struct explanation *explanation, const char *what,
                              const struct target *owner)
 {
-    if (target_equals(owner, &telling->row->subject.target))
+    if (target_equals(owner, &explanation->row->subject.target))
         return sentence_of("its %s", what);
     return sentence_of("the %s on %s", what,
-                       snapshot_title(telling->model, telling->snapshot, owner));
+                       snapshot_title(explanation->model, explanation->snapshot, owner));
 }
 
-static struct sentence describe_control(const struct explanation *telling,
+static struct sentence describe_control(const struct explanation *explanation,
                                         const struct control *control)
 {
-    return sentence_of("%s (%s%sby %s%s%s)",
-                       owned(telling, control_action_name(control->action), &control->target).text,
-                       control->rate.text, control->rate.text[0] ? ", " : "", control->by.text,
-                       control->reason[0] ? ": " : "", control->reason);
+    return sentence_of(
+        "%s (%s%sby %s%s%s)",
+        owned(explanation, control_action_name(control->action), &control->target).text,
+        control->rate.text, control->rate.text[0] ? ", " : "", control->by.text,
+        control->reason[0] ? ": " : "", control->reason);
 }
 
-static struct sentence describe_blocker(const struct explanation *telling)
+static struct sentence describe_blocker(const struct explanation *explanation, enum outlook outlook)
 {
-    const struct snapshot *snapshot = telling->snapshot;
-    const struct row *row = telling->row;
+    const struct snapshot *snapshot = explanation->snapshot;
+    const struct row *row = explanation->row;
     const struct hold *hold = &row->lane_status.hold;
     const struct control *control = row_control(snapshot, row, CONTROL_PAUSE);
     if (!control && hold->kind == HOLD_THROTTLE)
         control = snapshot_control(snapshot, CONTROL_THROTTLE, &hold->owner);
 
-    if (control)
-        return describe_control(telling, control);
+    const bool too_high =
+        control && control == row->throttle && row_throttle_excess(snapshot, row).text[0];
+    if (control && !too_high)
+        return describe_control(explanation, control);
     if (snapshot->gap)
         return sentence_of("%s", "");
-    if (hold->kind == HOLD_NONE)
+    if (hold->kind == HOLD_NONE ||
+        (outlook == OUTLOOK_UNKNOWN && hold->kind == HOLD_QUOTA && !row->faulted_ms))
         return sentence_of("%s", row->backlogged ? "a call that Google has not answered" : "");
     if (hold->kind == HOLD_BACKOFF)
-        return owned(telling, "backoff", &hold->owner);
+        return owned(explanation, "backoff", &hold->owner);
     if (hold->kind == HOLD_LEARNED) {
-        const struct sentence limit = owned(telling, "learned limit", &hold->owner);
+        const struct sentence limit = owned(explanation, "learned limit", &hold->owner);
         return row->lane_status.learned_per_hour
                    ? sentence_of("%s (%s)", limit.text, row_learned_limit(row).text)
                    : limit;
     }
     if (hold->quota == QUOTA_NONE)
-        return owned(telling, "quota", &hold->owner);
+        return owned(explanation, "quota", &hold->owner);
     const struct phrase quota = phrase_of("%s quota", quota_info(hold->quota)->name);
     return sentence_of(
-        "%s (%s)", owned(telling, quota.text, &hold->owner).text,
+        "%s (%s)", owned(explanation, quota.text, &hold->owner).text,
         rate_format(limits_get(snapshot->config->limits, &hold->owner, hold->quota)).text);
 }
 
@@ -65,24 +70,30 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
 {
     if (forecast.outlook == OUTLOOK_DRAINING)
         return phrase_of("clear in %s", duration_brief(forecast.clear_in_ms).text);
-    return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING ? "growing"
-                           : snapshot->gap                     ? "no gateway is running"
-                                                               : "until resumed");
+    return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING   ? "growing"
+                           : forecast.outlook == OUTLOOK_UNKNOWN ? "time to clear unknown"
+                           : snapshot->gap                       ? "no gateway is running"
+                                                                 : "until resumed");
 }
 
-static void describe_waiting(const struct explanation *telling, struct diagnosis *diagnosis)
+static void describe_waiting(const struct explanation *explanation, struct diagnosis *diagnosis)
 {
-    const struct row *row = telling->row;
-    diagnosis->forecast = forecast_of(telling->model, telling->snapshot, row);
-    diagnosis->prospect = describe_prospect(telling->snapshot, diagnosis->forecast);
-    diagnosis->blocker = describe_blocker(telling);
+    const struct row *row = explanation->row;
+    diagnosis->forecast = forecast_of(explanation->model, explanation->snapshot, row);
+    diagnosis->prospect = describe_prospect(explanation->snapshot, diagnosis->forecast);
+    diagnosis->blocker = describe_blocker(explanation, diagnosis->forecast.outlook);
+    const int64_t merged_in_ms = diagnosis->forecast.merged_in_ms;
+    const struct phrase merging =
+        merged_in_ms
+            ? phrase_of("; merged, about %s", duration_brief(merged_in_ms).text)
+            : phrase_of("%s", diagnosis->forecast.calls_per_attempt > 1 ? ", merging" : "");
     /* A call that is merely on its way is not held up. */
-    if (diagnosis->blocker.text[0] || telling->snapshot->gap)
+    if (diagnosis->blocker.text[0] || explanation->snapshot->gap)
         diagnosis->findings[FINDING_HELD] =
-            sentence_of("%" PRId64 " waiting, oldest %s, %s%s%s", row->calls[OUTCOME_WAITING],
-                        duration_brief(row_oldest_age_ms(telling->snapshot, row)).text,
-                        diagnosis->prospect.text, diagnosis->blocker.text[0] ? ": held by " : "",
-                        diagnosis->blocker.text);
+            sentence_of("%" PRId64 " waiting, oldest %s, %s%s%s%s", row->calls[OUTCOME_WAITING],
+                        duration_brief(row_oldest_age_ms(explanation->snapshot, row)).text,
+                        diagnosis->prospect.text, merging.text,
+                        diagnosis->blocker.text[0] ? ": held by " : "", diagnosis->blocker.text);
 }
 
 struct failure_search {
@@ -103,44 +114,90 @@ static bool find_failure(void *context, const struct stored_call *call,
     return false;
 }
 
-static struct sentence describe_refusals(const struct explanation *telling)
+static struct sentence describe_retries(const struct explanation *explanation)
 {
-    const struct row *row = telling->row;
-    struct failure_search search = {telling->snapshot->at_ms, CAUSE_NONE, {""}};
+    const struct row *row = explanation->row;
+    struct failure_search search = {explanation->snapshot->at_ms, CAUSE_NONE, {""}};
     if (row->failed_ms)
-        failures_of_subject(model_store(telling->model), &row->subject,
-                            snapshot_failure_from_ms(telling->snapshot), row->failed_ms,
+        failures_of_subject(model_store(explanation->model), &row->subject,
+                            snapshot_failure_from_ms(explanation->snapshot), row->failed_ms,
                             find_failure, &search);
 
     const bool limited = search.cause != CAUSE_NONE && search.cause != CAUSE_OUTAGE;
     const char *reason = limited ? cause_words(search.cause) : "";
     const char *joint = !limited ? "" : search.cause == CAUSE_HIDDEN_LIMIT ? ", " : ": ";
-    if (search.cause == CAUSE_OUTAGE && row->lane_status.backoff_number)
+    const struct phrase faults = count_of(row->faults_per_min, "fault");
+    if (search.cause == CAUSE_OUTAGE && (row->lane_status.backoff_number || row_is_failing(row)))
         return sentence_of("%s: %s", cause_words(CAUSE_OUTAGE), search.what.text);
+    if (search.cause == CAUSE_OUTAGE && row->faults_per_min)
+        return sentence_of("%s in the last minute: %s", faults.text, search.what.text);
     if (row->http_429_per_min)
         return sentence_of("429s at %" PRId64 "/min%s%s", row->http_429_per_min, joint, reason);
-    return limited ? sentence_of("refused with %s%s%s", search.what.text, joint, reason)
+    return limited ? sentence_of("rate-limited with %s%s%s", search.what.text, joint, reason)
                    : sentence_of("%s", "");
+}
+
+static struct sentence describe_deaths(const struct snapshot *snapshot, const struct row *row)
+{
+    const struct latest_failure *latest = snapshot->failures.list.items;
+    while (latest->end_reason == END_NONE || !latest_failure_is_of(latest, &row->subject))
+        latest++;
+    const struct death death = {.end_reason = latest->end_reason, .status = latest->status};
+    return sentence_of("%s died in the last minute: %s", count_of(row->died_per_min, "call").text,
+                       death_story(&death).text);
+}
+
+static bool tell_failed_call(void *story, const struct failed_call *failed)
+{
+    *(struct sentence *)story = sentence_of(": %s", failed_call_story(failed).text);
+    return false;
+}
+
+static struct sentence describe_failed_calls(const struct explanation *explanation)
+{
+    const struct snapshot *snapshot = explanation->snapshot;
+    struct sentence story = {""};
+    failed_calls_each(model_store(explanation->model), &explanation->row->subject,
+                      snapshot_minute_from_ms(snapshot), snapshot->at_ms, tell_failed_call, &story);
+    const char *noun = snapshot->present.record.from_logs ? "call" : "relayed call";
+    return sentence_of("%s failed in the last minute%s",
+                       count_of(explanation->row->failed_per_min, noun).text, story.text);
+}
+
+/* One of its own that no other finding tells of. */
+static struct sentence describe_idle_control(const struct explanation *explanation, bool held)
+{
+    const struct row *row = explanation->row;
+    const struct control *control = row->pause ? row->pause : row->throttle;
+    if (!control || !target_equals(&control->target, &row->subject.target))
+        return sentence_of("%s", "");
+    const struct phrase excess = row_throttle_excess(explanation->snapshot, row);
+    if (control == row->throttle && excess.text[0])
+        return sentence_of("%s has no effect: %s", describe_control(explanation, control).text,
+                           excess.text);
+    return held ? sentence_of("%s", "")
+                : sentence_of("nothing waits behind %s",
+                              describe_control(explanation, control).text);
 }
 
 void diagnose(struct model *model, const struct snapshot *snapshot, const struct row *row,
               struct diagnosis *diagnosis)
 {
-    const struct explanation telling = {model, snapshot, row};
+    const struct explanation explanation = {model, snapshot, row};
     struct sentence *findings = diagnosis->findings;
     *diagnosis = (struct diagnosis){0};
     if (row->calls[OUTCOME_WAITING])
-        describe_waiting(&telling, diagnosis);
-    findings[FINDING_429S] = describe_refusals(&telling);
+        describe_waiting(&explanation, diagnosis);
+    if (row->died_per_min)
+        findings[FINDING_DIED] = describe_deaths(snapshot, row);
+    if (row->failed_per_min)
+        findings[FINDING_FAILED] = describe_failed_calls(&explanation);
+    findings[FINDING_429S] = describe_retries(&explanation);
 
     if (row->lane_status.learned_per_hour && row->lane_status.hold.kind != HOLD_LEARNED)
         findings[FINDING_LEARNED] =
             sentence_of("has learned a limit of %s from 429s", row_learned_limit(row).text);
-    const struct control *control = row->pause ? row->pause : row->throttle;
-    if (control && target_equals(&control->target, &row->subject.target) &&
-        !findings[FINDING_HELD].text[0])
-        findings[FINDING_CONTROL] =
-            sentence_of("nothing waits behind %s", describe_control(&telling, control).text);
+    findings[FINDING_CONTROL] = describe_idle_control(&explanation, findings[FINDING_HELD].text[0]);
     if (row->calls[OUTCOME_DEAD])
         findings[FINDING_DEAD] = sentence_of("%s in the queue, to retry or drop",
                                              count_of(row->calls[OUTCOME_DEAD], "dead call").text);

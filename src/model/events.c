@@ -1,5 +1,6 @@
 #include "model/events.h"
 
+#include "model/control_effect.h"
 #include "store/orders.h"
 
 #include <inttypes.h>
@@ -21,9 +22,13 @@ struct gathering {
 
 const char *event_kind_name(enum event_kind kind)
 {
-    static const char *const names[EVENT_KIND_COUNT] = {"429",    "fault", "dead",  "start",
-                                                        "stop",   "crash", "pause", "throttle",
-                                                        "resume", "retry", "drop"};
+    static const char *const names[EVENT_KIND_COUNT] = {
+        [EVENT_429] = "429",       [EVENT_FAULT] = "fault", [EVENT_DEAD] = "dead",
+        [EVENT_FAILED] = "failed", [EVENT_START] = "start", [EVENT_STOP] = "stop",
+        [EVENT_CRASH] = "crash",   [EVENT_PAUSE] = "pause", [EVENT_THROTTLE] = "throttle",
+        [EVENT_MERGE] = "merge",   [EVENT_PLAN] = "plan",   [EVENT_RESUME] = "resume",
+        [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",
+    };
     return names[kind];
 }
 
@@ -61,29 +66,62 @@ static bool gather_death(void *context, const struct stored_call *call, const st
                         sentence_of("call %" PRId64 ": %s", call->id, death_story(death).text)});
 }
 
+struct sentence failed_call_story(const struct failed_call *failed)
+{
+    const int status = (int)failed->status;
+    if (failed->hung_up)
+        return sentence_of("its caller hung up");
+    if (status < 0)
+        return sentence_of("given up unsent, after waiting %s",
+                           duration_brief(failed->call.ended_ms - failed->call.accepted_ms).text);
+    if (status == 0)
+        return sentence_of("no reply from Google");
+    if (status == 429 || status >= 500 || failed->end_reason == END_EXPIRED ||
+        failed->end_reason == END_EXHAUSTED)
+        return sentence_of("given up after a %d", status);
+    return sentence_of("rejected by Google (%d)", status);
+}
+
+static bool gather_failed_call(void *context, const struct failed_call *failed)
+{
+    const struct stored_call *call = &failed->call;
+    struct gathering *gathering = context;
+    /* In a log a call is one attempt, and its 429 or fault is an event already. */
+    if (gathering->snapshot->present.record.from_logs &&
+        (failed->status == 429 || failed->status == 0 || failed->status >= 500))
+        return --gathering->searches_left > 0;
+    return gather(context, &(struct event){call->ended_ms, EVENT_FAILED, call->id, call->id,
+                                           call_target(call),
+                                           sentence_of("call %" PRId64 ": %s", call->id,
+                                                       failed_call_story(failed).text)});
+}
+
 static bool gather_control(struct gathering *gathering, const struct control *control)
 {
+    static const enum event_kind kinds[CONTROL_ACTION_COUNT] = {EVENT_PAUSE, EVENT_THROTTLE,
+                                                                EVENT_MERGE};
     const char *action = control_action_name(control->action);
-    const struct phrase term =
-        control->until_ms < NEVER
-            ? phrase_of("for %s", duration_exact(control->until_ms - control->from_ms).text)
-            : phrase_of("until resumed");
-    struct event event = {control->from_ms,
-                          control->action == CONTROL_PAUSE ? EVENT_PAUSE : EVENT_THROTTLE,
-                          control->id,
-                          0,
-                          control->target,
-                          sentence_of("%s%s%s, by %s%s%s", control->rate.text,
-                                      control->rate.text[0] ? " " : "", term.text, control->by.text,
-                                      control->reason[0] ? ": " : "", control->reason)};
-    gather(gathering, &event);
+    const struct sentence terms =
+        sentence_of("%s%s%s, by %s%s%s", control->rate.text, control->rate.text[0] ? " " : "",
+                    control_term(control).text, control->by.text, control->reason[0] ? ": " : "",
+                    control->reason);
+    struct event event = {
+        control->from_ms, kinds[control->action], control->id, 0, control->target, terms};
+    if (!control_was_cancelled(control))
+        gather(gathering, &event);
+    if (control->planned_ms)
+        gather(gathering,
+               &(struct event){control->planned_ms, EVENT_PLAN, control->id, 0, control->target,
+                               sentence_of("%s %s", action, terms.text)});
 
     event.at_ms = control_end_ms(control);
     event.kind = EVENT_RESUME;
     if (control->until_ms <= control->lifted_ms)
         event.what = sentence_of("the %s ran out", action);
     else if (control->lifted_by.text[0])
-        event.what = sentence_of("%s lifted by %s%s%s", action, control->lifted_by.text,
+        event.what = sentence_of(control_was_cancelled(control) ? "planned %s cancelled by %s%s%s"
+                                                                : "%s lifted by %s%s%s",
+                                 action, control->lifted_by.text,
                                  control->lift_reason[0] ? ": " : "", control->lift_reason);
     else
         event.at_ms = NEVER;
@@ -93,7 +131,8 @@ static bool gather_control(struct gathering *gathering, const struct control *co
 static void gather_controls(struct gathering gathering)
 {
     struct controls controls = {0};
-    controls_read(model_store(gathering.model), 0, gathering.snapshot->at_ms, &controls);
+    controls_read_with_planned(model_store(gathering.model), 0, gathering.snapshot->at_ms,
+                               &controls);
     for (size_t i = controls.list.count;
          i-- > 0 && gather_control(&gathering, &controls.list.items[i]);)
         continue;
@@ -168,11 +207,14 @@ void events_read(struct model *model, const struct snapshot *snapshot, const cha
 {
     const struct gathering fresh = {model,  snapshot,          filter,
                                     events, MAX_FROM_A_SOURCE, MAX_SEARCHED};
-    struct gathering failures = fresh, deaths = fresh;
+    struct gathering failures = fresh, deaths = fresh, failed = fresh;
     events->list.count = 0;
     events->partial = false;
     failures_each(model_store(model), 0, snapshot->at_ms, gather_failure, &failures);
     deaths_up_to(model_store(model), snapshot->at_ms, 0, gather_death, &deaths);
+    failed_calls_each(model_store(model), &snapshot->totals.subject,
+                      snapshot->present.record.history_from_ms - 1, snapshot->at_ms,
+                      gather_failed_call, &failed);
     gather_controls(fresh);
     gather_orders(fresh);
     gather_runs(fresh);

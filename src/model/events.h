@@ -1,4 +1,5 @@
-/* What happened up to a snapshot's instant: 429s, faults, deaths, runs and operators' actions. */
+/* What happened up to a snapshot's instant: 429s, faults, lost calls, runs and operators' actions.
+ */
 #pragma once
 
 #include "model/wording.h"
@@ -7,11 +8,14 @@ enum event_kind {
     EVENT_429,
     EVENT_FAULT,
     EVENT_DEAD,
+    EVENT_FAILED, /* a relayed call */
     EVENT_START,
     EVENT_STOP,
     EVENT_CRASH,
     EVENT_PAUSE,
     EVENT_THROTTLE,
+    EVENT_MERGE,
+    EVENT_PLAN,
     EVENT_RESUME,
     EVENT_RETRY,
     EVENT_DROP,
@@ -34,6 +38,8 @@ struct events {
 };
 
 const char *event_kind_name(enum event_kind kind);
+/* "given up unsent, after waiting 15s" */
+struct sentence failed_call_story(const struct failed_call *failed);
 
 /* The filter is part of a kind's name, a target, a label or the words. Needs a transaction. */
 void events_read(struct model *model, const struct snapshot *snapshot, const char *filter,

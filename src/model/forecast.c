@@ -1,10 +1,16 @@
 #include "model/forecast.h"
 
+#include "model/merge_estimate.h"
+
 #include <math.h>
 
 enum {
     SHORTEST_TREND_MS = 4000,
     CALLS_PER_TREND = 4,
+    /* From this time to clear, merging is offered. */
+    LONG_BACKLOG_S = 30,
+    /* Merged messages that clear sooner than this have room for the calls still to come. */
+    SHORT_BACKLOG_S = 10,
 };
 
 static double quota_per_s(const struct snapshot *snapshot, const struct target *owner,
@@ -29,20 +35,31 @@ static double throttled_per_s(const struct throttle *throttle, double free_per_s
                                  : fmin(rate_per_s(throttle->rate), free_per_s);
 }
 
-/* The backlog that takes longest sets the time: a space's own, or that of the row's oldest call. */
+/* Of the spaces but one, that in which up to `most` calls take longest. NULL if none has any. */
+static const struct row *slowest_space(const struct snapshot *snapshot, const struct row *except,
+                                       int64_t most, double *drain_s)
+{
+    const struct row *slowest = NULL;
+    *drain_s = 0;
+    for (size_t i = 0; most > 0 && i < snapshot->spaces.list.count; i++) {
+        const struct row *space = &snapshot->spaces.list.items[i];
+        if (space == except || !space->calls[OUTCOME_WAITING])
+            continue;
+        const double own_s = (double)min_i64(space->calls[OUTCOME_WAITING], most) /
+                             space_pace_per_s(snapshot, space);
+        slowest = own_s > *drain_s ? space : slowest;
+        *drain_s = fmax(*drain_s, own_s);
+    }
+    return slowest;
+}
+
 static double longest_space_drain_s(const struct snapshot *snapshot, const struct row *row)
 {
-    const int64_t waiting = row->calls[OUTCOME_WAITING];
+    double drain_s = (double)row->calls[OUTCOME_WAITING];
     if (target_kind(&row->subject.target) == TARGET_SPACE)
-        return (double)waiting / space_pace_per_s(snapshot, row);
-    double longest_s = 0;
-    for (size_t i = 0; i < snapshot->spaces.list.count; i++) {
-        const struct row *space = &snapshot->spaces.list.items[i];
-        if (space->calls[OUTCOME_WAITING])
-            longest_s = fmax(longest_s, (double)min_i64(space->calls[OUTCOME_WAITING], waiting) /
-                                            space_pace_per_s(snapshot, space));
-    }
-    return longest_s;
+        return drain_s / space_pace_per_s(snapshot, row);
+    slowest_space(snapshot, NULL, row->calls[OUTCOME_WAITING], &drain_s);
+    return drain_s;
 }
 
 /* The fastest that the row's calls can go, by the quotas alone. */
@@ -66,9 +83,19 @@ int64_t forecast_drain_ms(const struct snapshot *snapshot, const struct row *row
                    : 0;
 }
 
+/* A control on one space does not hold all of a project. */
+static const struct control *control_of(const struct snapshot *snapshot, const struct row *row,
+                                        enum control_action action)
+{
+    const struct control *control = row_control(snapshot, row, action);
+    const bool of_part =
+        control && target_kind(&control->target) > target_kind(&row->subject.target);
+    return of_part ? NULL : control;
+}
+
 static double allowed_per_s(const struct snapshot *snapshot, const struct row *row)
 {
-    const struct control *throttle = row_control(snapshot, row, CONTROL_THROTTLE);
+    const struct control *throttle = control_of(snapshot, row, CONTROL_THROTTLE);
     double pace_per_s = free_pace_per_s(snapshot, row);
     if (throttle)
         pace_per_s = throttled_per_s(&throttle->throttle, pace_per_s);
@@ -78,7 +105,7 @@ static double allowed_per_s(const struct snapshot *snapshot, const struct row *r
 }
 
 struct change {
-    int64_t came, went;
+    int64_t came, went, attempts;
     bool waited_before;
     double span_s;
 };
@@ -90,18 +117,66 @@ static struct change change_within(struct model *model, const struct snapshot *s
     tally_at(model_store(model), &row->subject, snapshot->at_ms - (int64_t)span_ms, &before);
     const int64_t came = row->accepted - tally_accepted(&before);
     const int64_t grew = row->calls[OUTCOME_WAITING] - before.calls[OUTCOME_WAITING];
-    return (struct change){came, came - grew, before.calls[OUTCOME_WAITING] > 0,
-                           span_ms / MS_PER_S};
+    return (struct change){came, came - grew, row->attempts - before.attempts,
+                           before.calls[OUTCOME_WAITING] > 0, span_ms / MS_PER_S};
+}
+
+static int64_t delivered_since(struct model *model, const struct row *row, int64_t at_ms)
+{
+    struct tally then;
+    tally_at(model_store(model), &row->subject, at_ms + SAMPLE_STEP_MS - 1, &then);
+    return row->calls[OUTCOME_DELIVERED] - then.calls[OUTCOME_DELIVERED];
+}
+
+/* Whether Google's replies give no reason to think that the next attempt will get through. */
+static bool is_failing(struct model *model, const struct snapshot *snapshot, const struct row *row)
+{
+    const bool backing_off = row->lane_status.backoff_number;
+    if (row->faulted_ms && ((backing_off && !row->http_429_per_min) ||
+                            delivered_since(model, row, row->faulted_ms) <= 0))
+        return true;
+    return backing_off && !row->delivered_per_min &&
+           snapshot->at_ms - row->lane_status.oldest_ms >= MS_PER_MINUTE;
+}
+
+/* Whether calls that nothing could hold for that long have neither left nor ended. */
+static bool is_unanswered(const struct snapshot *snapshot, const struct row *row,
+                          const struct change *trend)
+{
+    const struct hold *hold = &row->lane_status.hold;
+    const bool brief_hold =
+        hold->kind == HOLD_NONE ||
+        (hold->kind == HOLD_QUOTA && hold->quota != QUOTA_NONE &&
+         target_kind(&hold->owner) == TARGET_SPACE &&
+         (double)limits_get(snapshot->config->limits, &hold->owner, hold->quota).window_ms * 2 <=
+             trend->span_s * MS_PER_S);
+    return brief_hold && row->state <= STATE_PACED && trend->waited_before && !trend->attempts &&
+           trend->went <= 0;
+}
+
+/* Infinite if they come faster than they go. */
+static double drain_s_of(const struct row *row, double out_per_s, double in_per_s, bool grew)
+{
+    const double waiting = (double)row->calls[OUTCOME_WAITING];
+    if (out_per_s > in_per_s)
+        return waiting / (out_per_s - in_per_s);
+    return grew ? INFINITY : waiting / out_per_s;
+}
+
+static double merged_drain_s(const struct row *row, double out_per_s, double in_per_s, bool grew)
+{
+    const double alone_s = drain_s_of(row, out_per_s, 0, false);
+    return alone_s < SHORT_BACKLOG_S ? alone_s : drain_s_of(row, out_per_s, in_per_s, grew);
 }
 
 static struct forecast own_forecast(struct model *model, const struct snapshot *snapshot,
                                     const struct row *row)
 {
-    const struct control *pause = row_control(snapshot, row, CONTROL_PAUSE);
-    const int64_t blocked_until_ms =
-        max_i64(pause ? pause->until_ms : snapshot->at_ms, row->lane_status.backoff_until_ms);
+    const struct control *pause = control_of(snapshot, row, CONTROL_PAUSE);
+    const int64_t blocked_until_ms = max_i64(
+        max_i64(pause ? pause->until_ms : 0, row->lane_status.backoff_until_ms), snapshot->at_ms);
     if (snapshot->gap || blocked_until_ms == NEVER)
-        return (struct forecast){OUTLOOK_STALLED, 0};
+        return (struct forecast){.outlook = OUTLOOK_STALLED};
 
     /* Long enough to see a few calls go. Its later half tells whether a storm has ended. */
     double out_per_s = allowed_per_s(snapshot, row);
@@ -109,39 +184,74 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         fmin(fmax(CALLS_PER_TREND * MS_PER_S / out_per_s, SHORTEST_TREND_MS), MS_PER_MINUTE);
     const struct change trend = change_within(model, snapshot, row, trend_ms);
     const struct change lately = change_within(model, snapshot, row, trend_ms / 2);
+    if (is_failing(model, snapshot, row) || is_unanswered(snapshot, row, &trend))
+        return (struct forecast){.outlook = OUTLOOK_UNKNOWN};
 
     /* A quota that is shared gives less than all of itself, which only measuring can tell. */
     const struct hold *hold = &row->lane_status.hold;
-    if (hold->kind != HOLD_NONE && hold->kind < HOLD_BACKOFF && trend.went > 0 &&
+    if (hold->kind != HOLD_NONE && hold->kind < HOLD_BACKOFF && trend.attempts > 0 &&
         target_kind(&hold->owner) != TARGET_SPACE && trend.waited_before)
-        out_per_s = fmin(out_per_s, (double)trend.went / trend.span_s);
-    const double net_per_s =
-        out_per_s - fmin((double)trend.came / trend.span_s, (double)lately.came / lately.span_s);
+        out_per_s = fmin(out_per_s, (double)trend.attempts / trend.span_s);
+    const double in_per_s =
+        fmin((double)trend.came / trend.span_s, (double)lately.came / lately.span_s);
+    const bool grew = trend.came > trend.went && row->backlogged;
+    double drain_s = drain_s_of(row, out_per_s, in_per_s, grew);
 
-    if (net_per_s <= 0 && trend.came > trend.went && row->backlogged)
-        return (struct forecast){OUTLOOK_GROWING, 0};
-    const double drain_s =
-        (double)row->calls[OUTCOME_WAITING] / (net_per_s > 0 ? net_per_s : out_per_s);
-    return (struct forecast){OUTLOOK_DRAINING,
-                             blocked_until_ms - snapshot->at_ms + llround(drain_s * MS_PER_S)};
+    struct merge_estimate merging = {1, 1, 0};
+    if (snapshot->merging || drain_s >= LONG_BACKLOG_S)
+        merging = merge_estimate_of(model, snapshot, row);
+    if (merging.now > 1)
+        drain_s = fmin(drain_s, (double)merging.starts_in_ms / MS_PER_S +
+                                    merged_drain_s(row, out_per_s * merging.now, in_per_s, grew));
+    const double merged_s = merged_drain_s(row, out_per_s * merging.if_merged, in_per_s, grew);
+    const bool offered =
+        merging.if_merged > 1 && drain_s >= LONG_BACKLOG_S && merged_s < drain_s / 2;
+
+    const int64_t blocked_ms = blocked_until_ms - snapshot->at_ms;
+    return (struct forecast){
+        .outlook = isinf(drain_s) ? OUTLOOK_GROWING : OUTLOOK_DRAINING,
+        .clear_in_ms = isinf(drain_s) ? 0 : blocked_ms + llround(drain_s * MS_PER_S),
+        .merged_in_ms = offered ? blocked_ms + (int64_t)ceil(merged_s) * MS_PER_S : 0,
+        .calls_per_attempt = merging.now,
+    };
+}
+
+static struct forecast worse_of(struct forecast a, struct forecast b)
+{
+    return b.outlook > a.outlook || (b.outlook == a.outlook && b.clear_in_ms > a.clear_in_ms) ? b
+                                                                                              : a;
+}
+
+/* For a project or all: its calls beyond one space's. Which spaces are a project's is not known. */
+static struct forecast forecast_of_rest(struct model *model, const struct snapshot *snapshot,
+                                        const struct row *row, const struct row *except)
+{
+    double drain_s;
+    const struct row *slowest = slowest_space(
+        snapshot, except, row->calls[OUTCOME_WAITING] - except->calls[OUTCOME_WAITING], &drain_s);
+    if (slowest && target_kind(&row->subject.target) == TARGET_ALL)
+        return own_forecast(model, snapshot, slowest);
+    if (slowest && snapshot->merging)
+        drain_s /= merge_estimate_of(model, snapshot, slowest).now;
+    return (struct forecast){.outlook = OUTLOOK_DRAINING,
+                             .clear_in_ms = llround(drain_s * MS_PER_S)};
 }
 
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row)
 {
-    const struct forecast own = own_forecast(model, snapshot, row);
+    if (!row->calls[OUTCOME_WAITING])
+        return (struct forecast){.outlook = OUTLOOK_CLEAR};
     const struct hold *hold = &row->lane_status.hold;
-    if (hold->kind == HOLD_NONE || target_kind(&hold->owner) != TARGET_SPACE ||
-        target_kind(&row->subject.target) == TARGET_SPACE)
-        return own;
-
-    /* A project is clear no sooner than the space that holds its oldest call. */
-    const struct row *space = snapshot_find(snapshot, &hold->owner);
+    const bool held_in_space = hold->kind != HOLD_NONE &&
+                               target_kind(&hold->owner) == TARGET_SPACE &&
+                               target_kind(&row->subject.target) != TARGET_SPACE;
+    const struct row *space = held_in_space ? snapshot_find(snapshot, &hold->owner) : NULL;
     if (!space || !space->calls[OUTCOME_WAITING])
-        return own;
-    const struct forecast other = own_forecast(model, snapshot, space);
-    return other.outlook > own.outlook ||
-                   (other.outlook == own.outlook && other.clear_in_ms > own.clear_in_ms)
-               ? other
-               : own;
+        return own_forecast(model, snapshot, row);
+
+    /* Spaces drain side by side, so the slowest sets the time, unless something holds them all. */
+    return worse_of(own_forecast(model, snapshot, space),
+                    row->state > STATE_PACED ? own_forecast(model, snapshot, row)
+                                             : forecast_of_rest(model, snapshot, row, space));
 }

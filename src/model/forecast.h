@@ -8,17 +8,20 @@ enum outlook {
     OUTLOOK_CLEAR, /* nothing waits */
     OUTLOOK_DRAINING,
     OUTLOOK_GROWING,
+    OUTLOOK_UNKNOWN, /* its attempts fail, or get no answer */
     OUTLOOK_STALLED, /* paused with no end, or no gateway runs */
 };
 
 struct forecast {
     enum outlook outlook;
-    int64_t clear_in_ms; /* if it is draining */
+    int64_t clear_in_ms;      /* if it is draining */
+    int64_t merged_in_ms;     /* the time to clear with merging on, if that is much less; else 0 */
+    double calls_per_attempt; /* above 1 while its calls are being merged */
 };
 
-/* For a row with waiting calls. Needs a transaction. */
+/* Needs a transaction. */
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row);
-/* The time for the row's waiting calls to go under this throttle, if no more come. */
+/* The time for the row's waiting calls to go under this throttle, unmerged, if no more come. */
 int64_t forecast_drain_ms(const struct snapshot *snapshot, const struct row *row,
                           const struct throttle *throttle);

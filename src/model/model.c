@@ -4,6 +4,7 @@
 #include "base/timestamp.h"
 #include "store/tally.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -108,17 +109,43 @@ int64_t model_late_after_ms(const struct model *model, const struct config *then
     return (changed ? model->local : then)->gateway.late_after_ms;
 }
 
+bool model_name_is_taken(const struct model *model, const struct config *then, const char *name,
+                         struct target *target)
+{
+    return target_parse(name, target, &(struct error){0}) ||
+           config_space_labelled(then, name, target) ||
+           config_space_labelled(model->local, name, target);
+}
+
+/* "ops (spaces/AAAA)" or "spaces/AAAA (ops)", as titles have it. */
+static bool read_full_name(const char *text, struct target *target)
+{
+    _Static_assert(TARGET_SIZE == 74, "the widths below");
+    char name[TARGET_SIZE], end;
+    const char *bracket = strrchr(text, '(');
+    struct error invalid;
+    return bracket && ((sscanf(bracket, "(%73[^)]%c", name, &end) == 2 &&
+                        target_parse(name, target, &invalid)) ||
+                       (sscanf(text, "%73s %c", name, &end) == 2 && end == '(' &&
+                        target_parse(name, target, &invalid)));
+}
+
+/* A project's name alone counts only once it has made a call, or any mistake would be one. */
+static bool read_project_name(struct model *model, const char *text, struct target *target)
+{
+    *target = target_of(TARGET_PROJECT, text);
+    return name_is_valid(TARGET_PROJECT, text) && subject_find(model->store, target, NULL).id;
+}
+
 bool model_parse_target(struct model *model, const char *text, struct target *target, bool *seen,
                         struct error *error)
 {
-    struct error not_a_target;
     store_begin_read(model->store);
-    const bool named = target_parse(text, target, &not_a_target) ||
-                       config_space_labelled(model_config_at(model, NEVER), text, target) ||
-                       config_space_labelled(model->local, text, target);
+    const bool named = model_name_is_taken(model, model_config_at(model, NEVER), text, target) ||
+                       read_full_name(text, target) || read_project_name(model, text, target);
     *seen =
         named && (target_kind(target) == TARGET_ALL || subject_find(model->store, target, NULL).id);
-    return store_end(model->store, error) && (named || FAIL(error, "%s", not_a_target.message));
+    return store_end(model->store, error) && (named || target_parse(text, target, error));
 }
 
 bool model_parse_time(struct model *model, const char *text, int64_t *at_ms, struct error *error)

@@ -34,7 +34,10 @@ void model_load_settings(struct store *store, int64_t at_ms, struct config *conf
 /* Records those that bear on pacing or on what is shown. Needs a write transaction. */
 void model_save_settings(struct store *store, int64_t at_ms, const struct config *config);
 
-/* Reads a target or a space's label. `*seen` says whether the record has any call to it. */
+/* Whether it is a target or a label, either of which comes before a project of that name. */
+bool model_name_is_taken(const struct model *model, const struct config *then, const char *name,
+                         struct target *target);
+/* Reads any name that is shown for a target. `*seen` says whether the record has a call to it. */
 bool model_parse_target(struct model *model, const char *text, struct target *target, bool *seen,
                         struct error *error);
 /* Reads a TIME. In a finished history, "-10m" and "14:05" count back from its end. */

@@ -1,6 +1,10 @@
 /* What can be told from one row of a snapshot. */
 #include "model/snapshot.h"
 
+#include "model/control_effect.h"
+
+#include <math.h>
+
 const char *row_state_name(enum row_state state)
 {
     static const char *const names[] = {"idle",      "sending", "paced",
@@ -8,11 +12,39 @@ const char *row_state_name(enum row_state state)
     return names[state];
 }
 
+int64_t row_lost_per_min(const struct row *row)
+{
+    return row->failed_per_min + row->died_per_min;
+}
+
+bool row_is_failing(const struct row *row)
+{
+    const int64_t bad = max_i64(row_lost_per_min(row), row->faults_per_min);
+    return row->state <= STATE_PACED && bad && bad >= row->delivered_per_min;
+}
+
 const char *row_state_word(const struct snapshot *snapshot, const struct row *row)
 {
-    return snapshot->gap && row->calls[OUTCOME_WAITING] && row->state <= STATE_PACED
-               ? "stalled"
-               : row_state_name(row->state);
+    if (snapshot->gap && row->calls[OUTCOME_WAITING] && row->state <= STATE_PACED)
+        return "stalled";
+    return row_is_failing(row) ? "failing" : row_state_name(row->state);
+}
+
+struct phrase row_throttle_excess(const struct snapshot *snapshot, const struct row *row)
+{
+    const struct hold *hold = &row->lane_status.hold;
+    const struct target *target = &row->subject.target;
+    /* One that spans several spaces is shared, and evens out bursts that a quota lets through. */
+    const bool holds =
+        row->throttle && hold->kind == HOLD_THROTTLE && target_kind(&hold->owner) != TARGET_SPACE;
+    return row->throttle && !holds
+               ? throttle_excess(snapshot->config, target, row->charged, &row->throttle->throttle)
+               : phrase_of("%s", "");
+}
+
+bool row_is_within(const struct row *row, const struct target *target)
+{
+    return target_kind(target) == TARGET_ALL || target_equals(&row->subject.target, target);
 }
 
 const char *row_title(const struct row *row)
@@ -23,7 +55,8 @@ const char *row_title(const struct row *row)
 const char *row_heading(const struct row *row)
 {
     const struct target *target = &row->subject.target;
-    return target_kind(target) == TARGET_PROJECT ? target_bare_name(target) : row_title(row);
+    return target_kind(target) == TARGET_PROJECT && !row->needs_prefix ? target_bare_name(target)
+                                                                       : row_title(row);
 }
 
 struct phrase row_learned_limit(const struct row *row)
@@ -35,6 +68,8 @@ struct phrase row_learned_limit(const struct row *row)
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action)
 {
+    if (action == CONTROL_MERGE)
+        return row->merge;
     const struct control *own = action == CONTROL_PAUSE ? row->pause : row->throttle;
     const struct hold *hold = &row->lane_status.hold;
     if (own || hold->kind != (action == CONTROL_PAUSE ? HOLD_PAUSE : HOLD_THROTTLE))
@@ -42,20 +77,20 @@ const struct control *row_control(const struct snapshot *snapshot, const struct 
     return snapshot_control(snapshot, action, &hold->owner);
 }
 
-static int64_t count_digits(int64_t number)
+/* 0 for none, then one more for each factor of about three: 1 to 3, 4 to 9, 10 to 31. */
+static int64_t magnitude(int64_t count)
 {
-    return number > 0 ? 1 + count_digits(number / 10) : 0;
+    return count > 0 ? 1 + (int64_t)(2 * log10((double)count)) : 0;
 }
 
 int64_t row_severity(const struct row *row)
 {
     /* The weightiest first. Each is below 32. */
     const int64_t marks[] = {
-        row->backlogged,
-        row->http_429_per_min > 0 || row->state == STATE_BACKOFF,
-        row->backlogged ? count_digits(row->calls[OUTCOME_WAITING]) : 0,
-        count_digits(row->http_429_per_min),
-        row->pause || row->throttle,
+        magnitude((row->backlogged ? row->calls[OUTCOME_WAITING] : 0) + row_lost_per_min(row)),
+        row->http_429_per_min || row->faults_per_min || row->state == STATE_BACKOFF,
+        magnitude(row->http_429_per_min + row->faults_per_min),
+        row->pause || row->throttle || row->merge,
         row->calls[OUTCOME_DEAD] > 0,
         row->attempts_per_min > 0,
     };

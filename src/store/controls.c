@@ -9,7 +9,13 @@ const char *control_action_name(enum control_action action)
     return names[action];
 }
 
-static enum control_action action_named(const char *name)
+const char *control_state_name(enum control_action action)
+{
+    static const char *const names[CONTROL_ACTION_COUNT] = {"paused", "throttled", "merging"};
+    return names[action];
+}
+
+enum control_action control_action_named(const char *name)
 {
     enum control_action action = CONTROL_ACTION_COUNT - 1;
     while (action > CONTROL_PAUSE && strcmp(control_action_name(action), name) != 0)
@@ -22,17 +28,23 @@ int64_t control_end_ms(const struct control *control)
     return min_i64(control->until_ms, control->lifted_ms);
 }
 
+bool control_was_cancelled(const struct control *control)
+{
+    return control->lifted_ms < control->from_ms;
+}
+
 /* Gives false for a row, written by hand, whose target or rate means nothing. */
 static bool read_control(sqlite3_stmt *row, struct control *control)
 {
     *control = (struct control){
         .id = sql_int(row, 0),
-        .action = action_named(sql_text(row, 2)),
+        .action = control_action_named(sql_text(row, 2)),
         .from_ms = sql_int(row, 4),
         .until_ms = sql_int_or(row, 5, NEVER),
         .taken_ms = sql_int_or(row, 8, NEVER),
         .lifted_ms = sql_int_or(row, 9, NEVER),
         .lift_taken_ms = sql_int_or(row, 12, NEVER),
+        .planned_ms = sql_int(row, 13),
     };
     TEXT_COPY(control->rate.text, sql_text(row, 3));
     TEXT_COPY(control->by.text, sql_text(row, 6));
@@ -46,19 +58,33 @@ static bool read_control(sqlite3_stmt *row, struct control *control)
             throttle_parse(control->rate.text, &control->throttle, &invalid));
 }
 
-void controls_read(struct store *store, int64_t from_ms, int64_t to_ms, struct controls *controls)
+static void read_controls(struct store *store, int64_t from_ms, int64_t to_ms, bool with_planned,
+                          struct controls *controls)
 {
     sqlite3_stmt *row = SQL_QUERY(
         store,
         "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms, lifted_ms,"
-        " lifted_by, lift_reason, lift_taken_ms FROM controls WHERE from_ms <= ?2"
-        " AND (until_ms IS NULL OR until_ms > ?1) AND (lifted_ms IS NULL OR lifted_ms > ?1)"
-        " ORDER BY id",
-        INT(from_ms), INT(to_ms));
+        " lifted_by, lift_reason, lift_taken_ms, planned_ms FROM controls"
+        " WHERE iif(?3, coalesce(planned_ms, from_ms), from_ms) <= ?2"
+        " AND (until_ms IS NULL OR until_ms > ?1)"
+        " AND (lifted_ms IS NULL OR lifted_ms > ?1 AND (?3 OR lifted_ms >= from_ms))"
+        " ORDER BY from_ms, id",
+        INT(from_ms), INT(to_ms), INT(with_planned));
     controls->list.count = 0;
     while (sql_next(store, row))
         if (!read_control(row, ARRAY_PUSH(&controls->list)))
             controls->list.count--;
+}
+
+void controls_read(struct store *store, int64_t from_ms, int64_t to_ms, struct controls *controls)
+{
+    read_controls(store, from_ms, to_ms, to_ms == NEVER, controls);
+}
+
+void controls_read_with_planned(struct store *store, int64_t from_ms, int64_t to_ms,
+                                struct controls *controls)
+{
+    read_controls(store, from_ms, to_ms, true, controls);
 }
 
 int64_t controls_fingerprint(struct store *store)
@@ -69,17 +95,18 @@ int64_t controls_fingerprint(struct store *store)
 void control_insert(struct store *store, struct control *control)
 {
     const char *action = control_action_name(control->action);
+    if (!control->planned_ms)
+        SQL_RUN(store,
+                "UPDATE main.controls SET lifted_ms = ?1 WHERE target = ?2 AND action = ?3"
+                " AND from_ms <= ?1 AND lifted_ms IS NULL AND (until_ms IS NULL OR until_ms > ?1)",
+                INT(control->from_ms), TEXT(control->target.name), TEXT(action));
     SQL_RUN(store,
-            "UPDATE main.controls SET lifted_ms = ?1 WHERE target = ?2 AND action = ?3"
-            " AND lifted_ms IS NULL AND (until_ms IS NULL OR until_ms > ?1)",
-            INT(control->from_ms), TEXT(control->target.name), TEXT(action));
-    SQL_RUN(store,
-            "INSERT INTO main.controls (target, action, rate, from_ms, until_ms, set_by, reason)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO main.controls (target, action, rate, from_ms, until_ms, set_by, reason,"
+            " planned_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             TEXT(control->target.name), TEXT(action),
             TEXT(control->action == CONTROL_THROTTLE ? control->rate.text : NULL),
             INT(control->from_ms), sql_int_unless(control->until_ms, NEVER), TEXT(control->by.text),
-            TEXT(control->reason));
+            TEXT(control->reason), sql_int_unless(control->planned_ms, 0));
     control->id = sqlite3_last_insert_rowid(store->db);
 }
 

@@ -1,4 +1,4 @@
-/* Pauses and throttles, as rows. */
+/* Pauses, throttles and merges, as rows. */
 #pragma once
 
 #include "base/mem.h"
@@ -15,6 +15,7 @@ struct control {
     enum control_action action;
     struct phrase rate; /* of a throttle, as typed */
     struct throttle throttle;
+    int64_t planned_ms; /* when it was set, if that was before from_ms; else 0 */
     int64_t from_ms;
     int64_t until_ms; /* this and the instants below are NEVER where there is none */
     struct phrase by;
@@ -31,16 +32,31 @@ struct controls {
 };
 
 const char *control_action_name(enum control_action action);
+enum control_action control_action_named(const char *name);
+/* "paused", "throttled", "merging" */
+const char *control_state_name(enum control_action action);
 /* When it expires or was lifted, whichever is first. */
 int64_t control_end_ms(const struct control *control);
 
-/* Replaces `controls` with those in force at any time in the range, oldest first. */
+/* Whether it was lifted before it began. */
+bool control_was_cancelled(const struct control *control);
+
+/*
+ * Replaces `controls` with those in force at any time in the range, in the order that they begin.
+ * A range up to NEVER also has those that were cancelled in it.
+ */
 void controls_read(struct store *store, int64_t from_ms, int64_t to_ms, struct controls *controls);
+/* The same, and also those that were planned at any time in the range. */
+void controls_read_with_planned(struct store *store, int64_t from_ms, int64_t to_ms,
+                                struct controls *controls);
 
 /* Differs once a control has been set or lifted, and costs less than reading them. */
 int64_t controls_fingerprint(struct store *store);
 
-/* Sets its id. It replaces the one with the same target and action, if that is in force. */
+/*
+ * Sets its id. It replaces one in force with the same target and action. A planned one only takes
+ * the place of that while it lasts.
+ */
 void control_insert(struct store *store, struct control *control);
 void control_lift(struct store *store, int64_t id, int64_t at_ms, const char *by,
                   const char *reason);

@@ -120,13 +120,24 @@ struct accounts ledger_open(struct ledger *ledger, const struct place *place, in
     return accounts;
 }
 
-static void merge(struct lane_status *sum, const struct lane_status *lane)
+/* A space waits out any backoff of its lanes, but one space's is not its whole project's. */
+static bool shares_backoff(const struct target *target, const struct place *place,
+                           const struct lane_status *lane)
 {
+    const struct target lanes_own = place_target(place);
+    return target_equals(target, &lanes_own) || hold_is_backoff_of(&lane->hold, target);
+}
+
+static void add_lane(struct account *account, const struct place *place,
+                     const struct lane_status *lane)
+{
+    struct lane_status *sum = &account->surveyed;
     if (lane->oldest_ms && (!sum->oldest_ms || lane->oldest_ms < sum->oldest_ms)) {
         sum->oldest_ms = lane->oldest_ms;
         sum->hold = lane->hold;
     }
-    if (lane->backoff_until_ms > sum->backoff_until_ms) {
+    if (lane->backoff_until_ms > sum->backoff_until_ms &&
+        shares_backoff(&account->subject.target, place, lane)) {
         sum->backoff_until_ms = lane->backoff_until_ms;
         sum->backoff_number = lane->backoff_number;
     }
@@ -138,7 +149,7 @@ void ledger_survey(struct ledger *ledger, const struct place *place,
     struct account *found[TARGET_KIND_COUNT];
     const size_t count = accounts_of(ledger, place, at_ms, found);
     for (size_t i = 0; i < count; i++)
-        merge(&found[i]->surveyed, lane_status);
+        add_lane(found[i], place, lane_status);
     if (count > TARGET_SPACE && lane_status->learned_per_hour)
         found[TARGET_SPACE]->surveyed.learned_per_hour = lane_status->learned_per_hour;
 }

@@ -93,7 +93,8 @@ def test_sorting_moves_the_selection_with_its_space(replay):
     terminal = replay()
     terminal.press("2", "Down", "Down")
     wait_for_selection(terminal, "releases")
-    for title, first in [("SPACE▼", "builds"), ("▼/MIN", "noisy-cron"), ("▼429", "ops-alerts")]:
+    for title, first in [("SPACE▼", "builds"), ("▼IN/m", "noisy-cron"),
+                         ("▼OUT/m", "noisy-cron"), ("▼429", "ops-alerts")]:
         terminal.press("s")
         screen = terminal.wait_for(re.compile(rf"{title}.*\n.{first} "))
         assert selected(screen) == "releases"
@@ -120,8 +121,8 @@ def test_the_mouse_selects_scrolls_and_changes_view(replay):
         place = bytes([33 + lines[y].index(text), 33 + y]).decode()
         terminal.type(f"\x1b[M{chr(32 + button)}{place}" + (f"\x1b[M#{place}" * (button == 0)))
 
-    mouse(0, "builds")
-    wait_for_selection(terminal, "builds")
+    mouse(0, "spaces/FFFF")
+    wait_for_selection(terminal, "spaces/FFFF")
     mouse(64, "builds")
     wait_for_selection(terminal, "ops-alerts")
     mouse(0, "Events")

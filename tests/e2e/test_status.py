@@ -17,11 +17,13 @@ def test_the_json_has_every_field(status):
     assert document["history_from"] == "2026-03-01T14:00:00.000Z"
     assert document["gateway"] == {"running": True}
     assert document["totals"] == {"accepted": 211, "delivered": 142, "waiting": 68, "failed": 0,
-                                  "dead": 1, "dropped": 0, "attempts": 147, "http_429": 4}
+                                  "dead": 1, "dropped": 0, "attempts": 147, "http_429": 4,
+                                  "merged": 0, "offered_per_min": 173, "clear_in_s": None}
     assert document["spaces"][0].items() >= {
         "name": "spaces/AAAA", "label": "ops-alerts", "state": "backoff", "rate_per_min": 28,
         "waiting": 12, "oldest_s": 6.4, "delivered": 36, "http_429": 4, "http_429_per_min": 3,
-        "backoff_ms": 2880, "retry": 3, "learned_per_min": None,
+        "backoff_ms": 2880, "retry": 3, "learned_per_min": None, "offered_per_min": 37,
+        "clear_in_s": 14.88, "merged": 0,
         "quotas": [{"name": "space_writes", "used": 0, "limit": 1, "window_s": 1}]}.items()
     assert {row["name"][-4:]: row["state"] for row in document["spaces"]} == {
         "AAAA": "backoff", "BBBB": "paced", "CCCC": "paused", "DDDD": "throttled",

@@ -43,12 +43,31 @@ const struct quota_use *row_cache_fullest(struct console *console, const struct 
     return quota_use_fullest(uses->items, uses->count);
 }
 
+static void read_chart(struct console *console, const struct row *row, struct steps steps,
+                       struct series *series)
+{
+    series_read_peaks(console->model, &row->subject, steps, series);
+    struct latest_failures failures = {0};
+    latest_failures_read(model_store(console->model), series->from_ms - series->window_ms,
+                         series->end_ms, &failures);
+    series_add_failures(series, &row->subject, &failures);
+    free(failures.list.items);
+    const struct quota_use *use = row_cache_fullest(console, row);
+    series_add_throttles(console->model, row, use ? rate_per_s(use->limit) * 60 : 0, series);
+}
+
 const struct series *row_cache_series(struct console *console, const struct row *row,
                                       enum series_use use, struct steps steps)
 {
     struct series *series = &cached_row(console, row)->series[use];
-    if (series->count != steps.count || series->step_ms != steps.step_ms)
+    if (series->count == steps.count && series->step_ms == steps.step_ms)
+        return series;
+    if (use == FOR_CHART)
+        read_chart(console, row, steps, series);
+    else
         series_read(console->model, &row->subject, steps, series);
+    if (use == FOR_SPARKLINE)
+        series_add_failures(series, &row->subject, &console->snapshot.failures);
     return series;
 }
 

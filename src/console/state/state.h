@@ -102,8 +102,8 @@ struct console {
     bool key_preceded, key_followed;
 
     struct snapshot snapshot;
-    struct controls controls;   /* the snapshot's, and live also those set or lifted since */
-    struct map row_cache;       /* of the snapshot's rows, by name */
+    struct controls controls; /* the snapshot's, planned too, and live those set or lifted since */
+    struct map row_cache;     /* of the snapshot's rows, by name */
     struct incidents incidents; /* found only once they are asked for */
     struct playback playback;
     int64_t steady_ms;      /* as of this frame */

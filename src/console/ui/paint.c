@@ -72,8 +72,8 @@ static void begin_stroke(const struct pen *pen, enum role role)
 
 static wchar_t ascii_for(wchar_t character)
 {
-    static const wchar_t glyphs[] = L"▁▂▃▄▅▆▇█▒■·─╌│┤└┬•▲▼…←→↑↓░";
-    static const wchar_t plain[] = L"_.-=+*##x|.--|+++o^v~<>^v/";
+    static const wchar_t glyphs[] = L"▁▂▃▄▅▆▇█▒■·─╌│┤└┬•▲▼…←→↑↓░▓";
+    static const wchar_t plain[] = L"_.-=+*##x|.--|+++o^v~<>^v/X";
     const wchar_t *found = wcschr(glyphs, character);
     return character < 0x80 ? character : found ? plain[found - glyphs] : L'?';
 }

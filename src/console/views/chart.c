@@ -21,7 +21,7 @@ enum {
     SHORTEST_AVERAGE_MS = 4000,
 };
 
-/* Of attempts refused, from which they colour a sparkline. */
+/* Of attempts that went wrong, from which they colour a sparkline. */
 #define NOTABLE_SHARE 0.2
 
 static const struct {
@@ -36,12 +36,50 @@ static const struct {
     {"24 h", MS_PER_DAY, 2 * MS_PER_HOUR, "%R"},
 };
 
+/* How high each thing is drawn at one point, in lines from the bottom; -1 for not at all. */
+struct levels {
+    int offered, rate_limited, failed, limit;
+    int sent_eighths;
+};
+
 struct plot {
     const struct series *series;
-    double limit; /* these two are a minute's worth; 0 for no limit */
-    double top;
+    double quota, limit, top; /* a minute's worth; the limit is the lowest now, and 0 is none */
     int height, width;
+    struct levels levels[MAX_STEPS];
 };
+
+/* Cells that are alike, to be drawn in one stroke. */
+struct cells {
+    enum role role;
+    const char *glyph; /* NULL leaves them blank */
+    int count;
+};
+
+static void cells_draw(struct pen *pen, const struct cells *cells)
+{
+    if (cells->glyph)
+        pen_repeat(pen, cells->role, cells->glyph, cells->count);
+    else
+        pen_take(pen, cells->count);
+}
+
+static void cells_add(struct pen *pen, struct cells *pending, struct cells more)
+{
+    if (more.glyph != pending->glyph || more.role != pending->role) {
+        cells_draw(pen, pending);
+        *pending = more;
+    } else {
+        pending->count += more.count;
+    }
+}
+
+/* How many of the columns show that point. */
+static int columns_of_point(const struct series *series, size_t index, int width)
+{
+    const size_t count = series->count, all = (size_t)width;
+    return (int)(((index + 1) * all + count - 1) / count - (index * all + count - 1) / count);
+}
 
 size_t point_in_column(const struct series *series, int column, int width)
 {
@@ -59,19 +97,24 @@ void draw_sparkline(struct pen *pen, enum role role, const struct series *series
 {
     const double full = fmax(fmax(series_peak(series, measure), least_full), 1e-9);
     const int width = pen_room(pen);
-    for (int column = 0; column < width; column++) {
-        const struct point *point = &series->points[point_in_column(series, column, width)];
+    struct cells pending = {0};
+    for (size_t i = 0; i < series->count; i++) {
+        const struct point *point = &series->points[i];
         const double value = point->values[measure];
-        const bool refused =
-            measure == MEASURE_SENT && point->values[MEASURE_429] >= value * NOTABLE_SHARE;
+        const double wrong = measure == MEASURE_SENT
+                                 ? point->values[MEASURE_429] + point->values[MEASURE_FAILED]
+                                 : 0;
+        struct cells cells = {wrong > 0 && wrong >= value * NOTABLE_SHARE ? ROLE_BAD
+                              : value > 0                                 ? role
+                                                                          : ROLE_FAINT,
+                              block_glyph(1 + (int)ceil(value / full * (SPARK_LEVELS - 1) - 1e-6)),
+                              columns_of_point(series, i, width)};
         if (point->coverage != COVERED)
-            pen_repeat(pen, ROLE_FAINT, point->coverage == GATEWAY_DOWN ? "░" : " ", 1);
-        else if (value <= 0)
-            pen_repeat(pen, ROLE_FAINT, block_glyph(1), 1);
-        else
-            pen_repeat(pen, refused ? ROLE_BAD : role,
-                       block_glyph(1 + (int)ceil(value / full * (SPARK_LEVELS - 1) - 1e-6)), 1);
+            cells = (struct cells){ROLE_FAINT, point->coverage == GATEWAY_DOWN ? "░" : NULL,
+                                   cells.count};
+        cells_add(pen, &pending, cells);
     }
+    cells_draw(pen, &pending);
 }
 
 int64_t chart_span_ms(const struct console *console)
@@ -111,25 +154,56 @@ static int level_of(const struct plot *plot, double value)
     return (eighths_of(plot, value) + 7) / 8 - 1;
 }
 
-static void draw_cell(const struct plot *plot, const struct point *point, int level,
-                      struct pen *pen)
+/* The quota, unless a learned limit or a throttle is lower. 0 for none. */
+static double limit_at(const struct plot *plot, const struct point *point)
+{
+    double limit = plot->quota;
+    for (enum measure measure = MEASURE_LEARNED; measure <= MEASURE_THROTTLE; measure++)
+        if (point->values[measure] > 0 && (limit <= 0 || point->values[measure] < limit))
+            limit = point->values[measure];
+    return limit;
+}
+
+static struct levels levels_of(const struct plot *plot, const struct point *point)
 {
     const double *values = point->values;
-    const int sent = eighths_of(plot, values[MEASURE_SENT]) - 8 * level;
-    const int offered_level = level_of(plot, values[MEASURE_OFFERED]);
-    const double limit = values[MEASURE_LEARNED] > 0 ? values[MEASURE_LEARNED] : plot->limit;
-    if (point->coverage == GATEWAY_DOWN)
-        pen_repeat(pen, ROLE_FAINT, "░", 1);
-    else if (level <= level_of(plot, values[MEASURE_429]))
-        pen_repeat(pen, ROLE_BAD, "▒", 1);
-    else if (level == plot->height - 1 && offered_level > level)
-        pen_repeat(pen, ROLE_ACCENT, "▲", 1);
-    else if (sent > 0)
-        pen_repeat(pen, ROLE_GOOD, block_glyph(sent), 1);
-    else if (level == offered_level)
-        pen_repeat(pen, ROLE_ACCENT, "•", 1);
-    else
-        pen_repeat(pen, ROLE_WARNING, level == level_of(plot, limit) ? "╌" : " ", 1);
+    return (struct levels){
+        level_of(plot, values[MEASURE_OFFERED]), level_of(plot, values[MEASURE_429]),
+        level_of(plot, values[MEASURE_FAILED]), level_of(plot, limit_at(plot, point)),
+        eighths_of(plot, values[MEASURE_SENT])};
+}
+
+static struct cells cells_of(const struct plot *plot, size_t index, int level)
+{
+    const struct levels *levels = &plot->levels[index];
+    const int count = columns_of_point(plot->series, index, plot->width);
+    if (plot->series->points[index].coverage == GATEWAY_DOWN)
+        return (struct cells){ROLE_FAINT, "░", count};
+    if (level <= levels->rate_limited || level <= levels->failed)
+        return (struct cells){ROLE_BAD, level <= levels->rate_limited ? "▒" : "▓", count};
+    if (level == plot->height - 1 && levels->offered > level)
+        return (struct cells){ROLE_ACCENT, "▲", count};
+    if (levels->sent_eighths > 8 * level)
+        return (struct cells){ROLE_GOOD, block_glyph(levels->sent_eighths - 8 * level), count};
+    if (level == levels->offered)
+        return (struct cells){ROLE_ACCENT, "•", count};
+    return (struct cells){ROLE_WARNING, level == levels->limit ? "╌" : NULL, count};
+}
+
+/* Beside the first of the marks for offers above the top line, or else over them. */
+static void draw_peak(const struct plot *plot, struct pen pen)
+{
+    int column = 0;
+    size_t first = 0;
+    for (; first < plot->series->count && plot->levels[first].offered < plot->height; first++)
+        column += columns_of_point(plot->series, first, plot->width);
+    if (first == plot->series->count)
+        return;
+    const struct phrase peak =
+        phrase_of(" offered up to %.0f/min ", series_peak(plot->series, MEASURE_OFFERED));
+    const int width = (int)strlen(peak.text);
+    pen_take(&pen, column >= width ? column - width : column + 3);
+    pen_text(&pen, ROLE_ACCENT, "%s", peak.text);
 }
 
 static void draw_level(const struct plot *plot, int level, struct pen pen)
@@ -144,9 +218,13 @@ static void draw_level(const struct plot *plot, int level, struct pen pen)
         pen_right(&label, at_limit ? ROLE_WARNING : ROLE_FAINT, "%.*f ", value < 10, value);
     pen_text(&pen, ROLE_FAINT, labelled ? "┤" : "│");
 
-    for (int column = 0; column < plot->width; column++)
-        draw_cell(plot, &plot->series->points[point_in_column(plot->series, column, plot->width)],
-                  level, &pen);
+    const struct pen start = pen;
+    struct cells pending = {0};
+    for (size_t i = 0; i < plot->series->count; i++)
+        cells_add(&pen, &pending, cells_of(plot, i, level));
+    cells_draw(&pen, &pending);
+    if (level == plot->height - 1)
+        draw_peak(plot, start);
 }
 
 void chart_draw_marks(struct console *console, struct pen pen, const struct target *target,
@@ -189,28 +267,41 @@ static void draw_time_axis(struct console *console, const struct row *row, const
     chart_draw_marks(console, axis, &row->subject.target, series, console->snapshot.at_ms);
 }
 
-static void draw_legend(struct console *console, const struct row *row, struct area *area)
+static void draw_limit_legend(struct console *console, const struct row *row,
+                              const struct plot *plot, struct pen *pen)
 {
+    const struct point *now = &plot->series->points[plot->series->count - 1];
     const struct quota_use *use = row_cache_fullest(console, row);
+    if (plot->limit > 0 && plot->limit != plot->quota)
+        pen_whole(pen, ROLE_WARNING, " ╌ %s %.*f/min ",
+                  plot->limit == now->values[MEASURE_THROTTLE] ? "throttle" : "learned",
+                  plot->limit < 10, plot->limit);
+    else if (use && pen_whole(pen, ROLE_WARNING, " ╌ limit %s ", rate_format(use->limit).text))
+        pen_whole(pen, ROLE_WARNING, "(%s) ", quota_info(use->quota)->name);
+}
+
+static void draw_legend(struct console *console, const struct row *row, const struct plot *plot,
+                        struct area area)
+{
+    const char *what = plot->series->step_ms > MS_PER_MINUTE ? "Peak calls/min" : "Calls/min";
     const struct sentence title =
         console->open[console->depth] == VIEW_DETAIL
-            ? sentence_of("Calls/min, last %s", zooms[console->zoom].name)
-            : sentence_of("Calls/min of %s, last %s", row_heading(row), zooms[console->zoom].name);
-    struct pen pen = draw_rule(area, title.text);
+            ? sentence_of("%s, last %s", what, zooms[console->zoom].name)
+            : sentence_of("%s of %s, last %s", what, row_heading(row), zooms[console->zoom].name);
+    struct pen pen = draw_rule(&area, title.text);
     pen_whole(&pen, ROLE_ACCENT, "• offered ");
     pen_whole(&pen, ROLE_GOOD, " █ sent ");
-    pen_whole(&pen, ROLE_BAD, " ▒ refused ");
-    if (row->lane_status.learned_per_hour)
-        pen_whole(&pen, ROLE_WARNING, " ╌ learned %s ", row_learned_limit(row).text);
-    else if (use && pen_whole(&pen, ROLE_WARNING, " ╌ limit %s ", rate_format(use->limit).text))
-        pen_whole(&pen, ROLE_WARNING, "(%s) ", quota_info(use->quota)->name);
-    pen_whole(&pen, ROLE_CONTROL, " P pause, T throttle, R resume ");
+    if (series_peak(plot->series, MEASURE_429) > 0)
+        pen_whole(&pen, ROLE_BAD, " ▒ 429 ");
+    if (series_peak(plot->series, MEASURE_FAILED) > 0)
+        pen_whole(&pen, ROLE_BAD, " ▓ failed ");
+    draw_limit_legend(console, row, plot, &pen);
+    pen_whole(&pen, ROLE_CONTROL, " P pause, T throttle, M merge, R resume ");
 }
 
 void chart_draw(struct console *console, const struct row *row, struct area area)
 {
-    draw_legend(console, row, &area);
-    const struct area axis = area_take_bottom(&area, 2);
+    const struct area legend = area_take_top(&area, 1), axis = area_take_bottom(&area, 2);
     struct plot plot = {.height = area.height, .width = area.width - AXIS_WIDTH - 1};
     if (plot.height < 1 || plot.width < 1)
         return;
@@ -220,8 +311,13 @@ void chart_draw(struct console *console, const struct row *row, struct area area
     steps.overlap = (size_t)((SHORTEST_AVERAGE_MS - 1) / steps.step_ms);
     plot.series = row_cache_series(console, row, FOR_CHART, steps);
     const struct quota_use *use = row_cache_fullest(console, row);
-    plot.limit = use ? rate_per_s(use->limit) * 60 : 0;
+    plot.quota = use ? rate_per_s(use->limit) * 60 : 0;
+    plot.limit = limit_at(&plot, &plot.series->points[plot.series->count - 1]);
     plot.top = choose_top(&plot);
+    for (size_t i = 0; i < plot.series->count; i++)
+        plot.levels[i] = levels_of(&plot, &plot.series->points[i]);
+
+    draw_legend(console, row, &plot, legend);
     for (int level = plot.height; level-- > 0;)
         draw_level(&plot, level, area_next_line(&area));
     draw_time_axis(console, row, &plot, axis);

@@ -1,4 +1,4 @@
-/* A row's calls offered, sent and refused over time, against its limit. */
+/* A row's calls offered, sent, rate-limited and failed over time, against its limit. */
 #pragma once
 
 #include "console/state/state.h"

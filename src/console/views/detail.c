@@ -105,8 +105,25 @@ static void draw_title(struct console *console, const struct row *row, struct ar
     struct pen pen = draw_rule(area, console_full_name(console, &row->subject.target).text);
     draw_row_state(console, &pen, row);
     pen_text(&pen, ROLE_PLAIN, " ");
-    pen_whole(&pen, ROLE_FAINT, " in all: %" PRId64 " delivered, %" PRId64 " refused ",
-              row->calls[OUTCOME_DELIVERED], row->http_429);
+    /* What went wrong comes first, so that a narrow screen does not leave it out. */
+    const struct {
+        int64_t count;
+        const char *name;
+    } counts[] = {{row->calls[OUTCOME_FAILED], "failed"},
+                  {row->calls[OUTCOME_DEAD], "dead"},
+                  {row->calls[OUTCOME_DROPPED], "dropped"},
+                  {row->calls[OUTCOME_DELIVERED], "delivered"},
+                  {row->http_429, "rate-limited"}};
+    const char *lead = " in all:";
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (!counts[i].count)
+            continue;
+        if (!pen_whole(&pen, ROLE_FAINT, "%s %" PRId64 " %s", lead, counts[i].count,
+                       counts[i].name))
+            break;
+        lead = ",";
+    }
+    pen_text(&pen, ROLE_PLAIN, " ");
 }
 
 static struct pen begin_fact(struct area *area, const char *name)

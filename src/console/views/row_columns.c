@@ -64,11 +64,27 @@ static void draw_limit(struct console *console, struct pen *pen, const void *ite
         return ((const struct row *)row)->field;                                                   \
     }
 
-RANKED_COLUMN(refused, http_429_per_min, ROLE_BAD)
+RANKED_COLUMN(429, http_429_per_min, ROLE_BAD)
 RANKED_COLUMN(waiting, calls[OUTCOME_WAITING], ROLE_WARNING)
 RANKED_COLUMN(dead, calls[OUTCOME_DEAD], ROLE_BAD)
 RANKED_COLUMN(delivered, calls[OUTCOME_DELIVERED], ROLE_PLAIN)
-RANKED_COLUMN(all_refused, http_429, ROLE_PLAIN)
+RANKED_COLUMN(all_429, http_429, ROLE_PLAIN)
+
+static int64_t rank_lost(const void *row)
+{
+    return row_lost_per_min(row);
+}
+
+static void draw_lost(struct console *console, struct pen *pen, const void *row)
+{
+    (void)console;
+    draw_count(pen, ROLE_BAD, row_lost_per_min(row));
+}
+
+static int64_t rank_offered(const void *row)
+{
+    return ((const struct row *)row)->offered_per_min;
+}
 
 static int64_t rank_rate(const void *row)
 {
@@ -76,12 +92,22 @@ static int64_t rank_rate(const void *row)
 }
 
 /* While no gateway runs, silence is not a rate of zero. */
-static void draw_rate(struct console *console, struct pen *pen, const void *row)
+static void draw_per_min(const struct console *console, struct pen *pen, int64_t count)
 {
-    if (console->snapshot.gap && !rank_rate(row))
+    if (console->snapshot.gap && !count)
         pen_right(pen, ROLE_FAINT, "-");
     else
-        draw_count(pen, ROLE_PLAIN, rank_rate(row));
+        draw_count(pen, ROLE_PLAIN, count);
+}
+
+static void draw_offered(struct console *console, struct pen *pen, const void *row)
+{
+    draw_per_min(console, pen, rank_offered(row));
+}
+
+static void draw_rate(struct console *console, struct pen *pen, const void *row)
+{
+    draw_per_min(console, pen, rank_rate(row));
 }
 
 /* Equal ranks go by name. */
@@ -141,16 +167,59 @@ static void draw_control(struct console *console, struct pen *pen, const struct 
         pen_whole(pen, ROLE_FAINT, " (%s)", control->target.name);
 }
 
+/* In three columns, up to 99 days. */
+static struct phrase duration_rough(int64_t duration_ms)
+{
+    static const int64_t units_ms[] = {MS_PER_S, MS_PER_MINUTE, MS_PER_HOUR, MS_PER_DAY};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(units_ms) && duration_ms > 99 * units_ms[i])
+        i++;
+    return phrase_of("%" PRId64 "%c", max_i64((duration_ms + units_ms[i] / 2) / units_ms[i], 1),
+                     "smhd"[i]);
+}
+
+static void draw_outlook(struct pen *pen, const struct diagnosis *diagnosis)
+{
+    const struct forecast *forecast = &diagnosis->forecast;
+    if (pen_whole(pen, ROLE_PLAIN, ", %s", diagnosis->prospect.text))
+        return;
+    if (forecast->outlook == OUTLOOK_DRAINING)
+        pen_text(pen, ROLE_PLAIN, ", clear in %s", duration_rough(forecast->clear_in_ms).text);
+    else
+        pen_text(pen, ROLE_PLAIN,
+                 forecast->outlook == OUTLOOK_UNKNOWN ? ", end unknown" : ", no end");
+}
+
+/* What the state of a row that nothing holds would otherwise hide. */
+static void draw_aside(const struct console *console, struct pen *pen, const struct row *row)
+{
+    if (row->calls[OUTCOME_DEAD])
+        pen_text(pen, ROLE_BAD, ", %" PRId64 " dead", row->calls[OUTCOME_DEAD]);
+    else if (row->faults_per_min)
+        pen_text(pen, ROLE_BAD, ", %s", count_of(row->faults_per_min, "fault").text);
+    else if (row_control(&console->snapshot, row, CONTROL_MERGE))
+        pen_text(pen, ROLE_CONTROL, ", merging");
+}
+
 void draw_row_state(struct console *console, struct pen *pen, const void *item)
 {
     const struct row *row = item;
-    pen_text(pen, state_role(row->state), "%s", row_state_word(&console->snapshot, row));
+    const bool failing = row_is_failing(row);
+    const bool impaired =
+        row->state == STATE_SENDING && (row_lost_per_min(row) || row->faults_per_min);
+    pen_text(pen,
+             failing    ? ROLE_BAD
+             : impaired ? ROLE_WARNING
+                        : state_role(row->state),
+             "%s", row_state_word(&console->snapshot, row));
     if (row->state == STATE_BACKOFF)
         draw_backoff(console, pen, &row->lane_status);
-    else if (row->state == STATE_PACED && !console->snapshot.gap)
-        pen_whole(pen, ROLE_PLAIN, ", %s", row_cache_diagnosis(console, row)->prospect.text);
     else if (row->state > STATE_PACED)
         draw_control(console, pen, row);
+    else if (row->state == STATE_PACED && !failing && !console->snapshot.gap)
+        draw_outlook(pen, row_cache_diagnosis(console, row));
+    else
+        draw_aside(console, pen, row);
 }
 
 static void draw_prospect(struct console *console, struct pen *pen, const void *row)
@@ -162,7 +231,10 @@ static void draw_prospect(struct console *console, struct pen *pen, const void *
     else if (forecast->outlook == OUTLOOK_DRAINING)
         pen_right(pen, ROLE_PLAIN, "%s", duration_brief(forecast->clear_in_ms).text);
     else
-        pen_right(pen, ROLE_WARNING, forecast->outlook == OUTLOOK_GROWING ? "growing" : "no end");
+        pen_right(pen, ROLE_WARNING,
+                  forecast->outlook == OUTLOOK_GROWING   ? "growing"
+                  : forecast->outlook == OUTLOOK_UNKNOWN ? "unknown"
+                                                         : "no end");
 }
 
 static void draw_blocker(struct console *console, struct pen *pen, const void *row)
@@ -184,16 +256,18 @@ const struct column row_columns[] = {
     {"SPACE", 0, 0, 0, false, draw_name, rank_name, OF_SPACES},
     {"PROJECT", 0, 0, 0, false, draw_name, rank_name, OF_PROJECTS},
     {"LIMIT", 25, 0, 7, false, draw_limit, NULL, 0},
-    {"QUOTA", 10, 15, 1, false, draw_load, NULL, 0},
-    {"/MIN", 4, 6, 0, true, draw_rate, rank_rate, 0},
-    {"429", 3, 5, 0, true, draw_refused, rank_refused, 0},
+    {"QUOTA", 9, 15, 1, false, draw_load, NULL, 0},
+    {"IN/m", 4, 6, 0, true, draw_offered, rank_offered, 0},
+    {"OUT/m", 5, 6, 0, true, draw_rate, rank_rate, 0},
+    {"429", 3, 5, 0, true, draw_429, rank_429, 0},
+    {"FAIL", 4, 5, 0, true, draw_lost, rank_lost, 0},
     {"WAIT", 4, 6, 0, true, draw_waiting, rank_waiting, 0},
     {"OLDEST", 6, 7, 2, true, draw_oldest, rank_oldest, 0},
     {"STATE", 19, 22, 0, false, draw_row_state, rank_state, 0},
     {"LAST 60s", 8, 15, 3, false, draw_last_minute, NULL, 0},
     {"DEAD", 4, 5, 4, true, draw_dead, rank_dead, 0},
     {"DELIVERED", 9, 10, 8, true, draw_delivered, rank_delivered, 0},
-    {"ALL 429", 7, 8, 9, true, draw_all_refused, rank_all_refused, 0},
+    {"ALL 429", 7, 8, 9, true, draw_all_429, rank_all_429, 0},
     {"CLEAR IN", 8, 9, 5, true, draw_prospect, NULL, 0},
     {"HELD BY", 34, 200, 6, false, draw_blocker, NULL, 0},
     {NULL},

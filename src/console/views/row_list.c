@@ -8,8 +8,8 @@ enum {
     RANKS_LAST_MS = 3000,
     NARROWEST_NAME = 10,
     WIDEST_NAME = 32,
-    /* What the columns that always show need beside the name. */
-    BESIDE_NAME = 62,
+    /* What the columns that show at 80 need beside the name. */
+    BESIDE_NAME = 64,
 };
 
 static int64_t steady_rank(const struct page *page, const struct row *row)
