@@ -6,6 +6,10 @@
 
 #include <signal.h>
 
+enum {
+    FEEDS_PER_WATCHDOG_PERIOD = 4,
+};
+
 struct serving {
     const struct invocation *invocation;
     struct gateway *gateway;
@@ -39,6 +43,25 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     }
 }
 
+/* The loop is alive, or this would not run. */
+static void feed_watchdog(evutil_socket_t fd, short what, void *gateway)
+{
+    (void)fd, (void)what;
+    if (gateway_disk_is_alive(gateway))
+        systemd_notify("WATCHDOG=1");
+}
+
+static void run_loop(struct event_base *base, struct gateway *gateway)
+{
+    struct event *watchdog = mem_checked(event_new(base, -1, EV_PERSIST, feed_watchdog, gateway));
+    const int64_t watchdog_us = systemd_watchdog_us();
+    if (watchdog_us)
+        loop_wait(watchdog, watchdog_us / FEEDS_PER_WATCHDOG_PERIOD);
+    systemd_notify("READY=1");
+    event_base_dispatch(base);
+    event_free(watchdog);
+}
+
 static bool serve(struct event_base *base, const struct invocation *invocation, struct error *error)
 {
     /* A signal that comes while the gateway starts waits until it has. */
@@ -58,9 +81,8 @@ static bool serve(struct event_base *base, const struct invocation *invocation, 
         log_line(LOG_LEVEL_INFO, "listening on %s, sending to %s, recording in %s",
                  gateway_url(serving.gateway), invocation->config->gateway.upstream,
                  invocation->db_path);
-        systemd_notify("READY=1");
         pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-        event_base_dispatch(base);
+        run_loop(base, serving.gateway);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);
     }
     for (size_t i = 0; i < COUNT_OF(watches); i++)

@@ -37,7 +37,8 @@ static bool is_full(int64_t count, const char *what, const char *setting, struct
 }
 
 bool admission_has_room(const struct admission *admission, const struct config *config,
-                        const struct place *place, int64_t body_bytes, struct error *error)
+                        int64_t max_connections, const struct place *place, int64_t body_bytes,
+                        struct error *error)
 {
     const struct share *space = map_get_text(&admission->spaces, place->space);
     const struct {
@@ -46,6 +47,8 @@ bool admission_has_room(const struct admission *admission, const struct config *
         const char *what, *setting;
     } checks[] = {
         {RESOURCE_HELD, 1, config->gateway.max_held, "callers waiting", "max_held"},
+        {RESOURCE_HELD, 1, max_connections, "callers waiting",
+         "max_connections, or half of the open-file limit"},
         {RESOURCE_HELD_BYTES, body_bytes, config->gateway.max_held_bytes,
          "bytes of waiting requests", "max_held_bytes"},
         {RESOURCE_WAITING, 1, config->gateway.max_waiting, "calls waiting", "max_waiting"},

@@ -27,7 +27,8 @@ struct admission {
 };
 
 bool admission_has_room(const struct admission *admission, const struct config *config,
-                        const struct place *place, int64_t body_bytes, struct error *error);
+                        int64_t max_connections, const struct place *place, int64_t body_bytes,
+                        struct error *error);
 /* Whether another space or project than this place's has at least half of the waiting calls. */
 bool admission_is_crowded_by_another(const struct admission *admission, const struct place *place);
 void admission_count(struct admission *admission, const struct place *place, struct amounts change,

@@ -283,13 +283,10 @@ static int32_t check_room(struct intake *intake)
         return TURN_AWAY(intake, 413, "the body alone is over gateway.max_held_bytes");
     if (journal_is_full(gateway->journal))
         return TURN_AWAY(intake, 503, "the database is not keeping up");
-    if (gateway->admission.total.of[RESOURCE_HELD] >= server_max_connections(gateway->server))
-        return TURN_AWAY(intake, 503,
-                         "too many callers are waiting; the limit is "
-                         "gateway.max_connections, or half of the open-file limit");
     const struct place *place = &intake->facts.place;
     const int64_t size_bytes = (int64_t)intake->body_size;
-    if (!admission_has_room(&gateway->admission, config, place, size_bytes, &intake->error))
+    if (!admission_has_room(&gateway->admission, config, server_max_connections(gateway->server),
+                            place, size_bytes, &intake->error))
         return 503;
     if (intake->facts.queued &&
         !storage_has_room(gateway->storage, place, size_bytes, &intake->error))

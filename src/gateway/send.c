@@ -209,6 +209,6 @@ enum end_reason send_start(void *context, struct outgoing *outgoing)
     gateway->flying_bytes += flying_bytes(send);
     if (outgoing->is_first)
         metrics_count_wait(gateway->metrics, gateway->clock.latest_ms - outgoing->accepted_ms);
-    sender_send(gateway->sender, send->request, send_done, send);
+    sender_send(gateway->sender, outgoing->place, send->request, send_done, send);
     return END_NONE;
 }

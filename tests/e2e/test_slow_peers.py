@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 import pytest
 
 from support import ROOT, Reply, Upstream, in_background, make_certificate, poll_until
-from support.wire import (HOOK, QUICK, UPLOAD, is_closed, peak_mebibytes, receipt, receive, send,
-                          wire)
+from support.wire import (HOOK, QUICK, UPLOAD, is_closed, peak_mebibytes, receipt, receive,
+                          refusal, send, wire)
 
 MIB = 1 << 20
 HEALTH = wire("/healthz", verb="GET")
@@ -90,7 +90,7 @@ def test_a_slow_upload_that_keeps_coming_is_taken(start, upstream):
         assert receive(caller).status == 200
 
 
-def test_newcomers_get_in_while_every_connection_is_held(start, cleanup):
+def test_other_spaces_get_in_while_one_holds_every_connection(start, cleanup):
     gateway = start(max_connections=16, hold="1m")
     gateway.cli("pause", "spaces/AAAA")
     for _ in range(16):
@@ -98,8 +98,19 @@ def test_newcomers_get_in_while_every_connection_is_held(start, cleanup):
     gateway.wait_for_totals(waiting=16)
     newcomers = [cleanup.enter_context(send(gateway)) for _ in range(2)]
     for caller in reversed(newcomers):
-        caller.sendall(HEALTH)
+        caller.sendall(wire("/v1/spaces/BBBB/messages", verb="GET"))
         assert receive(caller).status == 200
+    assert "gateway.max_connections" in refusal(gateway.post("AAAA"), 503)
+
+
+def test_unread_downloads_of_one_project_leave_room_for_another(start, upstream, cleanup):
+    gateway = start(max_held_bytes="32MiB")
+    upstream.respond = lambda request: Reply(body=bytes(int(request.query["mib"]) * MIB))
+    cleanup.enter_context(send(gateway, wire("/v1/media/file?mib=32", verb="GET")))
+    gateway.wait_for_totals(delivered=1)
+    download = gateway.call("GET", "/v1/media/file?mib=4", project="other")
+    assert (download.status, len(download.body)) == (200, 4 * MIB)
+    assert "max_held_bytes" not in gateway.log
 
 
 def test_a_lookup_that_hangs_stops_neither_the_loop_nor_a_stop(chatquota, start_gateway, tmp_path,

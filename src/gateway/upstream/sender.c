@@ -165,8 +165,8 @@ static void set_request(const struct sender *sender, struct transfer *transfer,
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->verb);
 }
 
-void sender_send_for(struct sender *sender, const struct place *place,
-                     const struct request *request, transfer_receiver *receiver, void *context)
+void sender_send(struct sender *sender, const struct place *place, const struct request *request,
+                 transfer_receiver *receiver, void *context)
 {
     struct transfer *transfer = take_transfer(sender);
     transfer->place = *place;
@@ -178,12 +178,6 @@ void sender_send_for(struct sender *sender, const struct place *place,
     DL_APPEND(sender->running, transfer);
     transfer->multi = sender->multi;
     multi_add(transfer->multi, transfer->easy);
-}
-
-void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
-                 void *context)
-{
-    sender_send_for(sender, &(struct place){"", ""}, request, receiver, context);
 }
 
 static void transfer_free(struct transfer *transfer)

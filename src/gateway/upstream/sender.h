@@ -1,4 +1,4 @@
-/* Sends requests to the upstream, and nowhere else, with libcurl. Each is sent once at most. */
+/* Sends requests to the upstream, and nowhere else, with libcurl. None is carried out twice. */
 #pragma once
 
 #include "chat/request.h"
@@ -26,11 +26,11 @@ struct sender *sender_new(struct event_base *base, const struct config *config,
 void sender_free(struct sender *sender);
 void sender_configure(struct sender *sender, const struct config *config);
 
-/* The request must last until `receiver` is called, which is never before this returns. */
-void sender_send(struct sender *sender, const struct request *request, transfer_receiver *receiver,
-                 void *context);
-/* The same, counting a large reply against that space's and project's share of the memory. */
-void sender_send_for(struct sender *sender, const struct place *place,
-                     const struct request *request, transfer_receiver *receiver, void *context);
+/*
+ * The request must last until `receiver` is called, which is never before this returns. A large
+ * reply counts against that place's share of the memory.
+ */
+void sender_send(struct sender *sender, const struct place *place, const struct request *request,
+                 transfer_receiver *receiver, void *context);
 /* Ends every transfer with that fault. */
 void sender_abort(struct sender *sender, const char *fault);

@@ -1,0 +1,109 @@
+"""Two gateways behind the shipped HAProxy configuration, and callers that a proxy names."""
+
+import re
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from support import ROOT, Reply, poll_until, request, tool
+from support.wire import (ASYNC, HOOK, MEMBERS, QUICK, exchange, receipt, refusal, reserved_port,
+                          wire)
+
+PROXIED = {**QUICK, "gateway.trusted_proxies": "127.0.0.1, 10.9.0.0/16",
+           "gateway.allow": "10.1.0.0/16, fd00::/8"}
+
+
+@pytest.fixture
+def pair(upstream, start_gateway, tmp_path, cleanup):
+    """Each gateway keeps its port through a restart."""
+    front, *backs = [cleanup.enter_context(reserved_port()).getsockname() for _ in range(3)]
+    first, standby = [start_gateway(upstream, "--listen", "%s:%d" % back, settings=PROXIED)
+                      for back in backs]
+    text = (ROOT / "packaging/haproxy.cfg").read_text()
+    for host, address in zip(("1", "11", "12"), (front, *backs)):
+        text = text.replace(f"192.0.2.{host}:8429", "%s:%d" % address)
+    text = re.sub(r"(?m)^ *(user|group) .*", "", text).replace("/dev/log", "stderr")
+    assert set(re.findall(r"\d+\.\d+\.\d+\.\d+", text)) == {"127.0.0.1"}
+    (tmp_path / "haproxy.cfg").write_text(text)
+    log = tmp_path / "haproxy.log"
+    haproxy = cleanup.enter_context(subprocess.Popen(
+        [tool("haproxy"), "-db", "-f", tmp_path / "haproxy.cfg"],
+        stderr=cleanup.enter_context(log.open("w"))))
+    cleanup.callback(haproxy.kill)
+    url = "http://%s:%d" % front
+
+    def is_up():
+        assert haproxy.poll() is None, log.read_text()
+        try:
+            return request(url, "GET", "/healthz").status == 200
+        except ConnectionError:
+            return False
+
+    poll_until(is_up)
+    return SimpleNamespace(first=first, standby=standby, url=url, address=front, log=log)
+
+
+def test_the_standby_takes_every_post_after_a_kill_and_the_backlog_follows(pair, upstream):
+    def post(text):
+        return request(pair.url, "POST", HOOK, {"text": text}, ASYNC).status
+
+    backlog, later = ([f"{name} {number}" for number in range(60)] for name in ("early", "late"))
+    pair.first.cli("pause", "all")
+    assert list(map(post, backlog)) == [202] * 60
+    pair.first.kill()
+    with ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(post, later)) == [202] * 60
+    pair.standby.wait_for_totals(accepted=60, delivered=60)
+    assert sorted(upstream.texts()) == sorted(later)
+
+    pair.first.start().cli("resume", "all")
+    pair.first.wait_for_totals(delivered=60)
+    assert upstream.texts()[60:] == backlog
+    poll_until(lambda: "first is UP" in pair.log.read_text())
+    assert post("back") == 202
+    pair.first.wait_for_totals(delivered=61)
+    assert "token" not in pair.log.read_text()
+
+
+def test_a_post_that_was_sent_is_not_replayed(pair, upstream):
+    upstream.script(Reply(after=(release := threading.Event())))
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(request, pair.url, "POST", MEMBERS, {})
+        upstream.wait_for(1)
+        pair.first.kill()
+        assert answer.result().status == 502
+    release.set()
+    assert pair.standby.totals()["accepted"] == 0 and len(upstream.requests) == 1
+
+
+def test_haproxy_names_the_caller_whatever_the_caller_says(pair, upstream):
+    sent = wire(HOOK, b'{"text":"a"}', "X-Forwarded-For: 203.0.113.9", "User-Agent: Gatus/1.0")
+    assert exchange(pair, sent, "127.0.0.7").status == 200
+    assert "X-Forwarded-For" not in upstream.wait_for(1)[0].headers
+    poll_until(lambda: pair.first.query("SELECT name FROM senders") == [("127.0.0.7 Gatus",)])
+
+
+def test_the_caller_is_the_rightmost_address_that_is_not_a_listed_proxy(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings=PROXIED)
+
+    def post(*chains, source="127.0.0.1", agent=""):
+        headers = [f"X-Forwarded-For: {chain}" for chain in chains]
+        return exchange(gateway, wire(HOOK, b'{"text":"a"}', *headers, f"User-Agent: {agent}",
+                                      "Prefer: respond-async"), source)
+
+    def sender(response):
+        return gateway.query("SELECT name FROM calls JOIN senders ON senders.id = sender_id "
+                             "WHERE calls.id = ?", receipt(response, 202))[0][0]
+
+    assert sender(post()) == "127.0.0.1"
+    assert sender(post("203.0.113.9, 10.1.0.1,10.9.0.1")) == "10.1.0.1"
+    assert sender(post("junk", "10.1.0.2:4711", "10.9.0.1")) == "10.1.0.2"
+    assert sender(post("[fd00::1]:80", agent="curl/8.0 (x)")) == "fd00::1 curl"
+    assert sender(post("::ffff:10.1.0.3", agent="a" * 99)) == "10.1.0.3 " + "a" * 32
+    assert sender(post("10.1.0.4", source="127.0.0.2", agent="(x)")) == "127.0.0.2"
+    for chain in ("10.2.0.1", "127.0.0.1, 10.2.0.1", "10.1.0.1, 10.2.0.1, 10.9.0.1"):
+        assert "10.2.0.1 is not in gateway.allow" in refusal(post(chain), 403)
+    assert "does not give the caller" in refusal(post("10.1.0.1, unknown"), 403)
