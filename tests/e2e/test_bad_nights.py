@@ -1,10 +1,11 @@
 """Incidents with no 429 in them, their reports, and `status --check`."""
 
 import re
+import shutil
 
 import pytest
 
-from support import google_error, poll_until
+from support import ROOT, google_error, poll_until
 from support.logs import imported, post
 from support.scene import Call, Scene, Try, instant
 
@@ -55,8 +56,8 @@ def test_a_late_night_with_no_429_is_one_incident_with_a_report(night):
 
 
 def test_late_after_is_the_records_unless_it_is_set_here(night):
-    run = night(storm("A", 100, 10),
-                amend=lambda scene: scene.insert("settings", instant(0), "gateway.late_after", "5s"))
+    run = night(storm("A", 100, 10), amend=lambda scene: scene.insert(
+        "settings", instant(0), "gateway.late_after", "5s"))
     assert found(run, "late") == [(4,)]
     assert run("incidents", "--json", "--set", "gateway.late_after=10s").json == []
 
@@ -144,6 +145,16 @@ def test_a_logs_rejections_are_an_incident_whichever_hour_they_fall_in(chatquota
                               (7300, post("A"), 403), (90000, post("B"), 404)])
     assert found(lambda *words: chatquota(*words, "--db", db), "cause", "failed") == [
         ("failed_calls", 3)]
+
+
+def test_the_new_causes_are_found_in_a_released_record_as_it_is(chatquota, tmp_path):
+    db = shutil.copyfile(ROOT / "tests/data/record-001.db", tmp_path / "old.db")
+    listed = chatquota("incidents", "--json", "--db", db, "--set", "gateway.late_after=1ms").json
+    by_cause = {incident["cause"]: incident for incident in listed}
+    assert by_cause["failed_calls"]["spaces"] == ["spaces/GONE"]
+    assert (by_cause["gateway_down"]["waited"], by_cause["gateway_down"]["ongoing"]) == (2, True)
+    assert sum(incident["late"] for incident in listed) > 0
+    assert "| not recorded | 3 |" in chatquota("report", "last", "--db", db).out
 
 
 def test_a_range_lists_its_incidents_and_actions_in_time_order(night):
