@@ -7,7 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool read_throttle(struct model *model, const char *text, struct controls *throttles,
+static bool read_target(struct model *model, const char *text, struct target *target,
+                        struct error *error)
+{
+    bool seen;
+    if (!model_parse_target(model, text, target, &seen, error))
+        return false;
+    if (!seen)
+        log_line(LOG_LEVEL_WARNING, "the record has no call to %s", target->name);
+    return true;
+}
+
+static bool read_throttle(struct model *model, const char *text, struct controls *controls,
                           struct error *error)
 {
     const char *equals = strrchr(text, '=');
@@ -15,23 +26,28 @@ static bool read_throttle(struct model *model, const char *text, struct controls
         return FAIL(error, "'%s' is not TARGET=RATE, like spaces/AAAA=10/min", text);
     char *name = mem_copy(text, (size_t)(equals - text));
     struct target target;
-    bool seen;
-    const bool read = model_parse_target(model, name, &target, &seen, error) &&
-                      whatif_add_throttle(throttles, &target, equals + 1, error);
+    const bool read = read_target(model, name, &target, error) &&
+                      whatif_add_throttle(controls, &target, equals + 1, error);
     free(name);
-    if (read && !seen)
-        log_line(LOG_LEVEL_WARNING, "the record has no call to %s", target.name);
     return read;
 }
 
-static bool read_throttles(const struct invocation *invocation, struct model *model,
-                           struct controls *throttles, struct error *error)
+static bool read_merge(struct model *model, const char *text, struct controls *controls,
+                       struct error *error)
+{
+    struct target target;
+    return read_target(model, text, &target, error) && whatif_add_merge(controls, &target, error);
+}
+
+static bool read_controls(const struct invocation *invocation, struct model *model,
+                          struct controls *controls, struct error *error)
 {
     for (size_t i = 0; i < invocation->flags.count; i++) {
-        const struct given_flag *given = &invocation->flags.items[i];
-        if (strcmp(given->flag->name, "throttle") == 0 &&
-            !read_throttle(model, given->value, throttles, error))
-            return FAIL(error, "--throttle: %s", error->message);
+        const char *name = invocation->flags.items[i].flag->name;
+        const char *value = invocation->flags.items[i].value;
+        if ((strcmp(name, "throttle") == 0 && !read_throttle(model, value, controls, error)) ||
+            (strcmp(name, "merge") == 0 && !read_merge(model, value, controls, error)))
+            return FAIL(error, "--%s: %s", name, error->message);
     }
     return true;
 }
@@ -72,19 +88,19 @@ static enum exit_status ask(const struct invocation *invocation, struct model *m
     struct store *store = model_store(model);
     const int64_t at_ms = choice->incident ? choice->incident->start_ms : choice->span.from_ms;
     struct config *config = config_new();
-    struct controls throttles = {0};
+    struct controls controls = {0};
     store_begin_read(store);
     model_load_settings(store, at_ms, config);
     struct whatif_question question = {choice->span, model_config_at(model, at_ms), config,
-                                       &throttles, NULL};
+                                       &controls, NULL};
 
     enum exit_status status = store_end(store, error) ? EXIT_DONE : EXIT_FAILED;
     if (status == EXIT_DONE && (!invocation_apply_settings(invocation, config, error) ||
-                                !read_throttles(invocation, model, &throttles, error)))
+                                !read_controls(invocation, model, &controls, error)))
         status = EXIT_USAGE;
     if (status == EXIT_DONE && !answer(invocation, model, choice, &question, error))
         status = EXIT_FAILED;
-    free(throttles.list.items);
+    free(controls.list.items);
     config_free(config);
     return status;
 }
@@ -114,6 +130,7 @@ const struct command command_whatif = {
         (const struct flag[]){
             RANGE_FLAGS,
             {.name = "throttle", .value = "TARGET=RATE", .help = "try this throttle; repeatable"},
+            {.name = "merge", .value = "TARGET", .help = "try merging its backlog; repeatable"},
             {.name = "output",
              .value = "FILE",
              .help = "save the simulated run, for replay",

@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "cli/output.h"
 #include "model/lateness.h"
+#include "store/disk.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +24,12 @@ static void count_late_call(void *context, const struct call_wait *wait, int64_t
 }
 
 /* Empty if nothing is wrong with it. */
-static struct phrase gateway_fault(const struct snapshot *snapshot)
+static struct phrase gateway_fault(struct store *store, const struct snapshot *snapshot)
 {
+    const struct disk_room room = disk_recorded(store);
+    const bool is_live = snapshot->present.running && snapshot->at_ms == snapshot->present.at_ms;
+    if (is_live && room.free_bytes < room.reserve_bytes)
+        return phrase_of("disk nearly full, so queued calls are turned away");
     if (snapshot->running)
         return phrase_of("%s", "");
     if (!snapshot->run.started_ms)
@@ -55,8 +60,9 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
     size_t size;
     FILE *line = mem_checked(open_memstream(&text, &size));
     *healthy = true;
-    if (*gateway_fault(snapshot).text)
-        fputs(gateway_fault(snapshot).text, next_problem(line, healthy));
+    const struct phrase fault = gateway_fault(store, snapshot);
+    if (*fault.text)
+        fputs(fault.text, next_problem(line, healthy));
     if (late.count) {
         const struct target worst = place_target(&late.oldest.place);
         fprintf(next_problem(line, healthy), "%s, the oldest waiting for %s in %s",

@@ -44,7 +44,7 @@ struct incident_scan {
 
 static bool is_rejection(const struct failure *failure)
 {
-    return failure->ending.reason == END_REJECTED;
+    return failure->ending.reason == END_REJECTED || failure->ending.reason == END_UNREADABLE;
 }
 
 static bool is_credential_of_project(struct incident_scan *scan, const struct failure *failure)

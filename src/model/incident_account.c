@@ -90,7 +90,7 @@ static void count_ending(struct incident *incident, struct ending ending)
     for (size_t i = 0; i < incident->endings.count; i++) {
         struct ending_count *known = &incident->endings.items[i];
         if (known->ending.cause == ending.cause && known->ending.reason == ending.reason &&
-            known->ending.status == ending.status && known->ending.hung_up == ending.hung_up) {
+            known->ending.status == ending.status) {
             known->count++;
             return;
         }
@@ -178,10 +178,10 @@ static struct phrase reason_of(const struct incident *incident)
                          has_ending(incident, CAUSE_GATEWAY_DOWN, END_UNKNOWN) ? "crashed"
                                                                                : "stopped",
                          duration_brief(incident->down_ms).text);
-    if (first.reason == END_REJECTED && first.status)
-        return phrase_of("rejected by Google with %d", (int)first.status);
     if (first.reason == END_REJECTED)
-        return phrase_of("the gateway could not send them");
+        return phrase_of("rejected by Google with %d", (int)first.status);
+    if (first.reason == END_UNREADABLE)
+        return phrase_of("the gateway could not read them from its database");
     return phrase_of("%s", reasons[incident->cause]);
 }
 

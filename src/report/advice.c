@@ -9,6 +9,11 @@
 #define LONGER_HOLD "55s"
 #define SHARE_OF_HIDDEN_LIMIT 0.9
 
+enum {
+    /* With more late spaces than this, merging is tried for all. */
+    MAX_MERGES_NAMED = 5,
+};
+
 /* A what-if that is worth trying. It has no title if it is not. */
 struct trial {
     const char *title;
@@ -28,13 +33,15 @@ static bool has_ending(const struct incident *incident, bool (*matches)(const st
 
 static bool depends_on_pacing(const struct ending *ending)
 {
-    return ending->reason != END_REJECTED && ending->cause != CAUSE_GATEWAY_DOWN;
+    return ending->reason != END_REJECTED && ending->reason != END_UNREADABLE &&
+           ending->cause != CAUSE_GATEWAY_DOWN;
 }
 
 static bool was_given_up(const struct ending *ending)
 {
-    return ending->cause == CAUSE_FAILED_CALLS && !ending->hung_up &&
-           ending->reason != END_REJECTED && ending->reason != END_UNKNOWN;
+    return ending->cause == CAUSE_FAILED_CALLS &&
+           (ending->reason == END_NONE || ending->reason == END_EXPIRED ||
+            ending->reason == END_EXHAUSTED);
 }
 
 /* 0 unless it is among the worst hit. */
@@ -79,6 +86,31 @@ static void plan_longer_hold(const struct report_page *page, struct trial *trial
         trial->config->gateway.hold_ms > page->then->gateway.hold_ms) {
         trial->title = "Holding relayed calls for " LONGER_HOLD;
         trial->setting = "gateway.hold=" LONGER_HOLD;
+    }
+}
+
+static bool is_late_when_simulated(const struct report_page *page, const struct impact *impact)
+{
+    const struct compared *row =
+        map_get_text(&page->unchanged.comparison.by_name, impact->target.name);
+    return row &&
+           row->sides[SIDE_SIMULATED].max_wait_ms > model_late_after_ms(page->model, page->then);
+}
+
+static void plan_merging(const struct report_page *page, struct trial *trial)
+{
+    const struct impacts *spaces = &page->incident->spaces;
+    struct error never;
+    for (size_t i = 0; i < spaces->list.count; i++) {
+        if (!is_late_when_simulated(page, &spaces->list.items[i]))
+            continue;
+        trial->title = "Merging the waiting messages";
+        if (trial->controls.list.count == MAX_MERGES_NAMED) {
+            trial->controls.list.count = 0;
+            whatif_add_merge(&trial->controls, &page->incident->total.target, &never);
+            return;
+        }
+        whatif_add_merge(&trial->controls, &spaces->list.items[i].target, &never);
     }
 }
 
@@ -145,6 +177,11 @@ static void write_command(const struct report_page *page, const struct trial *tr
                 *control->rate.text ? "=" : "", control->rate.text);
     }
     fputs("\n```\n", out);
+    if (trial->controls.list.count && trial->controls.list.items[0].action == CONTROL_MERGE)
+        fprintf(
+            out,
+            "\nIn a storm, run `chatquota merge %s`. To merge every backlog, set `merge.after`.\n",
+            trial->controls.list.items[0].target.name);
 }
 
 /* Gives whether any helps. */
@@ -195,8 +232,8 @@ static void write_trials(const struct report_page *page, const struct trial *tri
 
 static bool try_what_ifs(const struct report_page *page, struct error *error)
 {
-    static void (*const plans[])(const struct report_page *, struct trial *) = {plan_throttles,
-                                                                                plan_longer_hold};
+    static void (*const plans[])(const struct report_page *,
+                                 struct trial *) = {plan_throttles, plan_longer_hold, plan_merging};
     struct trial trials[COUNT_OF(plans)] = {0};
     bool ran = true;
     for (size_t i = 0; i < COUNT_OF(trials); i++) {

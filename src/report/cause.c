@@ -95,12 +95,12 @@ static struct phrase call_ending_words(const struct ending *ending)
         [END_EXHAUSTED] = "ran out of retries",
         [END_EXPIRED] = "ran out of time",
         [END_UNKNOWN] = "ended with no word of whether Google had it",
+        [END_UNREADABLE] = "could not be read from the database",
+        [END_HUNG_UP] = "ended when the caller hung up",
     };
     if (ending->reason == END_REJECTED && ending->status)
         return phrase_of("ended with HTTP %d", (int)ending->status);
-    const char *reason = ending->hung_up           ? "ended when the caller hung up"
-                         : reasons[ending->reason] ? reasons[ending->reason]
-                                                   : "did not get through";
+    const char *reason = reasons[ending->reason] ? reasons[ending->reason] : "did not get through";
     return ending->status > 0 ? phrase_of("%s, after HTTP %d", reason, (int)ending->status)
                               : phrase_of("%s", reason);
 }

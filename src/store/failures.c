@@ -47,26 +47,30 @@ void failures_scan(struct store *store, int64_t from_ms, int64_t to_ms, failure_
     " WHERE c.id >= ?3 AND c.id < ?4 AND outcome = 2 AND " condition                               \
     " AND accepted_ms + took_ms BETWEEN ?1 AND ?2"
 
+/* A log, and a record of the first schema, give no reason of their own. */
+static enum end_reason reason_by_reply(int32_t status, bool attempt_failed)
+{
+    if (status == CLIENT_CLOSED_REQUEST)
+        return END_HUNG_UP;
+    return !attempt_failed && status >= 300 ? END_REJECTED : END_NONE;
+}
+
 static void visit_failed_calls(struct store *store, sqlite3_stmt *row, bool from_logs,
                                failure_visitor *visit, void *context)
 {
     while (sql_next(store, row)) {
         const int32_t status = (int32_t)sql_int(row, 3);
         const bool attempt_failed = sql_int(row, 4), writes = sql_int(row, 6);
-        const bool hung_up =
-            status == CLIENT_CLOSED_REQUEST || strcmp(sql_text(row, 5), "hung_up") == 0;
-        /* A log, and a record of the first schema, have no reason of their own. */
-        const bool rejected =
-            !attempt_failed && !hung_up && reply_verdict(status) == VERDICT_REJECTED;
-        const bool is_an_answer = status == 409 || (status == 404 && !writes) || status == 304;
+        const enum end_reason recorded = end_reason_named(sql_text(row, 5));
+        const bool is_an_answer =
+            !attempt_failed && (status == 409 || status == 304 || (status == 404 && !writes));
         if (is_an_answer || (from_logs && attempt_failed))
             continue;
         const struct failure failure = {
             .at_ms = sql_int(row, 0),
             .until_ms = sql_int(row, 0),
             .ending = {CAUSE_FAILED_CALLS,
-                       rejected ? END_REJECTED : end_reason_named(sql_text(row, 5)), status,
-                       hung_up},
+                       recorded ? recorded : reason_by_reply(status, attempt_failed), status},
             .project_id = sql_int(row, 1),
             .space_id = sql_int(row, 2),
         };

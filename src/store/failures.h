@@ -10,7 +10,6 @@ struct ending {
     enum cause cause;       /* an attempt's, or one that says what became of the call */
     enum end_reason reason; /* of a call, if the record says; END_UNKNOWN for a gateway's crash */
     int32_t status;         /* of the attempt, or of the call's last one; 0 for none */
-    bool hung_up;           /* its caller left */
 };
 
 /* A failed attempt, a call that died, failed or was late, or a time with no gateway. */

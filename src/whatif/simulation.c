@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define SAMPLE_STEP_US ((int64_t)SAMPLE_STEP_MS * US_PER_MS)
+#define SAMPLES_PER_EXPIRY 1000
 #define SEED 429
 
 /* A call has at most one event of each kind ahead of it. */
@@ -42,6 +43,7 @@ struct simulation {
     ARRAY(struct change) awaited;
     int64_t now_us;
     int64_t sample_us; /* of the next; NEVER while all is quiet */
+    int64_t sample_step_us;
     bool lanes_busy;
 };
 
@@ -153,6 +155,18 @@ static void start_recording(struct simulation *simulation)
     simulation->recorder = recorder_new(setup->store);
 }
 
+/* A sample looks at every lane. In a run that is not recorded, only expiry needs it. */
+static int64_t sample_step_us(const struct simulation_setup *setup)
+{
+    int64_t step_ms = setup->store ? SAMPLE_STEP_MS : MS_PER_MINUTE, expiry_ms;
+    const struct config_entry *entry;
+    CONFIG_EACH (entry, setup->config)
+        if (strstr(entry->name, ".expire_after") &&
+            duration_parse(entry->value, &expiry_ms, &(struct error){""}))
+            step_ms = min_i64(step_ms, expiry_ms / SAMPLES_PER_EXPIRY);
+    return max_i64(step_ms / SAMPLE_STEP_MS, 1) * SAMPLE_STEP_US;
+}
+
 struct simulation *simulation_new(const struct simulation_setup *setup)
 {
     static const struct core_driver driver = {now,          record, has_room, fit,
@@ -163,6 +177,7 @@ struct simulation *simulation_new(const struct simulation_setup *setup)
         .core = core_new(&(struct core_setup){&driver, simulation, setup->config, 0, SEED}),
         .now_us = setup->from_ms * US_PER_MS,
         .sample_us = NEVER,
+        .sample_step_us = sample_step_us(setup),
     };
     if (setup->controls)
         recovery_set_controls(simulation->core, setup->controls);
@@ -222,7 +237,8 @@ static void take_sample(struct simulation *simulation)
                   simulation);
     if (simulation->recorder)
         recorder_sample(simulation->recorder, now(simulation).ms);
-    simulation->sample_us = simulation->lanes_busy ? simulation->now_us + SAMPLE_STEP_US : NEVER;
+    simulation->sample_us =
+        simulation->lanes_busy ? simulation->now_us + simulation->sample_step_us : NEVER;
 }
 
 static int64_t next_event_us(const struct simulation *simulation)
@@ -263,7 +279,8 @@ static void run_until(struct simulation *simulation, int64_t until_us)
 void simulation_call(struct simulation *simulation, const struct simulated_call *given)
 {
     run_until(simulation, given->at_ms * US_PER_MS);
-    simulation->sample_us = min_i64(simulation->sample_us, next_sample_us(simulation->now_us));
+    if (simulation->sample_us == NEVER)
+        simulation->sample_us = next_sample_us(simulation->now_us);
 
     struct running_call *call = mem_zeroed(sizeof *call);
     call->given = *given;

@@ -1,4 +1,4 @@
-/* Runs recorded calls through the engine again, under other settings, and compares the two. */
+/* Runs recorded calls through the core again, under other settings, and compares the two. */
 #pragma once
 
 #include "whatif/evidence.h"
@@ -8,7 +8,7 @@ struct whatif_question {
     struct span span;             /* the calls accepted in it */
     const struct config *then;    /* the settings that were in force */
     const struct config *config;  /* those to try */
-    const struct controls *extra; /* throttles to try, in place of recorded ones on their targets */
+    const struct controls *extra; /* to try, in place of like ones on their targets */
     struct store *output;         /* to record the run in, inside a write transaction; or NULL */
 };
 
@@ -26,6 +26,8 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
                 struct error *error);
 void whatif_release(struct whatif *whatif);
 
-/* Adds a throttle that lasts throughout. Fails if the rate means nothing. */
+/* These add a control that lasts throughout. They fail on a repeat, or a rate that means nothing.
+ */
 bool whatif_add_throttle(struct controls *extra, const struct target *target, const char *rate,
                          struct error *error);
+bool whatif_add_merge(struct controls *extra, const struct target *target, struct error *error);
