@@ -17,7 +17,18 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: The gateway cannot write its database, so it refuses webhooks. Check the disk.
+          summary: The gateway cannot write its database, so it turns webhooks away. Check the disk.
+
+      # The second test keeps a short burst, which may have no projected end yet, from firing it.
+      - alert: ChatquotaSlowToClear
+        expr: chatquota_clear_in_seconds > 300 and chatquota_oldest_waiting_seconds > 60
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Calls are late, and will not have gone in five minutes.
+            "chatquota status" says what holds them, and whether merging would help.
 
       - alert: ChatquotaOldBacklog
         expr: chatquota_oldest_waiting_seconds > 600

@@ -3,6 +3,7 @@
 #include "base/worker.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
+#include "model/forecast.h"
 #include "model/snapshot.h"
 #include "model/timers.h"
 #include "store/disk.h"
@@ -276,6 +277,39 @@ static void write_totals(const struct snapshot *snapshot, struct evbuffer *text)
                         (double)snapshot->present.record.history_to_ms / MS_PER_S);
 }
 
+static struct phrase clear_in_s(struct model *model, const struct snapshot *snapshot,
+                                const struct row *row)
+{
+    const struct forecast forecast = forecast_of(model, snapshot, row);
+    return forecast.outlook > OUTLOOK_DRAINING
+               ? phrase_of("+Inf")
+               : phrase_of("%.12g", (double)forecast.clear_in_ms / MS_PER_S);
+}
+
+/* For the same rows as write_rows, which has sorted them. */
+static void write_times_to_clear(struct model *model, const struct snapshot *snapshot,
+                                 struct evbuffer *text)
+{
+    static const char help[] = "The projected time until no call waits; +Inf if there is none.";
+    const struct {
+        const char *kind;
+        const struct rows *rows;
+    } lists[] = {{"project", &snapshot->projects}, {"space", &snapshot->spaces}};
+    metric_begin(text, "clear_in_seconds", "gauge", help);
+    evbuffer_add_printf(text, "chatquota_clear_in_seconds %s\n",
+                        clear_in_s(model, snapshot, &snapshot->totals).text);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const struct phrase name = phrase_of("%s_clear_in_seconds", lists[i].kind);
+        metric_begin(text, name.text, "gauge", help);
+        for (size_t at = 0; at < lists[i].rows->list.count && at < MAX_ROWS; at++) {
+            const struct row *row = &lists[i].rows->list.items[at];
+            evbuffer_add_printf(text, "chatquota_%s{%s=\"%s\"} %s\n", name.text, lists[i].kind,
+                                target_bare_name(&row->subject.target),
+                                clear_in_s(model, snapshot, row).text);
+        }
+    }
+}
+
 static void write_gauges(struct snapshot *snapshot, struct disk_room room, struct evbuffer *text)
 {
     write_integer(text, "disk_free_bytes", "gauge", "The room that the database has to grow.",
@@ -299,6 +333,7 @@ static void take_snapshot(void *context)
     if (metrics->taken) {
         store_begin_read(store);
         write_gauges(&snapshot, disk_recorded(store), metrics->text);
+        write_times_to_clear(model, &snapshot, metrics->text);
         metrics->taken = store_end(store, &metrics->error);
     }
     snapshot_release(&snapshot);

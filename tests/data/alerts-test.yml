@@ -34,7 +34,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: The gateway cannot write its database, so it refuses webhooks. Check the disk.
+              summary: The gateway cannot write its database, so it turns webhooks away. Check the disk.
 
   - name: a backlog that grows old, and then clears
     interval: 1m
@@ -49,6 +49,24 @@ tests:
             exp_annotations:
               summary: A call has waited for 16m 0s. "chatquota status" says what holds it.
       - {eval_time: 21m, alertname: ChatquotaOldBacklog}
+
+  - name: a storm of 600 is told in its third minute, and a short burst not at all
+    interval: 1m
+    input_series:
+      - {series: chatquota_clear_in_seconds, values: 0 Inf 510-60x8 0 Inf Inf 20 0}
+      - {series: chatquota_oldest_waiting_seconds, values: 0 27+54x9 0 5 10 15 0}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ChatquotaSlowToClear}
+      - eval_time: 3m
+        alertname: ChatquotaSlowToClear
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: >-
+                Calls are late, and will not have gone in five minutes.
+                "chatquota status" says what holds them, and whether merging would help.
+      - {eval_time: 6m, alertname: ChatquotaSlowToClear}
+      - {eval_time: 13m, alertname: ChatquotaSlowToClear}
 
   - name: dead calls, until they are retried or dropped
     interval: 1m
