@@ -22,6 +22,7 @@ struct storage {
     bool probe_wanted;
     bool is_short_of_room;
     int64_t largest_request_bytes;
+    struct error fault; /* empty unless no retry can mend it */
 };
 
 static void begin_commit(evutil_socket_t fd, short what, void *context)
@@ -76,6 +77,8 @@ static void end_commit(void *context)
                  status->failure.message);
         disk_note_failure(store_path(gateway->reader), &(struct call_ids){0});
     }
+    if (status->health == JOURNAL_BROKEN && !storage_fault(storage))
+        storage->fault = status->failure;
     storage->listener.after_commit(gateway);
     gateway_advance(gateway);
 }
@@ -115,8 +118,10 @@ bool storage_has_room(struct storage *storage, const struct place *place, int64_
     if (status->health != JOURNAL_WORKING)
         return FAIL(error, "the database is failing");
 
-    /* A request is written twice: to the log, and then to the database. */
-    const int64_t needed_bytes = place ? 2 * (status->storing_bytes + size_bytes) : 0;
+    /* A request is written twice, to the log and to the database. A small one may dip into the
+     * reserve, so that calls are turned away just when the disk shows as nearly full. */
+    const int64_t stored_bytes = place ? 2 * (status->storing_bytes + size_bytes) : 0;
+    const int64_t needed_bytes = max_i64(stored_bytes - status->room.reserve_bytes / 4, 0);
     const int64_t spare_bytes = status->room.free_bytes - needed_bytes - status->room.reserve_bytes;
     const bool may_borrow = place && admission_is_crowded_by_another(&gateway->admission, place);
     if (spare_bytes < (may_borrow ? -status->room.reserve_bytes / 4 : 0))
@@ -144,9 +149,19 @@ bool storage_take_probe(struct storage *storage)
     return wanted;
 }
 
+const char *storage_fault(const struct storage *storage)
+{
+    return storage->fault.message[0] ? storage->fault.message : NULL;
+}
+
 bool storage_is_stalled(const struct storage *storage)
 {
     return storage->ticks_waited >= STALLED_AFTER_TICKS;
+}
+
+bool storage_is_lost(const struct storage *storage)
+{
+    return storage->ticks_waited > STALLED_AFTER_TICKS;
 }
 
 bool storage_is_idle(const struct storage *storage)

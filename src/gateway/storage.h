@@ -26,7 +26,11 @@ int64_t storage_reserve_bytes(const struct storage *storage);
 void storage_want_probe(struct storage *storage);
 bool storage_take_probe(struct storage *storage);
 
+/* The first failure that no retry can mend, or NULL. */
+const char *storage_fault(const struct storage *storage);
 /* A commit has been under way for seconds. */
 bool storage_is_stalled(const struct storage *storage);
+/* And callers have had the time to hear of it. */
+bool storage_is_lost(const struct storage *storage);
 /* No commit is under way or due. */
 bool storage_is_idle(const struct storage *storage);

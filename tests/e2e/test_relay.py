@@ -62,7 +62,8 @@ def test_the_gateways_own_paths_and_errors(gateway, upstream):
     assert "verb" in refusal(gateway.call("OPTIONS", MESSAGES), 501)
     assert "project's name" in refusal(gateway.post("AAAA", project="a b"), 400)
     assert "space's name" in refusal(gateway.post("A" * 200), 400)
-    assert "header" in refusal(exchange(gateway, wire(HOOK, b"{}", "X-A: \x1b")), 400)
+    odd_header = wire(HOOK, b'{"text": "hello"}', "X-A: \x1b")
+    assert "header" in refusal(exchange(gateway, odd_header), 400)
     assert "chunked" in refusal(exchange(gateway, wire(HOOK, b"", "Transfer-Encoding: gzip")), 400)
     assert not upstream.requests and gateway.totals()["accepted"] == 0
 
@@ -71,8 +72,8 @@ def test_a_calls_project_is_the_first_that_applies(upstream, start_gateway, clea
     door = cleanup.enter_context(reserved_port()).getsockname()
     gateway = start_gateway(upstream, settings={**QUICK, "project.door.listen": "%s:%d" % door})
     named = {"X-Goog-User-Project": "header"}
-    gateway.request("POST", HOOK, {}, named)
-    gateway.request("POST", HOOK, {})
+    gateway.request("POST", HOOK, {"text": "hello"}, named)
+    gateway.request("POST", HOOK, {"text": "hello"})
     gateway.call("POST", HOOK, {})
     gateway.url = "http://%s:%d" % door
     gateway.call("POST", MESSAGES, {}, named)
@@ -169,7 +170,7 @@ def test_a_call_that_may_have_been_carried_out_is_not_repeated(upstream, start_g
 def test_without_a_request_id_a_webhook_in_doubt_is_marked(upstream, start_gateway):
     gateway = start_gateway(upstream, settings={**QUICK, "retry.add_request_id": "false"})
     upstream.script(google_error(500))
-    doubtful = gateway.request("POST", HOOK, {})
+    doubtful = gateway.request("POST", HOOK, {"text": "hello"})
     assert (doubtful.status, doubtful.headers["Chatquota-Status"]) == (500, "unknown")
     gateway.wait_for_totals(dead=1)
     assert [sent.target for sent in upstream.requests] == [HOOK]

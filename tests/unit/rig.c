@@ -240,6 +240,14 @@ void rig_control(struct rig *rig, enum control_action action, const char *target
     free(all.list.items);
 }
 
+struct selection rig_only(const struct rig_call *call)
+{
+    struct selection selection = selection_of_all();
+    selection.ids = &call->id;
+    selection.id_count = 1;
+    return selection;
+}
+
 int64_t rig_order(struct rig *rig, enum order_action action, struct selection selection)
 {
     struct order order = {

@@ -60,6 +60,7 @@ struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group);
 struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct call_details details);
 struct call_facts rig_facts(const char *project, const char *space, bool queued);
 void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms);
+struct selection rig_only(const struct rig_call *call);
 /* Gives its id. */
 int64_t rig_order(struct rig *rig, enum order_action action, struct selection selection);
 

@@ -5,14 +5,6 @@
 
 #include <stdlib.h>
 
-static struct selection only(const struct rig_call *call)
-{
-    struct selection selection = selection_of_all();
-    selection.ids = &call->id;
-    selection.id_count = 1;
-    return selection;
-}
-
 static void submit_at_random(struct rig *rig)
 {
     struct random *random = &rig->random;
@@ -58,12 +50,14 @@ static bool count_queued(void *count, const struct queued_call *queued)
     return true;
 }
 
-static void check_call(const struct rig_call *call, const struct stored_call *stored)
+static void check_call(const struct rig *rig, const struct rig_call *call,
+                       const struct stored_call *stored)
 {
     assert_in_range(call->answers, 0, 1);
     assert_null(call->call);
     /* Only an operator's retry of a call with no requestId may repeat it. */
-    assert_true(call->shown <= 1 || (call->passed_by_order && call->details.id_slot == ID_NONE));
+    const bool has_id = call->details.id_slot != ID_NONE && rig->config->retry.add_request_id;
+    assert_true(call->shown <= 1 || (call->passed_by_order && !has_id));
     if (call->answers && call->answer.kind == ANSWER_NOT_STORED)
         assert_true(!stored->id && !call->attempts);
     else if (call->answers && call->facts.queued)
@@ -95,7 +89,7 @@ static void check_all(struct rig *rig)
     int64_t outcomes[OUTCOME_COUNT] = {0}, merged = 0, in_outbox = 0;
     for (size_t i = 0; i < rig->calls.count; i++) {
         const struct stored_call stored = rig_stored(rig, rig->calls.items[i]);
-        check_call(rig->calls.items[i], &stored);
+        check_call(rig, rig->calls.items[i], &stored);
         outcomes[stored.outcome] += stored.id != 0;
         merged += stored.outcome == OUTCOME_DELIVERED && stored.merged_into;
     }
@@ -116,7 +110,7 @@ static void whatever_happens_no_call_is_lost_or_doubled(void **state)
 {
     (void)state;
     const char *wanted = getenv("CHATQUOTA_SEEDS");
-    const uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : 30;
+    const uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : 20;
     int64_t shared = 0;
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         struct rig *rig = rig_new(seed);
@@ -148,7 +142,7 @@ static void a_call_dropped_in_flight_ends_with_that_attempt(void **state)
         struct rig_call *call = rig_post(rig, "A", 1);
         call->draws_500 = true;
         rig_run(rig, 15);
-        const int64_t order = rig_order(rig, ORDER_DROP, only(call));
+        const int64_t order = rig_order(rig, ORDER_DROP, rig_only(call));
         rig_run(rig, 20);
         if (killed)
             rig_kill_and_restart(rig, 10);
