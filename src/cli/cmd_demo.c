@@ -76,7 +76,7 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
     demo.config_path = NULL;
     demo.config = config_new();
     enum exit_status status = EXIT_USAGE;
-    if (check_flags(&demo, error) && script_label_spaces(demo.config, error) &&
+    if (check_flags(&demo, error) && script_configure(demo.config, error) &&
         invocation_apply_settings(&demo, demo.config, error))
         status = console_check_terminal(error) ? stage_and_watch(&demo, error) : EXIT_FAILED;
     config_free(demo.config);

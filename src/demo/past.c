@@ -14,6 +14,9 @@ enum {
     MIN_LATENCY_MS = 40,
     MAX_LATENCY_MS = 120,
     STORM_CALLS = 70,
+    ALERT_BYTES = 35,
+    /* A storm is merged and gone by then. */
+    MERGED_DRAIN_MS = 20 * MS_PER_S,
 };
 
 /* The demo's incident: an alert storm, into a space where another app takes most of the quota. */
@@ -30,6 +33,10 @@ static void play_burst(struct simulation *simulation, struct burst burst, int32_
     struct simulated_call call = {.at_ms = burst.at_ms, .status = 200};
     const char *chat_path;
     call_classify(&request, &call.facts, &(struct route){0}, &chat_path, &(struct error){0});
+    call.details.urgent = burst.habit->role == HABIT_PAGE;
+    if (burst.habit->role == HABIT_STORM)
+        call.details.traits = (struct merge_traits){
+            .kind = MERGE_MESSAGE, .group = 1, .size = {ALERT_BYTES, 0, 2 * ALERT_BYTES}};
     while (calls-- > 0) {
         call.latency_ms = random_between(random, MIN_LATENCY_MS, MAX_LATENCY_MS);
         simulation_call(simulation, &call);
@@ -47,7 +54,9 @@ static void play(struct simulation *simulation, int64_t from_ms, int64_t now_ms)
         stormed |= storms;
         /* A late burst would still be draining when the past must end. */
         const int64_t pace_ms = strcmp(burst.habit->space, NOISY_SPACE) == 0 ? 7000 : 1300;
-        if (burst.at_ms + (burst.habit->burst - 1) * pace_ms < until_ms)
+        const int64_t drain_ms =
+            burst.habit->role == HABIT_STORM ? MERGED_DRAIN_MS : (burst.habit->burst - 1) * pace_ms;
+        if (burst.at_ms + drain_ms < until_ms)
             play_burst(simulation, burst, storms ? STORM_CALLS : burst.habit->burst,
                        &script.random);
     }

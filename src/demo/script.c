@@ -9,6 +9,7 @@
 #define NEW_HIRES "AAAAw4HrS5e"
 #define ALL_HANDS "AAAAa8HnD3y"
 #define SECURITY "AAAAc9ScR6t"
+#define ON_CALL "AAAAp1GeR2v"
 
 static const struct {
     const char *space, *label;
@@ -22,23 +23,26 @@ static const struct {
     {NEW_HIRES, "new-hires"},
     {ALL_HANDS, "all-hands"},
     {SECURITY, "security"},
+    {ON_CALL, "on-call"},
 };
 
-/* On average each stays under its quota, so that the demo can run all day. */
+/* On average each stays under its quota or is merged, so that the demo can run all day. */
 static const struct habit habits[HABIT_COUNT] = {
-    {NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000},
-    {NULL, "POST", RELEASES, "messages", 45, 500, 80000},
-    {NULL, "POST", NOISY_SPACE, "messages", 8, 200, 60000},
-    {NULL, "POST", SECURITY, "messages", 1, 3000, 25000},
-    {"deploy-bot", "POST", BUILDS, "messages", 1, 100, 1800},
-    {"deploy-bot", "POST", STAGING, "messages", 3, 1500, 9000},
-    {"deploy-bot", "POST", RELEASES, "messages", 1, 4000, 12000},
-    {"helpdesk", "GET", SUPPORT, "messages", 2, 0, 1500},
-    {"helpdesk", "POST", SUPPORT, "messages", 1, 700, 5000},
-    {"helpdesk", "GET", SUPPORT, "members", 1, 2000, 15000},
-    {"onboarding", "POST", NEW_HIRES, "members", 1, 300, 1600},
-    {"onboarding", "POST", ALL_HANDS, "members", 20, 6000, 45000},
-    {"onboarding", "POST", NEW_HIRES, "messages", 1, 2500, 10000},
+    {NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000, HABIT_PLAIN},
+    {NULL, "POST", RELEASES, "messages", 45, 500, 80000, HABIT_PLAIN},
+    {NULL, "POST", NOISY_SPACE, "messages", 8, 200, 60000, HABIT_PLAIN},
+    {NULL, "POST", SECURITY, "messages", 1, 3000, 25000, HABIT_PLAIN},
+    {"deploy-bot", "POST", BUILDS, "messages", 1, 100, 1800, HABIT_PLAIN},
+    {"deploy-bot", "POST", STAGING, "messages", 3, 1500, 9000, HABIT_PLAIN},
+    {"deploy-bot", "POST", RELEASES, "messages", 1, 4000, 12000, HABIT_PLAIN},
+    {"helpdesk", "GET", SUPPORT, "messages", 2, 0, 1500, HABIT_PLAIN},
+    {"helpdesk", "POST", SUPPORT, "messages", 1, 700, 5000, HABIT_PLAIN},
+    {"helpdesk", "GET", SUPPORT, "members", 1, 2000, 15000, HABIT_PLAIN},
+    {"onboarding", "POST", NEW_HIRES, "members", 1, 300, 1600, HABIT_PLAIN},
+    {"onboarding", "POST", ALL_HANDS, "members", 20, 6000, 45000, HABIT_PLAIN},
+    {"onboarding", "POST", NEW_HIRES, "messages", 1, 2500, 10000, HABIT_PLAIN},
+    {NULL, "POST", ON_CALL, "messages", 150, 2000, 90000, HABIT_STORM},
+    {NULL, "POST", ON_CALL, "messages", 1, 8000, 90000, HABIT_PAGE},
 };
 
 struct script script_start(int64_t from_ms)
@@ -56,17 +60,19 @@ struct burst script_next(struct script *script)
         if (script->due_ms[i] < script->due_ms[next])
             next = i;
     const struct burst burst = {&habits[next], next, script->due_ms[next]};
-    script->due_ms[next] += burst.habit->every_ms * random_between(&script->random, 70, 130) / 100;
+    const int64_t percent =
+        burst.habit->role == HABIT_PLAIN ? random_between(&script->random, 70, 130) : 100;
+    script->due_ms[next] += burst.habit->every_ms * percent / 100;
     return burst;
 }
 
-bool script_label_spaces(struct config *config, struct error *error)
+bool script_configure(struct config *config, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         if (!config_set(config, phrase_of("space.%s.label", labels[i].space).text, labels[i].label,
                         error))
             return false;
-    return true;
+    return config_set(config, "space." ON_CALL ".merge_after", "12s", error);
 }
 
 struct habit_path habit_path(const struct habit *habit)
@@ -76,12 +82,22 @@ struct habit_path habit_path(const struct habit *habit)
     return path;
 }
 
+char *habit_body(const struct habit *habit, int32_t number)
+{
+    if (habit->role == HABIT_STORM)
+        return mem_format("{\"text\": \"FIRING: latency is high on web-%03d\"}", (int)number);
+    return mem_format("{\"text\": \"%s\"}",
+                      habit->role == HABIT_PAGE ? "PAGE: checkout is down" : "Hello");
+}
+
 struct call_request habit_request(const struct habit *habit, const struct habit_path *path)
 {
     return (struct call_request){
         .verb = habit->verb,
         .path = path->text,
-        .query = habit->project ? "alt=json" : "key=demo&token=demo",
+        .query = habit->project              ? "alt=json"
+                 : habit->role == HABIT_PAGE ? "key=demo&token=demo&chatquota_urgent=true"
+                                             : "key=demo&token=demo",
         .authorization = habit->project ? "Bearer demo" : NULL,
         .project = habit->project,
     };

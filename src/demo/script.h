@@ -5,16 +5,23 @@
 #include "chat/call.h"
 #include "config/config.h"
 
+enum habit_role {
+    HABIT_PLAIN,
+    HABIT_STORM, /* alerts, which are merged once they have waited a while */
+    HABIT_PAGE,  /* an urgent one, timed to come while those wait */
+};
+
 /* One app's habit: a burst of like calls, again and again. */
 struct habit {
     const char *project; /* NULL for a webhook */
     const char *verb, *space, *collection;
     int32_t burst;
     int64_t first_ms, every_ms;
+    enum habit_role role;
 };
 
 enum {
-    HABIT_COUNT = 13,
+    HABIT_COUNT = 15,
 };
 
 /* The spaces where something happens to the traffic. */
@@ -36,13 +43,15 @@ struct script script_start(int64_t from_ms);
 /* Times never go back. */
 struct burst script_next(struct script *script);
 
-/* Gives the script's spaces their labels. */
-bool script_label_spaces(struct config *config, struct error *error);
+/* Gives the script's spaces their labels, and turns on merging for one. */
+bool script_configure(struct config *config, struct error *error);
 
 struct habit_path {
     char text[128];
 };
 
 struct habit_path habit_path(const struct habit *habit);
+/* The body of the call with that number in a burst, as a new string. */
+char *habit_body(const struct habit *habit, int32_t number);
 /* Points into `path`. The credentials are made up: the emulator takes any. */
 struct call_request habit_request(const struct habit *habit, const struct habit_path *path);

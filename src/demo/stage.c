@@ -77,7 +77,7 @@ static bool run_in(struct stage *stage, const char *directory, struct error *err
     struct config *published = config_new();
     stage->db_path = mem_format("%s/demo.db", directory);
     /* With learning off, the past incident lasts long enough to be worth a replay. */
-    const bool ran = script_label_spaces(published, error) &&
+    const bool ran = script_configure(published, error) &&
                      config_set(published, "retry.adaptive", "false", error) &&
                      demo_record_past(stage->db_path, published, error) &&
                      (stage->loop = loop_new(error)) && run_emulator(stage, published, error);

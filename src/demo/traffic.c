@@ -28,7 +28,7 @@ static void on_answer(struct evhttp_request *answer, void *context)
     app->unanswered--;
 }
 
-static void make_call(struct app *app, const struct habit *habit)
+static void make_call(struct app *app, const struct habit *habit, int32_t number)
 {
     const struct habit_path path = habit_path(habit);
     const struct call_request call = habit_request(habit, &path);
@@ -40,8 +40,11 @@ static void make_call(struct app *app, const struct habit *habit)
         evhttp_add_header(headers, "Authorization", call.authorization);
         evhttp_add_header(headers, "X-Goog-User-Project", call.project);
     }
-    if (writes)
-        evbuffer_add_printf(evhttp_request_get_output_buffer(request), "{\"text\": \"Hello\"}");
+    if (writes) {
+        char *body = habit_body(habit, number);
+        evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
+        free(body);
+    }
     char *target = mem_format("%s?%s", call.path, call.query);
     app->unanswered += evhttp_make_request(app->connection, request,
                                            writes ? EVHTTP_REQ_POST : EVHTTP_REQ_GET, target) == 0;
@@ -61,8 +64,9 @@ static void on_burst(evutil_socket_t fd, short what, void *context)
     struct traffic *traffic = context;
     struct app *app = &traffic->apps[traffic->next.habit_number];
     /* An app that is kept waiting, by a pause say, misses its turn. */
-    for (int32_t left = app->unanswered ? 0 : traffic->next.habit->burst; left > 0; left--)
-        make_call(app, traffic->next.habit);
+    const int32_t calls = app->unanswered ? 0 : traffic->next.habit->burst;
+    for (int32_t number = 1; number <= calls; number++)
+        make_call(app, traffic->next.habit, number);
     await_next_burst(traffic);
 }
 

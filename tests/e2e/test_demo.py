@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import poll_until
+from support.logs import rows
 
 
 def temporary_files(chatquota):
@@ -47,6 +48,21 @@ def test_it_shows_a_storm_a_backoff_and_a_past_incident(chatquota, open_terminal
     assert has_ended(stage)
     assert temporary_files(chatquota) == []
     assert set(home.rglob("*")) == at_home
+
+
+def test_a_storm_is_merged_and_a_page_passes_it(chatquota, open_terminal):
+    open_terminal("demo").wait_for(re.compile(r"on-call .* 1\d\d .* paced"))
+    db = temporary_files(chatquota)[0] / "demo.db"
+
+    def live_calls():
+        return rows(db, """SELECT urgent, merged_into IS NOT NULL FROM calls
+                           WHERE space_id = (SELECT id FROM subjects WHERE name LIKE '%GeR2v')
+                           AND accepted_ms >= (SELECT max(started_ms) FROM runs) AND outcome = 1
+                           ORDER BY accepted_ms + took_ms""")
+
+    poll_until(lambda: len(live_calls()) == 151, timeout=60)
+    delivered = live_calls()
+    assert delivered.index((1, 0)) < 15 and delivered.count((0, 1)) > 120
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
