@@ -11,60 +11,188 @@
 #include <unistd.h>
 
 enum {
-    ORDER_WAIT_US = 60 * US_PER_S,
+    ORDER_STALL_US = 60 * US_PER_S,
     ORDER_POLL_US = 10 * US_PER_MS,
 };
 
-static bool has_verb(const struct invocation *invocation, const char *verb)
+/* The first three are the orders of the same names. */
+enum verb {
+    VERB_RETRY = ORDER_RETRY,
+    VERB_DROP = ORDER_DROP,
+    VERB_PROMOTE = ORDER_PROMOTE,
+    VERB_LIST,
+    VERB_SHOW,
+    VERB_COUNT,
+};
+
+static const char *const verb_names[VERB_COUNT] = {
+    [VERB_RETRY] = "retry", [VERB_DROP] = "drop", [VERB_PROMOTE] = "promote",
+    [VERB_LIST] = "list",   [VERB_SHOW] = "show",
+};
+
+enum {
+    ALL_BUT_SHOW = (1 << VERB_SHOW) - 1,
+};
+
+/* The flags that only some verbs take, with a bit for each of those. */
+static const struct {
+    const char *name;
+    unsigned verbs;
+} flag_verbs[] = {
+    {"match", ALL_BUT_SHOW},
+    {"sender", ALL_BUT_SHOW},
+    {"older-than", ALL_BUT_SHOW},
+    {"newer-than", ALL_BUT_SHOW},
+    {"reason", ALL_BUT_SHOW},
+    {"dead", ALL_BUT_SHOW & ~(1U << VERB_PROMOTE)},
+    {"waiting", ALL_BUT_SHOW & ~(1U << VERB_RETRY)},
+    {"text", 1U << VERB_LIST | 1U << VERB_DROP | 1U << VERB_SHOW},
+    {"group-by", 1U << VERB_LIST},
+    {"urgent", 1U << VERB_DROP},
+};
+
+static enum verb verb_of(const struct invocation *invocation)
 {
-    return strcmp(invocation->operands.items[0], verb) == 0;
+    enum verb verb = 0;
+    while (verb < VERB_COUNT && strcmp(invocation->operands.items[0], verb_names[verb]) != 0)
+        verb++;
+    return verb;
 }
 
-static bool read_selection(const struct invocation *invocation, struct model *model,
-                           struct selection *selection, struct error *error)
+static bool check_usage(const struct invocation *invocation, struct error *error)
 {
-    const char *which = invocation->operands.count > 1 ? invocation->operands.items[1] : "all";
-    const char *age = invocation_flag(invocation, "older-than");
-    *selection = selection_of_all();
-    selection->dead_only = invocation_flag(invocation, "dead") || has_verb(invocation, "retry");
-    bool seen = true;
-    if (count_parse(which, &selection->first_id, error))
-        selection->last_id = selection->first_id;
-    else if (!model_parse_target(model, which, &selection->target, &seen, error))
+    const enum verb verb = verb_of(invocation);
+    if (verb == VERB_COUNT)
+        return FAIL(error, "'%s' is not list, retry, drop, promote or show",
+                    invocation->operands.items[0]);
+    for (size_t i = 0; i < COUNT_OF(flag_verbs); i++)
+        if (invocation_flag(invocation, flag_verbs[i].name) && !(flag_verbs[i].verbs >> verb & 1))
+            return FAIL(error, "--%s does not go with 'queue %s'", flag_verbs[i].name,
+                        verb_names[verb]);
+    if (invocation_flag(invocation, "dead") && invocation_flag(invocation, "waiting"))
+        return FAIL(error, "no call is both --dead and --waiting; give one, or neither for both");
+    int64_t id;
+    if (verb == VERB_SHOW && (invocation->operands.count != 2 ||
+                              !count_parse(invocation->operands.items[1], &id, error)))
+        return FAIL(error, "'queue show' takes the id of one call");
+    return action_check_reason(invocation_flag(invocation, "reason"), error);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool read_ids(const struct invocation *invocation, struct call_ids *ids,
+                     struct selection *selection, struct error *error)
+{
+    const size_t given = invocation->operands.count - 1;
+    for (size_t i = 1; i <= given; i++)
+        if (!count_parse(invocation->operands.items[i], ARRAY_PUSH(&ids->list), error))
+            return FAIL(error, "did not expect '%s'; give one target, or only ids",
+                        invocation->operands.items[i > 1 ? i : 2]);
+    int64_t *sorted = ids->list.items;
+    qsort(sorted, given, sizeof *sorted, compare_ids);
+    for (size_t i = 0; i < given; i++)
+        if (!i || sorted[i] != sorted[i - 1])
+            sorted[selection->id_count++] = sorted[i];
+    selection->ids = sorted;
+    return true;
+}
+
+static bool read_operands(const struct invocation *invocation, struct model *model,
+                          struct call_ids *ids, struct selection *selection, struct error *error)
+{
+    if (invocation->operands.count == 1)
+        return true;
+    const char *first = invocation->operands.items[1];
+    int64_t id;
+    if (invocation->operands.count > 2 || count_parse(first, &id, error))
+        return read_ids(invocation, ids, selection, error);
+    bool seen;
+    if (!model_parse_target(model, first, &selection->target, &seen, error))
         return false;
     if (!seen)
         warn_of_unseen(&selection->target);
+    return true;
+}
 
+/* Leaves `at_ms` alone if the flag is not given. */
+static bool read_age(const struct invocation *invocation, struct model *model, const char *flag,
+                     int64_t *at_ms, struct error *error)
+{
+    const char *age = invocation_flag(invocation, flag);
     int64_t age_ms, now_ms;
     if (!age)
         return true;
     if (!duration_parse(age, &age_ms, error))
-        return FAIL(error, "--older-than: %s", error->message);
+        return FAIL(error, "--%s: %s", flag, error->message);
     if (!model_parse_time(model, "now", &now_ms, error))
         return false;
-    selection->before_ms = now_ms - age_ms;
+    *at_ms = now_ms - age_ms;
     return true;
 }
 
-struct matches {
-    int64_t calls[OUTCOME_COUNT];
-    int64_t last_id;
-};
-
-static bool count_match(void *context, const struct queued_call *queued)
+/* An empty value would select every call, and is most likely a script's unset variable. */
+static bool read_sender_and_match(const struct invocation *invocation, struct selection *selection,
+                                  struct error *error)
 {
-    struct matches *matches = context;
-    matches->calls[queued->call.outcome]++;
-    matches->last_id = queued->call.id;
+    const char *sender = invocation_flag(invocation, "sender");
+    if (sender && (!*sender || !TEXT_COPY(selection->sender.text, sender)))
+        return FAIL(error, "--sender takes 1 to %zu bytes", sizeof selection->sender.text - 1);
+    selection->pattern = invocation_flag(invocation, "match");
+    if (!selection->pattern)
+        return true;
+    if (!*selection->pattern)
+        return FAIL(error, "--match: the pattern is empty");
+    struct pattern *pattern = pattern_new(selection->pattern, error);
+    if (!pattern)
+        return FAIL(error, "--match: %s", error->message);
+    pattern_free(pattern);
     return true;
+}
+
+/* The selection points into `ids`. */
+static bool read_selection(const struct invocation *invocation, struct model *model,
+                           struct call_ids *ids, struct selection *selection, struct error *error)
+{
+    *selection = selection_of_all();
+    selection->dead_only = invocation_flag(invocation, "dead");
+    selection->waiting_only = invocation_flag(invocation, "waiting");
+    return read_operands(invocation, model, ids, selection, error) &&
+           read_sender_and_match(invocation, selection, error) &&
+           read_age(invocation, model, "older-than", &selection->before_ms, error) &&
+           read_age(invocation, model, "newer-than", &selection->after_ms, error);
+}
+
+static bool read_format(const struct invocation *invocation, struct queue_format *format,
+                        struct error *error)
+{
+    *format = (struct queue_format){.json = invocation_flag(invocation, "json"),
+                                    .text = invocation_flag(invocation, "text")};
+    const char *name = invocation_flag(invocation, "group-by");
+    for (enum grouping grouping = GROUP_BY_SENDER; name && grouping < GROUPING_COUNT; grouping++)
+        if (strcmp(name, grouping_name(grouping)) == 0)
+            format->grouping = grouping;
+    return !name || format->grouping || FAIL(error, "--group-by: '%s' is not sender or text", name);
 }
 
 /* It asks on standard error, so that the output can be JSON. */
-static bool confirm_drop(const struct matches *matches, struct error *error)
+static bool confirm_drop(const struct invocation *invocation, struct model *model,
+                         const struct order_plan *plan, struct error *error)
 {
-    const int64_t waiting = matches->calls[OUTCOME_WAITING], dead = matches->calls[OUTCOME_DEAD];
+    store_begin_read(model_store(model));
+    queue_print_sample(model, plan,
+                       invocation_flag(invocation, "text") || plan->order.selection.pattern);
+    if (!store_end(model_store(model), error))
+        return false;
+    if (plan->spared)
+        fprintf(stderr, "This spares %s.\n", count_of(plan->spared, "urgent call").text);
+    if (plan->urgent)
+        fprintf(stderr, "This includes %s.\n", count_of(plan->urgent, "urgent call").text);
     fprintf(stderr, "Drop %s (%" PRId64 " waiting, %" PRId64 " dead) for good? [y/N] ",
-            count_of(waiting + dead, "call").text, waiting, dead);
+            count_of(plan->waiting + plan->dead, "call").text, plan->waiting, plan->dead);
     char answer[16];
     const bool answered = fgets(answer, sizeof answer, stdin);
     if (!answered || !isatty(STDIN_FILENO))
@@ -73,98 +201,155 @@ static bool confirm_drop(const struct matches *matches, struct error *error)
            FAIL(error, "nothing was dropped; answer y, or give --yes");
 }
 
-static bool carry_out(struct model *model, enum order_action action,
-                      const struct selection *selection, struct order *order, struct error *error)
+/* Waits for as long as the gateway gets on with it. */
+static bool carry_out(struct model *model, struct order *order, struct error *error)
 {
-    const int64_t until_us = clock_steady_us() + ORDER_WAIT_US;
-    *order = (struct order){.action = action, .selection = *selection};
+    int64_t advanced_us = clock_steady_us();
     bool going = action_order(model, order, error);
     while (going && order->done_ms == NEVER) {
-        if (clock_steady_us() > until_us)
+        if (clock_steady_us() > advanced_us + ORDER_STALL_US)
             return FAIL(error, "the order is written, but the gateway has not carried it out yet");
         usleep(ORDER_POLL_US);
+        const int64_t next_id = order->next_id;
         going = action_order_progress(model, order, error);
+        if (order->next_id != next_id)
+            advanced_us = clock_steady_us();
     }
     return going;
 }
 
-static void print_change(const struct invocation *invocation, enum order_action action,
-                         int64_t changed, int64_t matched)
+static void print_result(const struct invocation *invocation, const struct order_plan *plan)
 {
-    const bool dropping = action == ORDER_DROP;
-    if (invocation_flag(invocation, "json"))
-        output_json(json_pack("{s:I}", dropping ? "dropped" : "retried", (json_int_t)changed));
-    else
-        output_line("%s %s in %s.%s", dropping ? "Dropped" : "Retrying",
-                    count_of(changed, dropping ? "call" : "dead call").text, invocation->db_path,
-                    dropping && changed < matched
-                        ? " The others are being sent, and are dropped if that attempt fails."
-                        : "");
+    static const char *const openings[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = "Retrying", [ORDER_DROP] = "Dropped", [ORDER_PROMOTE] = "Promoted"};
+    const enum order_action action = plan->order.action;
+    struct order_counts counts = plan->order.counts;
+    counts.spared = max_i64(counts.spared, plan->spared);
+    const struct sentence remarks = sentence_of(
+        "%s%s", order_remarks(action, &counts).text,
+        action == ORDER_DROP && counts.spared ? " Only an id or --urgent drops an urgent call."
+                                              : "");
+    if (!invocation_flag(invocation, "json")) {
+        output_line("%s %s in %s.%s", openings[action],
+                    count_of(counts.calls, action == ORDER_RETRY ? "dead call" : "call").text,
+                    invocation->db_path, remarks.text);
+        return;
+    }
+    output_json(json_pack("{s:I}", order_past_tense(action), (json_int_t)counts.calls));
+    if (remarks.text[0])
+        fprintf(stderr, "chatquota:%s\n", remarks.text);
 }
 
-static bool change(const struct invocation *invocation, struct model *model,
-                   struct selection selection, struct error *error)
+/* A call may be delivered at any moment, so some ids that are gone do not stop the rest. */
+static bool check_ids(const struct selection *given, const struct order_plan *plan,
+                      struct error *error)
 {
-    const enum order_action action = has_verb(invocation, "drop") ? ORDER_DROP : ORDER_RETRY;
-    struct matches matches = {0};
-    store_begin_read(model_store(model));
-    outbox_each(model_store(model), &selection, count_match, &matches);
-    if (!store_end(model_store(model), error) || !action_is_possible(model, error))
-        return false;
-    const int64_t matched = matches.calls[OUTCOME_WAITING] + matches.calls[OUTCOME_DEAD];
-    if (!matched && selection.first_id == selection.last_id)
-        return FAIL(error, "there is no such %s call as %" PRId64 "; see 'chatquota queue list'",
-                    selection.dead_only ? "dead" : "queued", selection.first_id);
-
-    /* Calls that come while the operator thinks were not counted, so they stay. */
-    selection.last_id = matches.last_id;
-    struct order order = {0};
-    const bool asks = action == ORDER_DROP && !invocation_flag(invocation, "yes");
-    if (matched && ((asks && !confirm_drop(&matches, error)) ||
-                    !carry_out(model, action, &selection, &order, error)))
-        return false;
-    print_change(invocation, action, order.counts.calls, matched);
+    const struct selection *selection = &plan->order.selection;
+    const char *state = selection->dead_only      ? "dead"
+                        : selection->waiting_only ? "waiting"
+                                                  : "queued";
+    const size_t found = plan->ids.list.count + (size_t)plan->spared;
+    if (given->id_count && !found)
+        return FAIL(
+            error,
+            "there is no such %s call as %" PRId64 "%s; see 'chatquota queue show %" PRId64 "'",
+            state, given->ids[0], given->id_count > 1 ? ", or the others" : "", given->ids[0]);
+    if (found < given->id_count)
+        fprintf(stderr, "chatquota: only %zu of the %zu ids select a %s call\n", found,
+                given->id_count, state);
     return true;
 }
 
-static bool list(const struct invocation *invocation, struct model *model,
-                 const struct selection *selection, struct error *error)
+static bool change(const struct invocation *invocation, struct model *model,
+                   const struct selection *selection, struct error *error)
 {
+    struct order order = {
+        .action = (enum order_action)verb_of(invocation),
+        .selection = *selection,
+        .with_urgent = selection->id_count || invocation_flag(invocation, "urgent"),
+    };
+    TEXT_COPY(order.reason, invocation_flag(invocation, "reason"));
+    struct order_plan plan;
     store_begin_read(model_store(model));
-    (invocation_flag(invocation, "json") ? queue_print_json : queue_print_table)(model, selection);
-    return store_end(model_store(model), error);
+    order_plan_make(model_store(model), &order, &plan);
+    bool going = store_end(model_store(model), error) && action_is_possible(model, error) &&
+                 check_ids(selection, &plan, error);
+
+    if (going && plan.ids.list.count) {
+        const bool asks = order.action == ORDER_DROP && !invocation_flag(invocation, "yes");
+        going = (!asks || confirm_drop(invocation, model, &plan, error)) &&
+                carry_out(model, &plan.order, error);
+    }
+    if (going)
+        print_result(invocation, &plan);
+    free(plan.ids.list.items);
+    return going;
+}
+
+static bool print(const struct invocation *invocation, struct model *model,
+                  const struct selection *selection, struct queue_format format,
+                  struct error *error)
+{
+    bool found = true;
+    store_begin_read(model_store(model));
+    if (verb_of(invocation) == VERB_SHOW)
+        found = queue_print_story(model, selection->ids[0], format);
+    else
+        queue_print_list(model, selection, format);
+    const int64_t last_id = record_read(model_store(model)).last_call_id;
+    if (!store_end(model_store(model), error))
+        return false;
+    return found || FAIL(error, "there is no call %" PRId64 " in %s%s", selection->ids[0],
+                         invocation->db_path,
+                         selection->ids[0] && selection->ids[0] <= last_id
+                             ? "; it is from before the history that is kept"
+                             : "");
 }
 
 static enum exit_status work_on_queue(const struct invocation *invocation, struct model *model,
                                       struct error *error)
 {
+    struct call_ids ids = {0};
     struct selection selection;
-    if (!read_selection(invocation, model, &selection, error))
-        return EXIT_USAGE;
-    const bool done = has_verb(invocation, "list") ? list(invocation, model, &selection, error)
-                                                   : change(invocation, model, selection, error);
-    return done ? EXIT_DONE : EXIT_FAILED;
+    struct queue_format format;
+    enum exit_status status = EXIT_USAGE;
+    if (read_selection(invocation, model, &ids, &selection, error) &&
+        read_format(invocation, &format, error)) {
+        const bool done = verb_of(invocation) >= VERB_LIST
+                              ? print(invocation, model, &selection, format, error)
+                              : change(invocation, model, &selection, error);
+        status = done ? EXIT_DONE : EXIT_FAILED;
+    }
+    free(ids.list.items);
+    return status;
 }
 
 static enum exit_status run(const struct invocation *invocation, struct error *error)
 {
-    const bool listing = has_verb(invocation, "list");
-    if (listing || has_verb(invocation, "retry") || has_verb(invocation, "drop"))
-        return with_model(invocation, listing ? STORE_READ : STORE_WRITE, work_on_queue, error);
-    error_set(error, "'%s' is not list, retry or drop", invocation->operands.items[0]);
-    return EXIT_USAGE;
+    if (!check_usage(invocation, error))
+        return EXIT_USAGE;
+    return with_model(invocation, verb_of(invocation) >= VERB_LIST ? STORE_READ : STORE_WRITE,
+                      work_on_queue, error);
 }
 
 const struct command command_queue = {
     .name = "queue",
-    .operands = "list|retry|drop [TARGET|ID]",
-    .summary = "List waiting and dead calls, retry dead ones, or drop some",
+    .operands = "list|retry|drop|promote|show [TARGET|ID...]",
+    .summary = "List, retry, drop or promote queued calls, or show one's story",
     .min_operands = 1,
-    .max_operands = 2,
+    .max_operands = SIZE_MAX,
     .flags =
         (const struct flag[]){
-            {"dead", NULL, "only dead calls", 0, NULL},
+            {"match", "REGEX", "only calls whose text or cards match", 0, NULL},
+            {"sender", "TEXT", "only calls whose sender contains this", 0, NULL},
             {"older-than", "DURATION", "only calls accepted that long ago or more", 0, NULL},
+            {"newer-than", "DURATION", "only calls accepted that long ago or less", 0, NULL},
+            {"dead", NULL, "only dead calls", 0, NULL},
+            {"waiting", NULL, "only waiting calls", 0, NULL},
+            {"text", NULL, "show what each call says", 0, NULL},
+            {"group-by", "sender|text", "list counts in place of calls", 0, NULL},
+            {"urgent", NULL, "drop urgent calls too", 0, NULL},
+            {"reason", "TEXT", "why, for the record", 0, NULL},
             {"yes", NULL, "drop without asking", 0, NULL},
             {"json", NULL, "print JSON", 0, NULL},
             {0},

@@ -1,9 +1,17 @@
-/* What `queue list` prints. */
+/* What `queue list` and `queue show` print. All of it needs a transaction. */
 #pragma once
 
-#include "model/model.h"
-#include "store/outbox.h"
+#include "model/call_groups.h"
+#include "model/order_plan.h"
 
-/* Both need a transaction. */
-void queue_print_table(struct model *model, const struct selection *selection);
-void queue_print_json(struct model *model, const struct selection *selection);
+struct queue_format {
+    bool json, text;
+    enum grouping grouping;
+};
+
+void queue_print_list(struct model *model, const struct selection *selection,
+                      struct queue_format format);
+/* A few of the plan's calls, on standard error. */
+void queue_print_sample(struct model *model, const struct order_plan *plan, bool with_text);
+/* False if the record has no such call. */
+bool queue_print_story(struct model *model, int64_t call_id, struct queue_format format);

@@ -1,7 +1,7 @@
 /* The calls that were waiting or dead at a snapshot's instant, and the history of one call. */
 #pragma once
 
-#include "model/wording.h"
+#include "model/call_history.h"
 
 struct listed_call {
     struct stored_call call;
@@ -21,22 +21,3 @@ struct backlog {
  */
 void backlog_read(struct model *model, const struct snapshot *snapshot, const char *filter,
                   struct backlog *backlog);
-
-struct call_step {
-    int64_t at_ms;
-    bool went_wrong;
-    struct sentence what;
-};
-
-/* Start it as {0}, and free its steps. */
-struct call_history {
-    bool found;
-    struct stored_call call;
-    enum outcome outcome; /* as of the instant, like all that follows */
-    int32_t tries;
-    struct sentence last_error; /* in Google's words, while the outbox has them; or empty */
-    ARRAY(struct call_step) steps;
-};
-
-void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
-                       struct call_history *history);

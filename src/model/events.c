@@ -1,7 +1,7 @@
 #include "model/events.h"
 
 #include "model/control_effect.h"
-#include "store/orders.h"
+#include "model/order_plan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ const char *event_kind_name(enum event_kind kind)
         [EVENT_FAILED] = "failed", [EVENT_START] = "start", [EVENT_STOP] = "stop",
         [EVENT_CRASH] = "crash",   [EVENT_PAUSE] = "pause", [EVENT_THROTTLE] = "throttle",
         [EVENT_MERGE] = "merge",   [EVENT_PLAN] = "plan",   [EVENT_RESUME] = "resume",
-        [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",
+        [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",   [EVENT_PROMOTE] = "promote",
     };
     return names[kind];
 }
@@ -143,17 +143,16 @@ static bool gather_order(struct gathering *gathering, const struct order *order)
 {
     const struct selection *selection = &order->selection;
     const int64_t call_id = selection->first_id == selection->last_id ? selection->first_id : 0;
-    const struct phrase calls = call_id                  ? phrase_of("call %" PRId64, call_id)
-                                : order->done_ms < NEVER ? count_of(order->counts.calls, "call")
-                                                         : phrase_of("calls");
-    return gather(gathering,
-                  &(struct event){order->at_ms,
-                                  order->action == ORDER_RETRY ? EVENT_RETRY : EVENT_DROP,
-                                  order->id, call_id, selection->target,
-                                  sentence_of("%s, by %s%s", calls.text, order->by.text,
-                                              order->done_ms == NEVER ? " (pending)"
-                                              : order->counts.calls   ? ""
-                                                                      : " (it changed nothing)")});
+    static const enum event_kind kinds[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = EVENT_RETRY, [ORDER_DROP] = EVENT_DROP, [ORDER_PROMOTE] = EVENT_PROMOTE};
+    const char *state = order->done_ms == NEVER                          ? " (pending)"
+                        : order->counts.calls || order->counts.in_flight ? ""
+                                                                         : " (it changed nothing)";
+    return gather(
+        gathering,
+        &(struct event){order->at_ms, kinds[order->action], order->id, call_id, selection->target,
+                        sentence_of("%s, by %s%s%s%s", order_subject(order).text, order->by.text,
+                                    state, order->reason[0] ? ": " : "", order->reason)});
 }
 
 static void gather_orders(struct gathering gathering)

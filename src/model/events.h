@@ -19,6 +19,7 @@ enum event_kind {
     EVENT_RESUME,
     EVENT_RETRY,
     EVENT_DROP,
+    EVENT_PROMOTE,
     EVENT_KIND_COUNT,
 };
 

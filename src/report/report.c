@@ -1,10 +1,10 @@
 #include "report/report.h"
 
+#include "model/order_plan.h"
 #include "report/advice.h"
 #include "report/cause.h"
 #include "report/chart.h"
 #include "report/impact.h"
-#include "store/orders.h"
 
 #include <stdlib.h>
 
@@ -17,6 +17,7 @@ struct report_action {
     const struct target *target;
     struct phrase terms;
     const char *reason;
+    const struct order *order; /* or NULL */
 };
 
 struct report_actions {
@@ -45,7 +46,7 @@ static void add_control(struct report_actions *actions, const struct control *co
         return; /* planned, and called off */
     add_action(actions, (struct report_action){control->from_ms, 0, control->by.text,
                                                verbs[control->action][0], &control->target, terms,
-                                               control->reason});
+                                               control->reason, NULL});
     if (*control->lifted_by.text && control->lifted_ms <= span.to_ms)
         add_action(actions, (struct report_action){control->lifted_ms,
                                                    0,
@@ -53,22 +54,19 @@ static void add_control(struct report_actions *actions, const struct control *co
                                                    verbs[control->action][1],
                                                    &control->target,
                                                    {""},
-                                                   control->lift_reason});
+                                                   control->lift_reason,
+                                                   NULL});
 }
 
 static void add_order(struct report_actions *actions, const struct order *order)
 {
-    const char *verb = order->action == ORDER_RETRY  ? "retried"
-                       : order->action == ORDER_DROP ? "dropped"
-                                                     : "promoted";
-    add_action(actions, (struct report_action){
-                            order->at_ms,
-                            0,
-                            order->by.text,
-                            phrase_of("%s %s of", verb, count_of(order->counts.calls, "call").text),
-                            &order->selection.target,
-                            {""},
-                            ""});
+    add_action(actions,
+               (struct report_action){.at_ms = order->at_ms,
+                                      .by = order->by.text,
+                                      .verb = phrase_of("%s", order_past_tense(order->action)),
+                                      .target = &order->selection.target,
+                                      .reason = order->reason,
+                                      .order = order});
 }
 
 static int compare_earliest_first(const void *left, const void *right)
@@ -84,6 +82,10 @@ static void write_action(const struct report_page *page, const struct report_act
     fprintf(page->out, "- %s: ", page_date_and_time(action->at_ms).text);
     page_write_text(page, action->by);
     fprintf(page->out, " %s ", action->verb.text);
+    if (action->order) {
+        page_write_text(page, order_subject(action->order).text);
+        fputs(" in ", page->out);
+    }
     page_write_target(page, action->target);
     page_write_text(page, action->terms.text);
     fputs(*action->reason ? ": " : "", page->out);

@@ -42,7 +42,8 @@ def test_every_command_and_each_of_its_flags(chatquota, complete):
 @pytest.mark.parametrize("typed, offered", [
     ("re", {"replay", "report", "resume"}),
     ("--re", {"--read-only"}),
-    ("queue ", {"list", "retry", "drop"}),
+    ("queue ", {"list", "retry", "drop", "promote", "show"}),
+    ("queue list --group-by ", {"sender", "text"}),
     ("queue --json d", {"drop"}),
     ("import --date-order ", {"dmy", "mdy"}),
     ("check --set gateway.tls", {"gateway.tls_cert=", "gateway.tls_key=", "gateway.tls_listen="}),

@@ -96,16 +96,21 @@ def test_an_order_that_a_crash_left_undone_comes_before_any_sending(gateway, ups
     assert upstream.texts() == ["5"]
 
 
-def test_drop_says_when_it_had_to_leave_a_call_in_flight(upstream, start_gateway):
-    gateway = start_gateway(upstream)
+@pytest.mark.parametrize("status, delivered", [(200, 1), (503, 0)])
+def test_a_call_in_flight_is_dropped_if_that_attempt_fails(upstream, start_gateway, status,
+                                                           delivered):
+    gateway = start_gateway(upstream, settings=QUICK)
     release = threading.Event()
-    upstream.script(Reply(after=release))
+    upstream.script(Reply(status, after=release))
     for _ in range(3):
         gateway.post("AAAA", headers=ASYNC)
+    upstream.wait_for(1)
     dropped = gateway.cli("queue", "drop", "--yes").out
-    assert "Dropped 2 calls" in dropped and "being sent" in dropped
+    assert "Dropped 2 calls" in dropped
+    assert "1 call is being sent, and is dropped if that attempt fails" in dropped
     release.set()
-    gateway.wait_for_totals(delivered=1, dropped=2)
+    gateway.wait_for_totals(delivered=delivered, dropped=3 - delivered, waiting=0)
+    assert len(upstream.requests) == 1
 
 
 def test_an_expired_call_is_dead_and_a_retry_gives_it_new_time(upstream, start_gateway):

@@ -1,0 +1,58 @@
+#include "model/call_text.h"
+
+#include "base/mem.h"
+#include "store/outbox.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define SPACES " \t\r\n"
+
+/* An alert about a failed post often quotes the webhook's URL. */
+static void hide_tokens(char *text)
+{
+    static const char name[] = "token=";
+    for (char *value = text; (value = strstr(value, name));) {
+        value += strlen(name);
+        const size_t length = strcspn(value, SPACES "&\"'<>|)");
+        if (length) {
+            *value = '*';
+            memmove(value + 1, value + length, strlen(value + length) + 1);
+        }
+    }
+}
+
+char *call_text_read(struct store *store, int64_t call_id)
+{
+    struct request *request = outbox_request(store, call_id).request;
+    struct message *message = request ? request_message(request) : NULL;
+    char *text = message ? message_preview(message) : mem_text("");
+    message_free(message);
+    free(request);
+    hide_tokens(text);
+    return text;
+}
+
+char *call_text_line(const char *text, size_t max_bytes)
+{
+    text += strspn(text, SPACES);
+    size_t size = strnlen(text, max_bytes);
+    while (size && ((unsigned char)text[size] & 0xC0) == 0x80) /* inside a character */
+        size--;
+    char *line = text[size] ? mem_format("%.*s...", (int)size, text) : mem_copy(text, size);
+    for (char *space = line; (space = strpbrk(space, "\t\r\n"));)
+        *space = ' ';
+    return line;
+}
+
+char *call_text_likeness(const char *text)
+{
+    char *likeness = mem_zeroed(strlen(text) + 1);
+    for (char *to = likeness; *text; to++) {
+        const size_t digits = *text >= '0' && *text <= '9' ? strspn(text, DIGITS) : 0;
+        *to = (char)(digits ? '#' : *text);
+        text += digits ? digits : 1;
+    }
+    return likeness;
+}

@@ -1,0 +1,130 @@
+#include "model/order_plan.h"
+
+#include <inttypes.h>
+
+struct planning {
+    struct order_plan *plan;
+    struct place shared; /* a part is empty once two calls differ in it */
+    int64_t last_id;
+};
+
+static bool plan_call(void *context, const struct queued_call *queued)
+{
+    struct planning *planning = context;
+    struct order_plan *plan = planning->plan;
+    const struct stored_call *call = &queued->call;
+    if (!planning->last_id)
+        planning->shared = call->facts.place;
+    if (strcmp(planning->shared.space, call->facts.place.space) != 0)
+        planning->shared.space[0] = '\0';
+    if (strcmp(planning->shared.project, call->facts.place.project) != 0)
+        planning->shared.project[0] = '\0';
+    planning->last_id = call->id;
+
+    const enum order_action action = plan->order.action;
+    if (call->details.urgent &&
+        (action == ORDER_PROMOTE || (action == ORDER_DROP && !plan->order.with_urgent))) {
+        plan->spared++;
+        return true;
+    }
+    *ARRAY_PUSH(&plan->ids.list) = call->id;
+    const bool is_dead = call->outcome == OUTCOME_DEAD;
+    plan->dead += is_dead;
+    plan->waiting += !is_dead;
+    plan->urgent += call->details.urgent;
+    plan->in_doubt += is_dead && (queued->end_reason == END_UNKNOWN ||
+                                  (call->merged_into && queued->progress.doubt));
+    return true;
+}
+
+void order_plan_make(struct store *store, const struct order *order, struct order_plan *plan)
+{
+    *plan = (struct order_plan){.order = *order};
+    struct selection *selection = &plan->order.selection;
+    selection->dead_only |= order->action == ORDER_RETRY;
+    selection->waiting_only |= order->action == ORDER_PROMOTE;
+    struct planning planning = {.plan = plan};
+    outbox_each(store, selection, plan_call, &planning);
+
+    selection->last_id = planning.last_id;
+    if (selection->ids && plan->ids.list.count) {
+        selection->ids = plan->ids.list.items;
+        selection->id_count = plan->ids.list.count;
+        selection->first_id = selection->ids[0];
+        selection->last_id = selection->ids[selection->id_count - 1];
+    }
+    if (target_kind(&selection->target) == TARGET_ALL && planning.shared.space[0])
+        selection->target = target_at(TARGET_SPACE, &planning.shared);
+    else if (target_kind(&selection->target) == TARGET_ALL && planning.shared.project[0])
+        selection->target = target_at(TARGET_PROJECT, &planning.shared);
+}
+
+size_t order_plan_sample(const struct order_plan *plan, int64_t ids[ORDER_SAMPLE_SIZE])
+{
+    const size_t all = plan->ids.list.count;
+    const size_t count = all < ORDER_SAMPLE_SIZE ? all : ORDER_SAMPLE_SIZE;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = plan->ids.list.items[i ? i * (all - 1) / (count - 1) : 0];
+    return count;
+}
+
+const char *order_past_tense(enum order_action action)
+{
+    static const char *const words[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = "retried", [ORDER_DROP] = "dropped", [ORDER_PROMOTE] = "promoted"};
+    return words[action];
+}
+
+static void add_words(struct sentence *to, const char *first, const char *second)
+{
+    *to = sentence_of("%s %s%s", to->text, first, second);
+}
+
+struct sentence order_subject(const struct order *order)
+{
+    const struct selection *selection = &order->selection;
+    if (selection->first_id == selection->last_id)
+        return sentence_of("call %" PRId64, selection->first_id);
+    const char *noun = selection->dead_only ? "dead call" : "call";
+    struct sentence words = order->done_ms == NEVER
+                                ? sentence_of("%ss", noun)
+                                : sentence_of("%s", count_of(order->counts.calls, noun).text);
+    if (selection->id_count)
+        add_words(&words, "chosen by id", "");
+    if (selection->before_ms != NEVER)
+        add_words(&words, "older than ", duration_brief(order->at_ms - selection->before_ms).text);
+    if (selection->after_ms)
+        add_words(&words, "newer than ", duration_brief(order->at_ms - selection->after_ms).text);
+    if (selection->sender.text[0])
+        add_words(&words, "from ", selection->sender.text);
+    if (selection->pattern)
+        add_words(&words, "matching a pattern", "");
+    return words;
+}
+
+static void add_remark(struct sentence *to, int64_t count, const char *noun, const char *of_one,
+                       const char *of_many)
+{
+    if (count)
+        *to = sentence_of("%s %s %s.", to->text, count_of(count, noun).text,
+                          count == 1 ? of_one : of_many);
+}
+
+struct sentence order_remarks(enum order_action action, const struct order_counts *counts)
+{
+    struct sentence words = {""};
+    add_remark(&words, counts->in_flight, "call",
+               "is being sent, and is dropped if that attempt fails",
+               "are being sent, and are dropped if that attempt fails");
+    if (action == ORDER_PROMOTE)
+        add_remark(&words, counts->spared, "call", "was urgent already", "were urgent already");
+    else
+        add_remark(&words, counts->spared, "urgent call", "was spared", "were spared");
+    add_remark(&words, counts->whole, "call",
+               "was left: it is in a merged message, which goes as a whole",
+               "were left: they are in a merged message, which goes as a whole");
+    add_remark(&words, counts->taken_apart, "merged message",
+               "may have been posted, and is now taken apart, so its calls may show twice",
+               "may have been posted, and are now taken apart, so their calls may show twice");
+    return words;
+}
