@@ -26,7 +26,7 @@ static bool carry_out_orders(struct store *store, struct error *error)
 {
     static const struct core_driver driver = {.now = stand_in_now, .record = stand_in_record};
     struct config *config = config_new();
-    store_begin_read(store);
+    store_begin_write(store, true); /* which migrates what an older gateway has just left */
     const struct record record = record_read(store);
     settings_load(store, NEVER, config);
     bool going = store_end(store, error);

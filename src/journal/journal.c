@@ -299,7 +299,6 @@ void journal_commit(struct journal *journal)
     recorder_free(journal->recorder);
     journal->recorder = NULL;
     journal->pruning = (struct pruning){0};
-    disk_reclaim_log(journal->store);
 }
 
 static void release(struct journal *journal, struct entry *entry)

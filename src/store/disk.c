@@ -19,11 +19,6 @@ struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes)
                               min_i64(wanted_reserve_bytes, (free_bytes + used_bytes) / 3)};
 }
 
-void disk_reclaim_log(struct store *store)
-{
-    sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-}
-
 void disk_record(struct store *store, struct disk_room room)
 {
     SQL_RUN(

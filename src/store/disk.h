@@ -10,8 +10,6 @@ struct disk_room {
 
 /* The reserve is the one wanted, or on a small disk a third of all that the database could have. */
 struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes);
-/* Lets the write-ahead log start over, in case it is what lacks room. Needs no transaction. */
-void disk_reclaim_log(struct store *store);
 /* With the latest run. */
 void disk_record(struct store *store, struct disk_room room);
 /* As last recorded; all 0 if it never was. */

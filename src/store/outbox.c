@@ -290,9 +290,5 @@ bool outbox_scrub(struct store *store, struct error *error)
                 INT(MAX_SCRUBBED_BYTES / 256 + 1)) <= MAX_SCRUBBED_BYTES)
         sql_script(store, "CREATE TEMP TABLE kept AS SELECT * FROM outbox; DELETE FROM outbox;"
                           "INSERT INTO outbox SELECT * FROM kept; DROP TABLE kept");
-    if (!store_end(store, error))
-        return false;
-    return sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) ==
-               SQLITE_OK ||
-           FAIL(error, "cannot empty %s-wal: %s", store->path, sqlite3_errmsg(store->db));
+    return store_end(store, error) && store_checkpoint(store, error);
 }
