@@ -1,5 +1,12 @@
 -- Senders, urgent calls, merged messages, planned controls and orders that select calls.
 
+-- Each stretch of over a minute between two heartbeats: the gateway was down, or the clock jumped.
+-- It does not count toward history.keep or retry.keep_dead.
+CREATE TABLE gaps (
+    from_ms INTEGER PRIMARY KEY,
+    to_ms   INTEGER NOT NULL
+) STRICT;
+
 -- Who made a call. Past 100,000 of them, new ones share one row.
 CREATE TABLE senders (
     id   INTEGER PRIMARY KEY,
@@ -43,6 +50,9 @@ ALTER TABLE outbox ADD COLUMN message INTEGER NOT NULL DEFAULT 0;
 -- With less than that, queued calls are turned away.
 ALTER TABLE runs ADD COLUMN free_bytes INTEGER;
 ALTER TABLE runs ADD COLUMN reserve_bytes INTEGER;
+-- The machine's uptime at the last heartbeat. It tells commands the gateway's time when the wall
+-- clock has just jumped.
+ALTER TABLE runs ADD COLUMN uptime_ms INTEGER;
 
 -- SQLite cannot change a CHECK, so the next two tables are made again.
 

@@ -25,6 +25,9 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
                     timestamp_local(run->seen_ms, "%F %T").text);
     else
         output_line("%s: %s", at.text, snapshot->gap ? "no gateway has run" : "past history");
+    const struct phrase warning = record_clock_warning(&snapshot->present.record);
+    if (snapshot->present.running && warning.text[0])
+        output_line("Warning: %s. Times here are by the gateway's own clock.", warning.text);
 
     printf("%" PRId64 " accepted:", totals->accepted);
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)

@@ -1,5 +1,6 @@
 #include "cli/status_json.h"
 
+#include "base/clock.h"
 #include "cli/output.h"
 #include "model/control_effect.h"
 #include "model/diagnosis.h"
@@ -99,14 +100,24 @@ static json_t *controls_json(const struct controls *controls, const struct targe
     return list;
 }
 
+static json_t *gateway_json(const struct snapshot *snapshot)
+{
+    const struct record *record = &snapshot->present.record;
+    json_t *gateway = json_pack("{s:b}", "running", snapshot->running);
+    if (snapshot->present.running && record_clock_warning(record).text[0])
+        json_object_set_new(gateway, "clock_ahead_s",
+                            json_integer(-record->clock_ahead_ms / MS_PER_S));
+    return gateway;
+}
+
 json_t *status_json(struct model *model, const struct snapshot *snapshot,
                     const struct target *target)
 {
     const struct row totals = snapshot_row_of(model, snapshot, target);
-    return json_pack("{s:o, s:o, s:{s:b}, s:o, s:o, s:o, s:o, s:o}", "at",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "at",
                      output_json_time(snapshot->at_ms), "history_from",
                      output_json_time(snapshot->present.record.history_from_ms), "gateway",
-                     "running", snapshot->running, "totals",
+                     gateway_json(snapshot), "totals",
                      with_counters(json_object(), &totals, forecast_of(model, snapshot, &totals)),
                      "spaces", rows_json(model, snapshot, &snapshot->spaces, target), "projects",
                      rows_json(model, snapshot, &snapshot->projects, target), "controls",

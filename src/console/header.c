@@ -28,6 +28,9 @@ static void draw_live(const struct console *console, struct pen *pen)
     if (snapshot->running) {
         pen_badge(pen, ROLE_GOOD, "LIVE");
         pen_text(pen, ROLE_STRONG, " %s", timestamp_local(snapshot->at_ms, "%T").text);
+        const struct phrase warning = record_clock_warning(&snapshot->present.record);
+        if (warning.text[0])
+            pen_whole(pen, ROLE_BAD, "  %s", warning.text);
         const int64_t up_ms = snapshot->at_ms - run->started_ms;
         pen_whole(pen, ROLE_FAINT, "  gateway up %s",
                   up_ms < 10 * MS_PER_S ? duration_exact(up_ms - up_ms % MS_PER_S).text

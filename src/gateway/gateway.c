@@ -44,6 +44,7 @@ static void gateway_free(struct gateway *gateway)
 static bool begin_run(struct gateway *gateway, struct error *error)
 {
     struct store *store = gateway->writer;
+    record_clock_repair(store);
     store_begin_read(store);
     const struct record record = record_read(store);
     const struct run last = run_at(store, NEVER);

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "journal/recovery.h"
+#include "store/gaps.h"
+#include "store/record.h"
 
 #include <stdlib.h>
 
@@ -167,7 +169,7 @@ void orders_step(struct store *store, struct core *core, struct journal *journal
     struct queued_calls calls = {0};
     store_begin_read(store);
     struct order *order = order_next(store);
-    struct order_work work = {store, core, journal, order, {.dead_before_ms = dead_before_ms}, {0}};
+    struct order_work work = {store, core, journal, order, {0}, {0}};
     store_begin_read(store);
     if (order) {
         order->selection.dead_only |= order->action == ORDER_RETRY;
@@ -175,8 +177,10 @@ void orders_step(struct store *store, struct core *core, struct journal *journal
         rest.first_id = max_i64(rest.first_id, order->next_id);
         work.step.order_id = order->id;
         work.step.next_id = outbox_slice(store, &rest, slice_limit, collect, &calls);
-    } else {
-        orders_find_long_dead(store, dead_before_ms, slice_limit, &work.step.to_drop);
+    } else if (core_now(core).ms - record_read(store).history_to_ms < MIN_GAP_MS) {
+        /* Not across a gap that has yet to be recorded. */
+        work.step.dead_before_ms = gaps_discount(store, dead_before_ms);
+        orders_find_long_dead(store, work.step.dead_before_ms, slice_limit, &work.step.to_drop);
     }
 
     if (store_end(store, &unreadable) && (order || work.step.to_drop.list.count)) {

@@ -1,6 +1,7 @@
 #include "store/prune.h"
 
 #include "base/clock.h"
+#include "store/gaps.h"
 #include "store/history.h"
 #include "store/record.h"
 #include "store/sql.h"
@@ -73,13 +74,15 @@ static void prune_small_tables(struct store *store, int64_t before_ms)
 bool prune_step(struct store *store, struct pruning *pruning, int64_t keep_ms, int64_t now_ms)
 {
     if (!pruning->before_ms) {
-        const int64_t before_ms = now_ms - keep_ms;
-        if (now_ms - pruning->began_ms < min_i64(keep_ms / PASSES_PER_KEEP, MS_PER_HOUR) ||
-            !SQL_RUN(store, "UPDATE record SET history_from_ms = ?1 WHERE history_from_ms < ?1",
+        if (now_ms - pruning->began_ms < min_i64(keep_ms / PASSES_PER_KEEP, MS_PER_HOUR))
+            return false;
+        const int64_t before_ms = gaps_discount(store, now_ms - keep_ms);
+        if (!SQL_RUN(store, "UPDATE record SET history_from_ms = ?1 WHERE history_from_ms < ?1",
                      INT(before_ms)))
             return false;
         *pruning = (struct pruning){.before_ms = before_ms, .began_ms = now_ms};
         prune_small_tables(store, before_ms);
+        gaps_prune(store, before_ms);
     }
 
     /* Samples stay longer, so that rates and quota use are right at the very start of history. */

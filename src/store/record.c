@@ -1,7 +1,29 @@
 #include "store/record.h"
 
 #include "base/clock.h"
+#include "base/units.h"
+#include "store/gaps.h"
 #include "store/sql.h"
+
+#include <stdlib.h>
+
+/*
+ * The wall clock may have jumped since the last heartbeat. A running gateway does not follow that
+ * at once, so its time is found from the machine's uptime. The next one to start does follow.
+ */
+static int64_t record_lead_ms(struct store *store, const struct record *record)
+{
+    const int64_t wall_ms = clock_wall_ms(), noted_ms = record->clock_ahead_ms;
+    if (noted_ms >= 0 && wall_ms + noted_ms - record->history_to_ms < MIN_GAP_MS)
+        return noted_ms;
+    const int64_t beat_ms =
+        SQL_INT(store, "SELECT iif(stopped, 0, uptime_ms) FROM runs ORDER BY id DESC LIMIT 1");
+    if (!beat_ms || !store_locked_by_another(store))
+        return max_i64(noted_ms, 0);
+    const int64_t lead_ms =
+        record->history_to_ms + max_i64(clock_uptime_ms() - beat_ms, 0) - wall_ms;
+    return llabs(lead_ms - noted_ms) < MIN_GAP_MS ? noted_ms : lead_ms;
+}
 
 struct record record_read(struct store *store)
 {
@@ -11,15 +33,39 @@ struct record record_read(struct store *store)
     if (!sql_next(store, row))
         return (struct record){0};
     const enum origin origin = origin_named(sql_text(row, 0));
-    const struct record record = {origin,          sql_int(row, 1), sql_int(row, 2),
-                                  sql_int(row, 3), sql_int(row, 4), sql_int(row, 5)};
+    struct record record = {origin,          sql_int(row, 1), sql_int(row, 2),
+                            sql_int(row, 3), sql_int(row, 4), sql_int(row, 5)};
     sqlite3_reset(row);
+    if (origin == ORIGIN_GATEWAY)
+        record.clock_ahead_ms = record_lead_ms(store, &record);
     return record;
 }
 
 int64_t record_now_ms(const struct record *record)
 {
     return max_i64(clock_wall_ms() + record->clock_ahead_ms, record->history_to_ms + 1);
+}
+
+struct phrase record_clock_warning(const struct record *record)
+{
+    const int64_t lead_ms = record->clock_ahead_ms;
+    return llabs(lead_ms) < MIN_GAP_MS
+               ? (struct phrase){""}
+               : phrase_of("system clock %s %s", duration_brief(llabs(lead_ms)).text,
+                           lead_ms < 0 ? "ahead" : "behind");
+}
+
+void record_recall_controls(struct store *store)
+{
+    const int64_t now_ms =
+        max_i64(clock_wall_ms(), SQL_INT(store, "SELECT history_to_ms + 1 FROM record"));
+    SQL_RUN(store,
+            "UPDATE controls SET from_ms = ?1, until_ms = until_ms - (from_ms - ?1)"
+            " WHERE from_ms > ?1 AND planned_ms IS NULL",
+            INT(now_ms));
+    SQL_RUN(store,
+            "UPDATE controls SET lifted_ms = ?1 WHERE lifted_ms > ?1 AND lifted_by IS NOT NULL",
+            INT(now_ms));
 }
 
 void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms)
@@ -30,16 +76,18 @@ void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms)
 
 void run_start(struct store *store, int64_t at_ms, const char *url)
 {
+    gaps_note(store, at_ms);
     SQL_RUN(store, "INSERT INTO runs (started_ms, seen_ms, url, version) VALUES (?1, ?1, ?2, ?3)",
             INT(at_ms), TEXT(url), TEXT(PACKAGE_VERSION));
 }
 
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping)
 {
+    gaps_note(store, at_ms);
     SQL_RUN(store,
-            "UPDATE runs SET seen_ms = ?, stopped = ?"
+            "UPDATE runs SET seen_ms = ?, stopped = ?, uptime_ms = ?"
             " WHERE id = (SELECT max(id) FROM runs) AND NOT stopped",
-            INT(at_ms), INT(stopping));
+            INT(at_ms), INT(stopping), INT(clock_uptime_ms()));
     SQL_RUN(store, "UPDATE record SET clock_ahead_ms = ?1 WHERE clock_ahead_ms != ?1",
             INT(clock_ahead_ms));
 }

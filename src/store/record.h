@@ -13,7 +13,7 @@ enum {
 struct record {
     enum origin origin;
     int64_t history_from_ms, history_to_ms;
-    int64_t clock_ahead_ms;
+    int64_t clock_ahead_ms; /* of the wall's; negative while a gateway waits out a jump */
     int64_t last_call_id;
     bool from_logs; /* imported, or exported from that: no gateway ran, and no wait is known */
 };
@@ -32,6 +32,10 @@ struct runs {
 struct record record_read(struct store *store);
 /* The present by the record's clock. */
 int64_t record_now_ms(const struct record *record);
+/* Such as "system clock 40d ahead"; empty while the two clocks agree to within a minute. */
+struct phrase record_clock_warning(const struct record *record);
+/* Brings to the present what was set or lifted while no gateway ran and the wall was ahead. */
+void record_recall_controls(struct store *store);
 void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms);
 
 void run_start(struct store *store, int64_t at_ms, const char *url);

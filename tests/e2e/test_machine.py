@@ -1,6 +1,5 @@
 """The gateway on a machine that fails it: the disk, the database, the clock and descriptors."""
 
-import glob
 import resource
 import signal
 import sqlite3
@@ -10,6 +9,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from support import Reply, holds_for, in_background, poll_until
+from support.clock import WallClock
 from support.wire import (ASYNC, MEMBERS, MESSAGES, QUICK, pid, processor_seconds, receipt, receive,
                           refusal, send, wire)
 
@@ -109,23 +109,6 @@ def test_a_failing_database_does_not_keep_it_from_stopping(upstream, start_gatew
         assert gateway.wait() == 1 and "not recorded" in gateway.log
     gateway.start().cli("resume", "all")
     gateway.wait_for_totals(delivered=1)
-
-
-class WallClock:
-    """Sets the wall clock, and only that, of the processes that get `env`."""
-
-    def __init__(self, program):
-        self.file = program.directory / "offset"
-        self.jump(0)
-        self.env = {"LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
-                    "FAKETIME_TIMESTAMP_FILE": str(self.file), "FAKETIME_NO_CACHE": "1",
-                    "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-                    "ASAN_OPTIONS": program.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
-
-    def jump(self, offset_s):
-        draft = self.file.with_suffix(".new")
-        draft.write_text(f"{offset_s:+}\n")
-        draft.replace(self.file)
 
 
 @pytest.mark.parametrize("offset_s", [2 * 86400, -2 * 86400], ids=["ahead", "back"])
