@@ -101,13 +101,17 @@ void control_insert(struct store *store, struct control *control)
                 " AND from_ms <= ?1 AND lifted_ms IS NULL AND (until_ms IS NULL OR until_ms > ?1)",
                 INT(control->from_ms), TEXT(control->target.name), TEXT(action));
     SQL_RUN(store,
-            "INSERT INTO main.controls (target, action, rate, from_ms, until_ms, set_by, reason,"
-            " planned_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO main.controls (target, action, rate, from_ms, until_ms, set_by, reason)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
             TEXT(control->target.name), TEXT(action),
             TEXT(control->action == CONTROL_THROTTLE ? control->rate.text : NULL),
             INT(control->from_ms), sql_int_unless(control->until_ms, NEVER), TEXT(control->by.text),
-            TEXT(control->reason), sql_int_unless(control->planned_ms, 0));
+            TEXT(control->reason));
     control->id = sqlite3_last_insert_rowid(store->db);
+    /* Apart, since the database of an older gateway has no such column. */
+    if (control->planned_ms)
+        SQL_RUN(store, "UPDATE controls SET planned_ms = ? WHERE id = ?", INT(control->planned_ms),
+                INT(control->id));
 }
 
 void control_lift(struct store *store, int64_t id, int64_t at_ms, const char *by,

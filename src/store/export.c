@@ -38,13 +38,16 @@ static const struct {
              " OR id = (SELECT min(id) FROM runs)"},
     {"controls", "SELECT * FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
                  " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
-    /* A pattern can quote a message. */
-    {"orders", "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
-               " dead_only, done_ms, calls, reason, ids, after_ms, waiting_only, with_urgent,"
-               " sender, next_id, in_flight, spared, whole, taken_apart"
-               " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
-    {"senders", WITH_CHOSEN_CALLS "SELECT * FROM senders"
-                                  " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
+    /* A pattern can quote a message, and a sender's name has an address. */
+    {"orders",
+     "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
+     " dead_only, done_ms, calls, reason, ids, after_ms, waiting_only, with_urgent,"
+     " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart"
+     " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
+    /* An export gives away no address, so a number stands in for each. */
+    {"senders", WITH_CHOSEN_CALLS
+     "SELECT id, 'sender-' || id || substr(name, instr(name || ' ', ' ')) AS name FROM senders"
+     " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
     /* Sixteen bits of a hash still tell two apart, and cannot confirm a token. */
     {"calls", WITH_CHOSEN_CALLS
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"

@@ -175,6 +175,46 @@ def test_beside_an_older_gateway_a_command_works_and_keeps_the_schema(chatquota,
         assert version(old) == 1 and rows(old, "SELECT sql FROM sqlite_schema") == schema
 
 
+def test_beside_an_older_gateway_a_plain_order_is_left_for_it(chatquota, old):
+    with older_gateway(old), subprocess.Popen(chatquota.command(
+            ["queue", "drop", "6", "--yes", "--db", old]), env=chatquota.env) as command:
+        poll_until(lambda: rows(old, "SELECT action, first_id, last_id FROM orders"
+                                     " WHERE done_ms IS NULL") == [("drop", 6, 6)])
+        assert version(old) == 1
+        with closing(sqlite3.connect(old)) as database, database:
+            database.execute("UPDATE orders SET done_ms = at_ms, calls = 1")
+    assert command.returncode == 0
+
+
+@pytest.mark.parametrize("command", [
+    ["merge", "all"], ["pause", "all", "--at", "2099-01-01T00:00:00Z"],
+], ids=" ".join)
+def test_what_an_older_gateway_cannot_obey_says_to_restart_it(chatquota, old, command):
+    with older_gateway(old):
+        before = dump(old)
+        assert "restart it" in chatquota(*command, "--db", old, status=1).err
+        assert dump(old) == before
+
+
+def test_an_export_has_the_new_columns_but_nothing_secret_from_them(chatquota, gateway):
+    gateway.cli("pause", "all")
+    gateway.request("POST", "/v1/spaces/A/messages?key=k&token=t&chatquota_urgent=true",
+                    {"text": "hello"}, {"User-Agent": "cron/1.0"})
+    gateway.cli("queue", "retry")
+    gateway.stop()
+    with closing(sqlite3.connect(gateway.db)) as database, database:
+        database.execute("UPDATE orders SET pattern = 'SECRET', sender = '127.0.0.1'")
+        database.execute("UPDATE calls SET merge_group = 0x1234567890")
+    [(request_id, credential)] = gateway.query("SELECT request_id, credential FROM outbox")
+    gateway.cli("export", "--from", "-1h", "-o", "out.db")
+    export = chatquota.directory / "out.db"
+    assert not re.search(f"SECRET|127.0.0.1|{request_id}".encode(), export.read_bytes())
+    assert credential and rows(export, "SELECT credential FROM outbox") == [(0,)]
+    [(sender, *facts)] = rows(export, "SELECT s.name, urgent, merge_group, (SELECT count(*) FROM"
+                                      " orders) FROM calls JOIN senders s ON s.id = sender_id")
+    assert sender.startswith("sender-1 cron") and facts == [1, 0x7890, 1]
+
+
 def test_an_open_console_follows_a_migration(upstream, start_gateway, open_terminal, old):
     console = open_terminal("top", "--db", old)
     console.wait_for("spaces/HELD")
