@@ -63,7 +63,7 @@ def test_a_failing_database_refuses_queued_calls_and_recovers(upstream, start_ga
     gateway.cli("resume", "spaces/AAAA")
     gateway.wait_for_totals(accepted=3, delivered=3, attempts=3)
     assert upstream.texts() == ["relayed", "before", "after"]
-    assert gateway.log.count("queued calls are refused") == gateway.log.count("works again") == 1
+    assert gateway.log.count("calls are turned away") == gateway.log.count("works again") == 1
 
 
 def test_a_disk_that_fills_up_loses_nothing_acknowledged(upstream, start_gateway):

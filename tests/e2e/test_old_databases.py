@@ -13,7 +13,7 @@ from support import ROOT, in_background
 
 FIXTURES = sorted((ROOT / "tests/data").glob("record-*.db"))
 TOTALS = {"accepted": 7, "delivered": 2, "waiting": 2, "failed": 1, "dead": 1, "dropped": 1,
-          "attempts": 6, "http_429": 2}
+          "attempts": 6, "http_429": 2, "merged": 0}
 LONGEST = dict.fromkeys(["history.keep", "retry.keep_dead", "retry.expire_after"], "3650d")
 SHAPE = """SELECT s.type, s.name, c.name, c.type FROM sqlite_schema s
            LEFT JOIN pragma_table_info(s.name) c WHERE s.name NOT LIKE 'sqlite%' ORDER BY 2, 3"""
@@ -38,7 +38,7 @@ def test_it_ends_up_shaped_like_a_new_one(old, gateway):
 
 def test_its_history_is_whole(old):
     status = old.status()
-    assert status["totals"] == TOTALS
+    assert {name: status["totals"][name] for name in TOTALS} == TOTALS
     assert {(control["target"], control["rate"], control["reason"])
             for control in status["controls"]} == {
         ("projects/bot", "10/min", ""), ("spaces/HELD", None, "noisy cron")}

@@ -115,6 +115,15 @@ def test_every_reading_command_works_where_nothing_can_be_written(tmp_path, kind
         assert list(db.parent.iterdir()) == [db]
 
 
+@pytest.mark.parametrize("fixture", sorted(DATA.glob("*-[0-9][0-9][0-9].db")),
+                         ids=lambda path: path.name)
+def test_the_files_of_every_version_hold_the_same_calls(chatquota, tmp_path, fixture):
+    db = shutil.copy(fixture, tmp_path)
+    totals = chatquota("status", "--json", "--db", db).json["totals"]
+    queued = chatquota("queue", "list", "--json", "--db", db).json
+    assert (totals["accepted"], totals["delivered"], len(queued)) == CONTENTS[fixture.name[:-7]]
+
+
 @pytest.mark.parametrize("kept", [["-wal"], ["-wal", "-shm"]], ids="".join)
 def test_a_read_only_copy_is_read_with_its_log(tmp_path, old, kept):
     snapshot = tmp_path / "snapshot"
@@ -200,7 +209,8 @@ def test_an_export_has_the_new_columns_but_nothing_secret_from_them(chatquota, g
     gateway.cli("pause", "all")
     gateway.request("POST", "/v1/spaces/A/messages?key=k&token=t&chatquota_urgent=true",
                     {"text": "hello"}, {"User-Agent": "cron/1.0"})
-    gateway.cli("queue", "retry")
+    gateway.webhook("B")
+    gateway.cli("queue", "drop", "spaces/B", "--yes")
     gateway.stop()
     with closing(sqlite3.connect(gateway.db)) as database, database:
         database.execute("UPDATE orders SET pattern = 'SECRET', sender = '127.0.0.1'")
@@ -211,7 +221,8 @@ def test_an_export_has_the_new_columns_but_nothing_secret_from_them(chatquota, g
     assert not re.search(f"SECRET|127.0.0.1|{request_id}".encode(), export.read_bytes())
     assert credential and rows(export, "SELECT credential FROM outbox") == [(0,)]
     [(sender, *facts)] = rows(export, "SELECT s.name, urgent, merge_group, (SELECT count(*) FROM"
-                                      " orders) FROM calls JOIN senders s ON s.id = sender_id")
+                                      " orders) FROM calls JOIN senders s ON s.id = sender_id"
+                                      " WHERE calls.id = 1")
     assert sender.startswith("sender-1 cron") and facts == [1, 0x7890, 1]
 
 
