@@ -25,6 +25,11 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
                     timestamp_local(run->seen_ms, "%F %T").text);
     else
         output_line("%s: %s", at.text, snapshot->gap ? "no gateway has run" : "past history");
+    const struct disk_room room = snapshot->present.room;
+    if (disk_is_nearly_full(room))
+        output_line("Warning: the disk is nearly full, so queued calls are turned away. %s is "
+                    "free, and gateway.disk_reserve keeps %s.",
+                    size_brief(room.free_bytes).text, size_brief(room.reserve_bytes).text);
     const struct phrase warning = record_clock_warning(&snapshot->present.record);
     if (snapshot->present.running && warning.text[0])
         output_line("Warning: %s. Times here are by the gateway's own clock.", warning.text);

@@ -3,6 +3,7 @@
 #include "cli/saved_file.h"
 #include "cli/whatif_output.h"
 #include "cli/with_model.h"
+#include "store/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,7 +91,7 @@ static enum exit_status ask(const struct invocation *invocation, struct model *m
     struct config *config = config_new();
     struct controls controls = {0};
     store_begin_read(store);
-    model_load_settings(store, at_ms, config);
+    settings_load(store, at_ms, config);
     struct whatif_question question = {choice->span, model_config_at(model, at_ms), config,
                                        &controls, NULL};
 

@@ -28,6 +28,8 @@ static void draw_live(const struct console *console, struct pen *pen)
     if (snapshot->running) {
         pen_badge(pen, ROLE_GOOD, "LIVE");
         pen_text(pen, ROLE_STRONG, " %s", timestamp_local(snapshot->at_ms, "%T").text);
+        if (disk_is_nearly_full(snapshot->present.room))
+            pen_whole(pen, ROLE_BAD, "  disk nearly full: calls turned away");
         const struct phrase warning = record_clock_warning(&snapshot->present.record);
         if (warning.text[0])
             pen_whole(pen, ROLE_BAD, "  %s", warning.text);

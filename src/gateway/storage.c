@@ -48,7 +48,7 @@ static void log_room(struct storage *storage, struct disk_room room)
         room.free_bytes < room.reserve_bytes * (storage->is_short_of_room ? 2 : 1);
     if (is_short && !storage->is_short_of_room)
         log_line(LOG_LEVEL_ERROR,
-                 "the disk is nearly full, so queued calls are turned away: %s are free, and "
+                 "the disk is nearly full, so queued calls are turned away: %s is free, and "
                  "gateway.disk_reserve keeps %s",
                  size_brief(room.free_bytes).text, size_brief(room.reserve_bytes).text);
     else if (!is_short && storage->is_short_of_room)

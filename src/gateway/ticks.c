@@ -64,11 +64,11 @@ static void obey_controls(struct gateway *gateway, bool anew)
     struct controls controls = {0};
     struct error unreadable; /* the next poll brings another try */
     store_begin_read(gateway->reader);
-    const int64_t edition = controls_fingerprint(gateway->reader);
+    const int64_t recent_ms = gateway->clock.latest_ms - MS_PER_MINUTE;
+    const int64_t edition = controls_edition(gateway->reader, recent_ms);
     const bool changed = anew || edition != gateway->controls_edition;
     if (changed)
-        recovery_read_controls(gateway->reader, anew ? 0 : gateway->clock.latest_ms - MS_PER_HOUR,
-                               &controls);
+        recovery_read_controls(gateway->reader, anew ? 0 : recent_ms - MS_PER_HOUR, &controls);
     if (store_end(gateway->reader, &unreadable) && changed) {
         gateway->controls_edition = edition;
         recovery_set_controls(gateway->core, &controls);

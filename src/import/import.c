@@ -5,6 +5,7 @@
 #include "import/sorter.h"
 #include "model/model.h"
 #include "store/recorder.h"
+#include "store/settings.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -180,7 +181,7 @@ static void sample_up_to(struct import *import, int64_t at_ms)
 {
     if (import->recorded == 0) {
         record_set_span(import->store, at_ms - at_ms % MS_PER_S, 0);
-        model_save_settings(import->store, at_ms, import->config);
+        settings_save(import->store, at_ms, import->config);
     } else if (at_ms > import->sample_ms) {
         recorder_sample(import->recorder, import->sample_ms);
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/timestamp.h"
+#include "store/settings.h"
 #include "store/tally.h"
 
 #include <stdio.h>
@@ -55,31 +56,11 @@ struct present model_present(struct model *model)
     present.now_ms = record_now_ms(&present.record);
     present.running = started && present.now_ms - run.seen_ms < SILENT_AFTER_MS;
     present.hung = started && !present.running;
-    if (!present.running)
+    if (present.running)
+        present.room = disk_recorded(model->store);
+    else
         present.at_ms = present.now_ms;
     return present;
-}
-
-static void apply_setting(void *config, const struct setting_text *setting)
-{
-    struct error from_another_version;
-    config_set(config, setting->name, setting->value, &from_another_version);
-}
-
-void model_load_settings(struct store *store, int64_t at_ms, struct config *config)
-{
-    settings_each(store, settings_version(store, at_ms), apply_setting, config);
-}
-
-void model_save_settings(struct store *store, int64_t at_ms, const struct config *config)
-{
-    ARRAY(struct setting_text) settings = {0};
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, config)
-        if (entry->recorded)
-            *ARRAY_PUSH(&settings) = (struct setting_text){entry->name, entry->value};
-    settings_write(store, at_ms, settings.items, settings.count);
-    free(settings.items);
 }
 
 const struct config *model_config_at(struct model *model, int64_t at_ms)
@@ -88,7 +69,7 @@ const struct config *model_config_at(struct model *model, int64_t at_ms)
     struct config *config = map_get(&model->configs, &version, sizeof version);
     if (!config) {
         config = config_new();
-        model_load_settings(model->store, at_ms, config);
+        settings_load(model->store, at_ms, config);
         map_put(&model->configs, &version, sizeof version, config);
     }
     return config;

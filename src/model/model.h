@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "store/disk.h"
 #include "store/record.h"
 
 struct model;
@@ -16,7 +17,8 @@ struct present {
     int64_t now_ms; /* by the record's clock; where no gateway writes, the end of history */
     int64_t at_ms;  /* the newest instant that is completely recorded, which live views show */
     bool running;   /* a gateway is alive and recording */
-    bool hung;      /* one has the database, but has gone silent */
+    struct disk_room room; /* while a gateway runs */
+    bool hung;             /* one has the database, but has gone silent */
 };
 
 /* These two need a transaction. */
@@ -28,11 +30,6 @@ const char *model_label(const struct model *model, const struct config *then,
                         const struct target *space);
 /* gateway.late_after, as the local settings change it, else as it was `then`. */
 int64_t model_late_after_ms(const struct model *model, const struct config *then);
-
-/* Applies the settings that were in force then to `config`. Needs a transaction. */
-void model_load_settings(struct store *store, int64_t at_ms, struct config *config);
-/* Records those that bear on pacing or on what is shown. Needs a write transaction. */
-void model_save_settings(struct store *store, int64_t at_ms, const struct config *config);
 
 /* Whether it is a target or a label, either of which comes before a project of that name. */
 bool model_name_is_taken(const struct model *model, const struct config *then, const char *name,

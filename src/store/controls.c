@@ -58,6 +58,9 @@ static bool read_control(sqlite3_stmt *row, struct control *control)
             throttle_parse(control->rate.text, &control->throttle, &invalid));
 }
 
+/* As in the index controls_by_end, so that controls which ended long ago cost nothing. */
+#define END_MS "coalesce(lifted_ms, until_ms, 9223372036854775807)"
+
 static void read_controls(struct store *store, int64_t from_ms, int64_t to_ms, bool with_planned,
                           struct controls *controls)
 {
@@ -65,7 +68,7 @@ static void read_controls(struct store *store, int64_t from_ms, int64_t to_ms, b
         store,
         "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms, lifted_ms,"
         " lifted_by, lift_reason, lift_taken_ms, planned_ms FROM controls"
-        " WHERE iif(?3, coalesce(planned_ms, from_ms), from_ms) <= ?2"
+        " WHERE " END_MS " > ?1 AND iif(?3, coalesce(planned_ms, from_ms), from_ms) <= ?2"
         " AND (until_ms IS NULL OR until_ms > ?1)"
         " AND (lifted_ms IS NULL OR lifted_ms > ?1 AND (?3 OR lifted_ms >= from_ms))"
         " ORDER BY from_ms, id",
@@ -87,9 +90,12 @@ void controls_read_with_planned(struct store *store, int64_t from_ms, int64_t to
     read_controls(store, from_ms, to_ms, true, controls);
 }
 
-int64_t controls_fingerprint(struct store *store)
+int64_t controls_edition(struct store *store, int64_t since_ms)
 {
-    return SQL_INT(store, "SELECT sum(from_ms + coalesce(lifted_ms, 0)) FROM controls");
+    return SQL_INT(store,
+                   "SELECT sum(from_ms + " END_MS " % 10000000000000) FROM controls WHERE " END_MS
+                   " > ?",
+                   INT(since_ms));
 }
 
 void control_insert(struct store *store, struct control *control)

@@ -50,8 +50,9 @@ void controls_read(struct store *store, int64_t from_ms, int64_t to_ms, struct c
 void controls_read_with_planned(struct store *store, int64_t from_ms, int64_t to_ms,
                                 struct controls *controls);
 
-/* Differs once a control has been set or lifted, and costs less than reading them. */
-int64_t controls_fingerprint(struct store *store);
+/* Differs once one that lasts past `since_ms` has been set or lifted, and costs less than reading
+ * them. */
+int64_t controls_edition(struct store *store, int64_t since_ms);
 
 /*
  * Sets its id. It replaces one in force with the same target and action. A planned one only takes

@@ -9,6 +9,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    /* SQLite's own defaults. */
+    LOG_PAGE_BYTES = 4096,
+    MAX_LOG_PAGES = 1000,
+};
+
 struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes)
 {
     const int64_t free_bytes = store_free_bytes(store);
@@ -17,6 +23,12 @@ struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes)
     const int64_t used_bytes = used_pages * SQL_INT(store, "PRAGMA page_size");
     return (struct disk_room){free_bytes,
                               min_i64(wanted_reserve_bytes, (free_bytes + used_bytes) / 3)};
+}
+
+void disk_limit_log(struct store *store, int64_t reserve_bytes)
+{
+    const int64_t pages = reserve_bytes ? reserve_bytes / 4 / LOG_PAGE_BYTES : MAX_LOG_PAGES;
+    sqlite3_wal_autocheckpoint(store->db, (int)min_i64(max_i64(pages, 1), MAX_LOG_PAGES));
 }
 
 void disk_record(struct store *store, struct disk_room room)

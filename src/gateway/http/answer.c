@@ -49,13 +49,6 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
     free(body);
 }
 
-void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id)
-{
-    answer_mark(request, "queued");
-    answer_text(request, status, JSON_TYPE,
-                phrase_of("{\"id\":%" PRId64 ",\"status\":\"queued\"}\n", call_id).text);
-}
-
 void answer_response(struct evhttp_request *request, struct response *response)
 {
     headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));

@@ -14,6 +14,5 @@ void answer_text(struct evhttp_request *request, int32_t status, const char *typ
 /* In Google's shape. */
 void answer_error(struct evhttp_request *request, int32_t status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id);
 /* Takes the response's body. */
 void answer_response(struct evhttp_request *request, struct response *response);
