@@ -37,7 +37,7 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     if (number != SIGHUP) {
         serving->is_stopping = true;
         systemd_notify("STOPPING=1");
-        gateway_stop(serving->gateway);
+        gateway_hand_over(serving->gateway);
     } else if (!serving->is_stopping) {
         reload(serving);
     }
@@ -78,9 +78,10 @@ static bool serve(struct event_base *base, const struct invocation *invocation, 
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     serving.gateway = gateway_open(base, invocation->config, invocation->db_path, false, error);
     if (serving.gateway) {
-        log_line(LOG_LEVEL_INFO, "listening on %s, sending to %s, recording in %s",
-                 gateway_url(serving.gateway), invocation->config->gateway.upstream,
-                 invocation->db_path);
+        const char *tls_url = gateway_tls_url(serving.gateway);
+        log_line(LOG_LEVEL_INFO, "listening on %s%s%s, sending to %s, recording in %s",
+                 gateway_url(serving.gateway), *tls_url ? " and " : "", tls_url,
+                 invocation->config->gateway.upstream, invocation->db_path);
         pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
         run_loop(base, serving.gateway);
         pthread_sigmask(SIG_BLOCK, &signals, NULL);

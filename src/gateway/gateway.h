@@ -13,6 +13,8 @@ bool gateway_check(const struct config *config, struct error *error);
 struct gateway *gateway_open(struct event_base *base, const struct config *config,
                              const char *db_path, bool silent, struct error *error);
 const char *gateway_url(const struct gateway *gateway);
+/* Of gateway.tls_listen; empty if that is not set. */
+const char *gateway_tls_url(const struct gateway *gateway);
 
 /* Unless a write has been under way for seconds. Asking makes the gateway try a sync soon. */
 bool gateway_disk_is_alive(const struct gateway *gateway);
@@ -21,5 +23,7 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
 
 /* Answers callers, then ends the loop once attempts finish. A second call cuts attempts short. */
 void gateway_stop(struct gateway *gateway);
+/* The same, but on sockets from systemd it first serves the callers that it has accepted. */
+void gateway_hand_over(struct gateway *gateway);
 /* Call it once the gateway has stopped. Fails if the end of the run could not be recorded. */
 bool gateway_close(struct gateway *gateway, struct error *error);
