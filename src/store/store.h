@@ -31,7 +31,7 @@ enum store_access {
  * until a write finds its lock free and migrates it. Beside the older gateway, a write that needs
  * the new schema fails and says to restart that gateway.
  */
-struct store *store_open(const char *path, enum store_access access, struct error *error);
+struct store *store_open(const char *path, enum store_access wanted, struct error *error);
 /*
  * Opens a database of that origin to record into, making it, private to its owner, if need be.
  * For a gateway it also takes the lock. An older one is migrated.

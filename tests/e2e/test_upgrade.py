@@ -227,11 +227,14 @@ def test_an_export_has_the_new_columns_but_nothing_secret_from_them(chatquota, g
 
 
 def test_an_open_console_follows_a_migration(upstream, start_gateway, open_terminal, old):
-    console = open_terminal("top", "--db", old)
+    console = open_terminal("top", "--db", old, columns=160)
     console.wait_for("spaces/HELD")
     gateway = start_gateway(upstream, db=old, settings=LONGEST)
     gateway.webhook("FRESH")
     console.wait_for(re.compile("LIVE.*FRESH", re.S))
+    # Only a new column says that a control is planned.
+    gateway.cli("pause", "spaces/FRESH", "--at", "2099-01-01T00:00:00Z")
+    console.wait_for("will pause")
     console.press("P")
     console.wait_for("ause all")
     console.press("y", "Enter")
