@@ -108,11 +108,6 @@ struct engine_call *engine_find(struct engine *engine, const struct call_facts *
     return aside ? lane_find(aside, id) : call;
 }
 
-struct engine_call *engine_first_beside(const struct engine_call *call)
-{
-    return call->lane->lists[call->urgent].first;
-}
-
 struct engine_call *engine_next_on_message(const struct engine_call *call)
 {
     struct engine_call *normal = call->lane->lists[LIST_NORMAL].first;

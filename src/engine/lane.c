@@ -40,12 +40,6 @@ struct lane *lane_twin(struct engine *engine, const struct lane *lane, bool asid
     return make ? lane_with(engine, &key) : map_get(&engine->lanes, &key, sizeof key);
 }
 
-void lane_free(void *lane)
-{
-    gates_release(&((struct lane *)lane)->gates);
-    free(lane);
-}
-
 /*
  * The last call with an id up to this one, or NULL. New calls belong at the end and retries at the
  * front; an order's calls come by rising id, each near the one before.
@@ -93,6 +87,11 @@ struct engine_call *lane_find(struct lane *lane, int64_t id)
             return call;
     }
     return NULL;
+}
+
+struct engine_call *engine_first_beside(const struct engine_call *call)
+{
+    return call->lane->lists[call->urgent].first;
 }
 
 struct engine_call *lane_first_on_message(const struct lane *lane, uint32_t message,

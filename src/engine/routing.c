@@ -186,6 +186,12 @@ void gates_release(struct gate_list *gates)
     *gates = (struct gate_list){0};
 }
 
+void lane_free(void *lane)
+{
+    gates_release(&((struct lane *)lane)->gates);
+    free(lane);
+}
+
 struct gate *gates_find(const struct gate_list *gates, enum quota quota)
 {
     for (size_t i = 0; i < gates->list.count; i++)

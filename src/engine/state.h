@@ -109,7 +109,6 @@ void lane_set_aside(struct engine *engine, struct lane *lane, const struct engin
 void lane_requeue(struct engine *engine, struct lane *lane, int64_t now_us);
 void lane_stop_at(struct engine *engine, struct lane *lane, struct gate *gate, int64_t now_us);
 void lane_leave_line(struct engine *engine, struct lane *lane, int64_t now_us);
-void lane_free(void *lane);
 /* Call it after any change to when a gate opens. */
 void gate_reschedule(struct engine *engine, struct gate *gate, int64_t now_us);
 
@@ -120,6 +119,7 @@ void gate_count_urgent(struct gate *gate, bool urgent);
 /* Makes `lane->gates` those that a call with these quotas must pass. */
 void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas, int64_t now_us);
 void gates_release(struct gate_list *gates);
+void lane_free(void *lane);
 /* The gate of that quota; for QUOTA_NONE, the lane's own. NULL if it is not in the list. */
 struct gate *gates_find(const struct gate_list *gates, enum quota quota);
 /* The gate that backs off after a failure for which the reply names that scope. */

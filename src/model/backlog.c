@@ -10,7 +10,7 @@ enum {
     MAX_SEARCHED = 20000,
 };
 
-struct listing {
+struct backlog_search {
     struct model *model;
     const struct snapshot *snapshot;
     const char *filter;
@@ -18,7 +18,7 @@ struct listing {
     int64_t unseen, room, searches_left;
 };
 
-static bool call_matches(const struct listing *listing, const struct stored_call *call,
+static bool call_matches(const struct backlog_search *listing, const struct stored_call *call,
                          enum outcome outcome)
 {
     const struct target space = call_target(call);
@@ -31,7 +31,7 @@ static bool call_matches(const struct listing *listing, const struct stored_call
 
 static bool list_call(void *context, const struct stored_call *call, const struct death *death)
 {
-    struct listing *listing = context;
+    struct backlog_search *listing = context;
     if (call_matches(listing, call, death ? OUTCOME_DEAD : OUTCOME_WAITING)) {
         *ARRAY_PUSH(&listing->backlog->list) =
             (struct listed_call){*call, death, death ? *death : (struct death){0}};
@@ -48,7 +48,7 @@ static bool list_waiting_call(void *context, const struct stored_call *call)
 }
 
 /* A filter that names spaces need look no further back than the oldest call of those. */
-static int64_t search_start_ms(const struct listing *listing)
+static int64_t search_start_ms(const struct backlog_search *listing)
 {
     const struct snapshot *snapshot = listing->snapshot;
     int64_t oldest_ms = NEVER;
@@ -68,12 +68,12 @@ void backlog_read(struct model *model, const struct snapshot *snapshot, const ch
                   struct backlog *backlog)
 {
     const int64_t at_ms = snapshot->at_ms, *calls = snapshot->totals.calls;
-    const struct listing fresh = {model, snapshot,         filter,      backlog,
-                                  0,     MAX_OF_EACH_KIND, MAX_SEARCHED};
+    const struct backlog_search fresh = {model, snapshot,         filter,      backlog,
+                                         0,     MAX_OF_EACH_KIND, MAX_SEARCHED};
     backlog->list.count = 0;
     backlog->partial = false;
 
-    struct listing dead = fresh, waiting = fresh;
+    struct backlog_search dead = fresh, waiting = fresh;
     dead.unseen = calls[OUTCOME_DEAD];
     waiting.unseen = calls[OUTCOME_WAITING];
     if (dead.unseen)
