@@ -44,7 +44,7 @@ def test_a_queue_that_fills_its_disk_drains_and_takes_calls_again(upstream, star
     texts = fill_disk(gateway)
     receipt(gateway.webhook("QUIET", "a quiet space still gets in"))
     poll_until(lambda: "disk is nearly full" in gateway.log and health(gateway).status == 503)
-    assert "nearly full" in gateway.cli("status").out
+    poll_until(lambda: "nearly full" in gateway.cli("status").out)
     assert "\nchatquota_disk_reserve_bytes 1" in gateway.request("GET", "/metrics").text
 
     upstream.respond = lambda request: delivered.append(request) or Reply()
