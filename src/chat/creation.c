@@ -4,10 +4,10 @@
 #include "chat/url.h"
 
 #include <jansson.h>
-#include <openssl/rand.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     DIRECT_MESSAGE_NUMBER = 3,
@@ -29,7 +29,7 @@ static struct phrase uuid_from(const unsigned char bytes[SHA256_DIGEST_LENGTH])
 struct phrase creation_request_id(void)
 {
     unsigned char random[SHA256_DIGEST_LENGTH];
-    if (RAND_bytes(random, sizeof random) != 1)
+    if (getentropy(random, sizeof random) != 0)
         abort(); /* a repeated id would make Google discard a message */
     return uuid_from(random);
 }

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <zlib.h>
 
 #define SEPARATOR "\n\n"
 #define CLOSING_FENCE "\n```"
@@ -42,14 +43,21 @@ struct merger {
     ARRAY(struct merged_part) parts;
 };
 
-/* Frees the text. Never gives 0. */
+/* Frees the text. Never gives 0. Two texts that collide only go unmerged, or stay in order. */
 static uint32_t hash_and_free(char *text)
 {
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    SHA256((const unsigned char *)text, strlen(text), digest);
+    const uint32_t hash = (uint32_t)crc32_z(0, (const unsigned char *)text, strlen(text));
     free(text);
-    const uint32_t hash = (uint32_t)digest[0] << 24 | (uint32_t)digest[1] << 16 |
-                          (uint32_t)digest[2] << 8 | digest[3];
+    return hash ? hash : 1;
+}
+
+/* Slower, but independent of the other: an edit is replaced on the word of both. */
+static uint32_t digest_and_free(char *text)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    uint32_t hash;
+    memcpy(&hash, SHA256((const unsigned char *)text, strlen(text), digest), sizeof hash);
+    free(text);
     return hash ? hash : 1;
 }
 
@@ -114,7 +122,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
         /* Without a mask, a later edit need not set all that this one does. */
         if (envelope.understood && envelope.values[ENVELOPE_MASK].size && message) {
             traits.kind = MERGE_EDIT;
-            traits.group = hash_and_free(envelope_identity(&envelope, ENVELOPE_FIELD_COUNT));
+            traits.group = digest_and_free(envelope_identity(&envelope, ENVELOPE_FIELD_COUNT));
         }
     }
     return traits;

@@ -71,7 +71,7 @@ struct journal {
     struct recorder *recorder;
     struct pruning pruning;
     int32_t halvings;
-    int64_t wanted_reserve_bytes;
+    int64_t wanted_reserve_bytes, unmeasured_bytes;
     struct journal_status result;
 };
 
@@ -286,8 +286,12 @@ void journal_commit(struct journal *journal)
     }
     journal->end = i;
     recorder_flush(journal->recorder);
-    if (bytes)
+    /* A heartbeat measures the room too, but a flood could fill the reserve between two. */
+    journal->unmeasured_bytes += bytes;
+    if (journal->unmeasured_bytes > journal->result.room.reserve_bytes / 64) {
         journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
+        journal->unmeasured_bytes = 0;
+    }
 
     if (store_end(journal->store, &journal->result.failure)) {
         journal->result.health = JOURNAL_WORKING;
