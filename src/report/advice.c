@@ -89,20 +89,19 @@ static void plan_longer_hold(const struct report_page *page, struct trial *trial
     }
 }
 
-static bool is_late_when_simulated(const struct report_page *page, const struct impact *impact)
+static int64_t simulated_max_wait_ms(const struct report_page *page, const struct target *space)
 {
-    const struct compared *row =
-        map_get_text(&page->unchanged.comparison.by_name, impact->target.name);
-    return row &&
-           row->sides[SIDE_SIMULATED].max_wait_ms > model_late_after_ms(page->model, page->then);
+    const struct compared *row = map_get_text(&page->unchanged.comparison.by_name, space->name);
+    return row ? row->sides[SIDE_SIMULATED].max_wait_ms : 0;
 }
 
 static void plan_merging(const struct report_page *page, struct trial *trial)
 {
     const struct impacts *spaces = &page->incident->spaces;
+    const int64_t late_after_ms = model_late_after_ms(page->model, page->then);
     struct error never;
     for (size_t i = 0; i < spaces->list.count; i++) {
-        if (!is_late_when_simulated(page, &spaces->list.items[i]))
+        if (simulated_max_wait_ms(page, &spaces->list.items[i].target) <= late_after_ms)
             continue;
         trial->title = "Merging the waiting messages";
         if (trial->controls.list.count == MAX_MERGES_NAMED) {
