@@ -13,7 +13,8 @@ RED = "38;5;(197|210)m"
 
 @pytest.fixture
 def watch(open_terminal):
-    return lambda gateway: open_terminal("top", "--db", gateway.db, columns=80, rows=24)
+    return lambda gateway, columns=80: open_terminal("top", "--db", gateway.db, columns=columns,
+                                                     rows=24)
 
 
 @pytest.fixture
@@ -76,7 +77,7 @@ def test_an_outage_is_red_and_has_no_time_to_clear(upstream, start_gateway, watc
     gateway = start_gateway(upstream, settings=FAST)
     for space in ["AAAA"] * 5 + ["B"] * 9:
         gateway.webhook(space)
-    console = watch(gateway)
+    console = watch(gateway, columns=100)
     screen = console.wait_for(re.compile(r"ops: 5 waiting, .*, time to clear unknown(?s:.*)503"))
     assert "clear in" not in screen and not re.search(r"^ webhooks .*backoff", screen, re.M)
     poll_until(lambda: re.search(RED + "[▂-▇]", row_in_colour(console)))
@@ -184,3 +185,16 @@ def test_a_throttle_above_the_quota_is_said_to_do_nothing(gateway, watch):
     assert "throttle 5/s (no effect)" in gateway.cli("status").out
     console.type("t2/s")
     console.wait_for("2/s would have no effect")
+
+
+def test_the_offer_to_merge_comes_true(upstream, start_gateway, watch):
+    gateway = start_gateway(upstream, settings={"gateway.reply_wait": "1ms"})
+    for n in range(150):
+        gateway.webhook("AAAA", f"alert {n:03} " + "x" * 70)
+    console = watch(gateway)
+    console.wait_for(re.compile(r"clear in 2m\w*; merged, about [34]\.0s"))
+    console.press("m")
+    console.wait_for(re.compile(r"waiting clear in about [34]\.0s"))
+    console.press("Enter")
+    assert gateway.wait_for_totals(delivered=150)["merged"] > 100
+    assert sum(text.count("alert ") > 1 for text in upstream.texts()) in (3, 4)

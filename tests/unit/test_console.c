@@ -1,0 +1,255 @@
+/* The console never draws outside its screen or its memory, whatever the size and the keys. */
+#include "expect.h"
+
+#include "base/random.h"
+#include "console/footer.h"
+#include "console/keys.h"
+#include "console/screen.h"
+#include "console/state/replay.h"
+#include "demo/past.h"
+#include "demo/script.h"
+
+#include <curses.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_WIDTH = 250,
+    MAX_HEIGHT = 70,
+    /* Of each list, in the sweep. More lines would be drawn the same way, and take minutes. */
+    MAX_ENTRIES = 5,
+    WHOLE_SCREEN_EVERY = 7,
+    RANDOM_INPUTS = 1500,
+};
+
+struct bench {
+    char directory[32];
+    char *db_path;
+    struct config *config;
+    struct store *store;
+    struct model *model;
+    FILE *sink;
+    SCREEN *screen;
+};
+
+static int open_bench(void **state)
+{
+    struct bench *bench = *state = mem_zeroed(sizeof *bench);
+    struct error error;
+    TEXT_COPY(bench->directory, "/tmp/chatquota-test-XXXXXX");
+    assert_non_null(mkdtemp(bench->directory));
+    bench->db_path = mem_format("%s/past.db", bench->directory);
+    bench->config = config_new();
+    assert_true(script_label_spaces(bench->config, &error));
+    assert_true(demo_record_past(bench->db_path, bench->config, &error));
+    bench->store = store_open(bench->db_path, STORE_WRITE, &error);
+    assert_non_null(bench->store);
+    bench->model = model_new(bench->store, bench->config);
+
+    bench->sink = fopen("/dev/null", "r+");
+    bench->screen = newterm("xterm-256color", bench->sink, bench->sink);
+    assert_non_null(bench->screen);
+    paint_start_colours();
+    return 0;
+}
+
+static int close_bench(void **state)
+{
+    struct bench *bench = *state;
+    endwin();
+    delscreen(bench->screen);
+    fclose(bench->sink);
+    model_free(bench->model);
+    store_close(bench->store);
+    config_free(bench->config);
+    for (const char *const *end = (const char *const[]){"", "-wal", "-shm", "-lock", NULL}; *end;
+         end++)
+        unlink(phrase_of("%s%s", bench->db_path, *end).text);
+    rmdir(bench->directory);
+    free(bench->db_path);
+    free(bench);
+    return 0;
+}
+
+/* Painting asserts that each stroke is within this size. */
+static struct area screen_of(int width, int height)
+{
+    resize_term(height, width);
+    return (struct area){0, 0, (uint16_t)height, (uint16_t)width, true};
+}
+
+static void draw_frame(struct console *console, struct area screen)
+{
+    struct error error;
+    store_begin_read(model_store(console->model));
+    if (console->snapshot_is_due)
+        EXPECT_FOR(error.message, screen_take_snapshot(console, &error));
+    screen_draw(console, screen);
+    EXPECT_FOR(error.message, store_end(model_store(console->model), &error));
+}
+
+static void press(struct console *console, int key)
+{
+    screen_handle(console, (struct input){INPUT_KEY, .key = key});
+    draw_frame(console, screen_of(80, 24));
+}
+
+/* In replay, half a minute into the storm of the demo's past. Each view has been shown. */
+static struct console *console_in_storm(const struct bench *bench)
+{
+    struct console *console = screen_new(bench->model, NULL);
+    press(console, 'R');
+    press(console, 'N');
+    assert_true(console->incidents.list.count > 0);
+    replay_go_to(console, console->incidents.list.items[0].start_ms + 30 * MS_PER_S);
+    draw_frame(console, screen_of(80, 24));
+    assert_true(console->snapshot.totals.calls[OUTCOME_WAITING] > 10);
+
+    list_forget_selection(&console_page(console)->list);
+    press(console, '1');
+    press(console, ENTER_KEY);
+    press(console, ENTER_KEY);
+    assert_int_equal(console->open[console->depth], VIEW_CALL);
+    for (enum view_id view = 0; view < VIEW_COUNT; view++) {
+        console->depth = 0;
+        console_show(console, view);
+        draw_frame(console, screen_of(80, 24));
+        EXPECT_FOR(console_page(console)->view->name, console_page(console)->list.entries.count);
+    }
+    return console;
+}
+
+static void show(struct console *console, enum view_id view)
+{
+    console->depth = 0;
+    console->open[0] = view;
+}
+
+struct prompts {
+    ARRAY(struct prompt) list;
+};
+
+/* Finds them by trying each key in each view, so that a new one needs no mention here. */
+static void gather_prompts(struct console *console, struct prompts *prompts)
+{
+    for (const struct binding *binding = bindings; binding->label; binding++) {
+        const int key = binding->keys[0];
+        for (enum view_id tab = 0;
+             tab < TAB_COUNT && key != CONTROL_KEY('z') && key != 'R' && key != 'L'; tab++) {
+            console_show(console, tab);
+            draw_frame(console, screen_of(80, 24));
+            if (keys_find(console, key) != binding)
+                continue;
+            press(console, key);
+            bool known = !console->prompt.kind;
+            for (size_t i = 0; i < prompts->list.count; i++)
+                known = known || prompts->list.items[i].kind == console->prompt.kind;
+            if (!known) {
+                footer_paste(console, L"10/min 障害");
+                *ARRAY_PUSH(&prompts->list) = console->prompt;
+            }
+            press(console, ESCAPE_KEY);
+        }
+    }
+}
+
+/*
+ * Each view and each prompt gets each size to itself. The whole screen, of which they get a part,
+ * is drawn at some sizes of each width and each height, with the views taking turns.
+ */
+static void every_view_and_prompt_is_drawn_at_every_size(void **state)
+{
+    const struct bench *bench = *state;
+    struct prompts prompts = {0};
+    struct console *live = screen_new(bench->model, NULL);
+    gather_prompts(live, &prompts);
+    press(live, 'R');
+    gather_prompts(live, &prompts);
+    screen_free(live);
+    assert_true(prompts.list.count >= 4);
+
+    struct console *console = console_in_storm(bench);
+    for (struct page *page = console->pages; page < console->pages + VIEW_COUNT; page++)
+        page->list.entries.count = (size_t)min_i64((int64_t)page->list.entries.count, MAX_ENTRIES);
+    store_begin_read(bench->store);
+    for (int width = 1; width <= MAX_WIDTH; width++) {
+        for (int height = 1; height <= MAX_HEIGHT; height++) {
+            const struct area screen = screen_of(width, height);
+            for (enum view_id view = 0; view < VIEW_COUNT; view++) {
+                show(console, view);
+                struct page *page = console_page(console);
+                console->hotspots.list.count = 0;
+                if ((width + height) % (WHOLE_SCREEN_EVERY * VIEW_COUNT) ==
+                    WHOLE_SCREEN_EVERY * (int)view)
+                    screen_draw(console, screen);
+                page->view->draw(console, page, screen);
+            }
+            for (size_t i = 0; i < prompts.list.count; i++) {
+                console->prompt = prompts.list.items[i];
+                const struct pen cursor = footer_draw_prompt(console, screen);
+                assert_int_equal(cursor.y, height - 1);
+                assert_in_range(cursor.x, 0, width);
+            }
+            console->prompt.kind = NULL;
+        }
+    }
+    assert_true(store_end(bench->store, &(struct error){0}));
+    screen_free(console);
+    free(prompts.list.items);
+}
+
+static struct input random_input(struct random *random, struct area screen)
+{
+    static const char typed[] = "\n\n\n\033\033\177y10m /s%";
+    size_t count = 0;
+    while (bindings[count].label)
+        count++;
+    const struct binding *binding = &bindings[random_between(random, 0, (int64_t)count - 1)];
+    const int other_key = binding->keys[random_between(random, 0, TAB_COUNT - 1)];
+    const int key = other_key ? other_key : binding->keys[0];
+    switch (random_between(random, 0, 11)) {
+    case 0:
+        return (struct input){INPUT_CLICK, .y = (int)random_between(random, 0, screen.height),
+                              .x = (int)random_between(random, 0, screen.width)};
+    case 1:
+        return (struct input){INPUT_WHEEL, .lines = (int)random_between(random, -3, 3)};
+    case 2:
+        return (struct input){INPUT_PASTE, .pasted = L"2/s 障害 %n"};
+    case 3:
+    case 4:
+    case 5:
+        return (struct input){INPUT_KEY, .key = typed[random_between(random, 0, sizeof typed - 2)]};
+    default:
+        return (struct input){key == CONTROL_KEY('z') ? INPUT_NONE : INPUT_KEY, .key = key,
+                              .followed = random_between(random, 0, 9) == 0};
+    }
+}
+
+static void random_keys_at_random_sizes_reach_every_view(void **state)
+{
+    struct console *console = console_in_storm(*state);
+    struct random random = {13};
+    struct area screen = screen_of(80, 24);
+    unsigned shown = 0;
+    console_show(console, VIEW_OVERVIEW);
+    for (int i = 0; i < RANDOM_INPUTS; i++) {
+        if (i % 10 == 0)
+            screen = screen_of((int)random_between(&random, 1, MAX_WIDTH),
+                               (int)random_between(&random, 1, MAX_HEIGHT));
+        screen.unicode = i % 7;
+        draw_frame(console, screen);
+        shown |= 1U << console->open[console->depth];
+        screen_handle(console, random_input(&random, screen));
+    }
+    assert_int_equal(shown, (1U << VIEW_COUNT) - 1);
+    screen_free(console);
+}
+
+int test_console(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_view_and_prompt_is_drawn_at_every_size),
+        cmocka_unit_test(random_keys_at_random_sizes_reach_every_view),
+    };
+    return cmocka_run_group_tests(tests, open_bench, close_bench);
+}
