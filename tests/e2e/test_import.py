@@ -52,9 +52,9 @@ def saved(chatquota, content):
 @pytest.mark.parametrize("name", ["storm.csv", "storm.nginx.log", "storm.cloud-logging.json"])
 def test_each_sample_gives_the_known_answers_and_keeps_no_secret(chatquota, name):
     db = imported(chatquota, SAMPLES / name)
-    assert chatquota("status", "--db", db, "--json").json["totals"] == {
+    assert chatquota("status", "--db", db, "--json").json["totals"].items() >= {
         "accepted": 324, "delivered": 212, "waiting": 0, "failed": 112, "dead": 0, "dropped": 0,
-        "attempts": 324, "http_429": 112}
+        "attempts": 324, "http_429": 112, "merged": 0, "clear_in_s": 0}.items()
     assert [(found["id"], found["spaces"], found["projects"], found["http_429"], found["cause"])
             for found in chatquota("incidents", "--db", db, "--json").json] == [
         (STORM, ["spaces/OPSALERTS"], ["projects/webhooks"], 102, "space_quota"),
