@@ -40,7 +40,7 @@ static int open_bench(void **state)
     assert_non_null(mkdtemp(bench->directory));
     bench->db_path = mem_format("%s/past.db", bench->directory);
     bench->config = config_new();
-    assert_true(script_label_spaces(bench->config, &error));
+    assert_true(script_configure(bench->config, &error));
     assert_true(demo_record_past(bench->db_path, bench->config, &error));
     bench->store = store_open(bench->db_path, STORE_WRITE, &error);
     assert_non_null(bench->store);
