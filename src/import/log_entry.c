@@ -98,7 +98,7 @@ void log_entry_add(struct log_entry *entry, const struct field_name *name, const
 }
 
 /* No two values of an entry have the same. */
-static int standing_of(const struct log_entry *entry, const struct log_value *value,
+static int merit_of(const struct log_entry *entry, const struct log_value *value,
                        enum log_field field)
 {
     const int rank = value->name->ranks[field];
@@ -109,15 +109,15 @@ static int standing_of(const struct log_entry *entry, const struct log_value *va
 const struct log_value *log_entry_next(const struct log_entry *entry, enum log_field field,
                                        const struct log_value *after)
 {
-    const int ceiling = after ? standing_of(entry, after, field) : INT32_MAX;
+    const int ceiling = after ? merit_of(entry, after, field) : INT32_MAX;
     const struct log_value *best = NULL;
-    int best_standing = 0;
+    int best_merit = 0;
     for (const struct log_value *value = entry->values; value < entry->values + entry->count;
          value++) {
-        const int standing = value->name->ranks[field] ? standing_of(entry, value, field) : 0;
-        if (standing > best_standing && standing < ceiling) {
+        const int merit = value->name->ranks[field] ? merit_of(entry, value, field) : 0;
+        if (merit > best_merit && merit < ceiling) {
             best = value;
-            best_standing = standing;
+            best_merit = merit;
         }
     }
     return best;
