@@ -119,3 +119,28 @@ CREATE INDEX orders_by_time ON orders (at_ms);
 CREATE INDEX orders_undone ON orders (id) WHERE done_ms IS NULL;
 -- The members of merged messages that are waiting or dead.
 CREATE INDEX calls_members ON calls (merged_into) WHERE merged_into IS NOT NULL AND outcome IN (0, 3);
+
+-- The rollup of quota use, which outlives the history. It has a row for each hour and each day (in
+-- UTC) in which a subject used a quota, and rows for the minute that it has counted only in part.
+CREATE TABLE usage (
+    minutes         INTEGER NOT NULL, -- how long it is: 1, 60 or 1440
+    start_minute    INTEGER NOT NULL, -- counted from the Unix epoch
+    subject_id      INTEGER NOT NULL,
+    quota_id        INTEGER NOT NULL,
+    attempts        INTEGER NOT NULL,
+    offered         INTEGER NOT NULL, -- calls accepted
+    http_429        INTEGER NOT NULL,
+    peak            INTEGER NOT NULL, -- attempts in its busiest minute
+    peak_minute     INTEGER NOT NULL, -- which that was, counted from start_minute
+    limit_per_min   INTEGER NOT NULL, -- in that minute
+    peak_offered    INTEGER NOT NULL, -- the most calls accepted in any one minute
+    minutes_over_80 INTEGER NOT NULL,
+    PRIMARY KEY (minutes, start_minute, subject_id, quota_id)
+) STRICT, WITHOUT ROWID;
+
+-- The time that the rollup covers. History is pruned only up to its end.
+CREATE TABLE usage_extent (
+    id      INTEGER PRIMARY KEY CHECK (id = 1),
+    from_ms INTEGER NOT NULL,
+    to_ms   INTEGER NOT NULL
+) STRICT;

@@ -14,7 +14,7 @@
 
 static const struct view *const views[VIEW_COUNT] = {
     &view_overview,  &view_spaces, &view_projects, &view_queue, &view_events,
-    &view_incidents, &view_detail, &view_call,     &view_help,
+    &view_incidents, &view_usage,  &view_detail,   &view_call,  &view_help,
 };
 
 bool screen_take_snapshot(struct console *console, struct error *error)

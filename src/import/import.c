@@ -6,6 +6,7 @@
 #include "model/model.h"
 #include "store/recorder.h"
 #include "store/settings.h"
+#include "store/usage.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -233,6 +234,9 @@ static void record_all(struct import *import)
         store_abort(import->store, &why);
     recorder_sample(import->recorder, import->sample_ms);
     recorder_flush(import->recorder);
+    const int64_t end_ms = (import->sample_ms / MS_PER_MINUTE + 1) * MS_PER_MINUTE;
+    while (usage_roll_up(import->store, end_ms, NEVER))
+        continue;
 }
 
 bool import_record(struct import *import, struct store *store, const struct config *config,

@@ -191,7 +191,7 @@ static int note_taken(struct call_reader *reader, enum log_field field)
     if (i == MAX_NAMES_TAKEN)
         return -1;
     if (i == taken->count)
-        TEXT_COPY(taken->names[taken->count++].text, name);
+        taken->names[taken->count++] = phrase_of("%s", name);
     return (int)i;
 }
 
@@ -268,7 +268,7 @@ enum entry_reading log_call_read(struct call_reader *reader, const struct log_en
         const struct log_value *best = log_entry_next(entry, FIELD_STATUS, NULL);
         return explain(reader, entry, FIELD_STATUS, best ? best->text : NULL, why);
     }
-    struct written_time time;
+    struct written_time time = {0};
     const enum entry_reading reading = choose_time(reader, entry, &time, why);
     if (reading != ENTRY_CALL)
         return reading;

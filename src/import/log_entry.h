@@ -42,7 +42,7 @@ const struct log_value *log_entry_next(const struct log_entry *entry, enum log_f
                                        const struct log_value *after);
 
 #define VALUE_EACH(value, entry, field)                                                            \
-    for (const struct log_value *value = NULL; ((value) = log_entry_next(entry, field, value));)
+    for (const struct log_value *(value) = NULL; ((value) = log_entry_next(entry, field, value));)
 
 /* Takes out a terminal's colour codes, and makes no-break spaces plain. */
 void log_tidy(char *text);

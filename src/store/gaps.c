@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/sql.h"
+#include "store/usage.h"
 
 enum {
     /* So that samples stay on whole half seconds. */
@@ -115,6 +116,7 @@ static void gaps_shift(struct store *store, struct shift shift)
     sql_script(store, sqlite3_str_value(script));
     sqlite3_free(sqlite3_str_finish(script));
     SQL_RUN(store, "UPDATE record SET clock_ahead_ms = 0");
+    usage_rewind(store, shift.after_ms);
 }
 
 int64_t gaps_undo_jump(struct store *store, int64_t wall_ms)

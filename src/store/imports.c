@@ -32,5 +32,6 @@ void imports_clear_history(struct store *store)
 {
     sql_script(store, "DELETE FROM attempts; DELETE FROM calls; DELETE FROM samples;"
                       "DELETE FROM subjects; DELETE FROM settings;"
+                      "DELETE FROM usage; DELETE FROM usage_extent;"
                       "UPDATE record SET history_from_ms = 0, history_to_ms = 0, last_call_id = 0");
 }

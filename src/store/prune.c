@@ -5,6 +5,9 @@
 #include "store/history.h"
 #include "store/record.h"
 #include "store/sql.h"
+#include "store/usage.h"
+
+#define USAGE_KEEP_MS (400 * (int64_t)MS_PER_DAY)
 
 enum {
     ROWS_PER_STEP = 2000,
@@ -71,16 +74,20 @@ static void prune_small_tables(struct store *store, int64_t before_ms)
             INT(settings_version(store, before_ms)));
 }
 
-bool prune_step(struct store *store, struct pruning *pruning, int64_t keep_ms, int64_t now_ms)
+static bool prune_history(struct store *store, struct pruning *pruning, int64_t keep_ms,
+                          int64_t now_ms)
 {
     if (!pruning->before_ms) {
         if (now_ms - pruning->began_ms < min_i64(keep_ms / PASSES_PER_KEEP, MS_PER_HOUR))
             return false;
-        const int64_t before_ms = gaps_discount(store, now_ms - keep_ms);
+        const int64_t due_ms = gaps_discount(store, now_ms - keep_ms);
+        const int64_t before_ms = min_i64(due_ms, usage_extent(store).to_ms);
         if (!SQL_RUN(store, "UPDATE record SET history_from_ms = ?1 WHERE history_from_ms < ?1",
                      INT(before_ms)))
             return false;
-        *pruning = (struct pruning){.before_ms = before_ms, .began_ms = now_ms};
+        /* A pass that the rollup cuts short is followed by another at once. */
+        *pruning =
+            (struct pruning){.before_ms = before_ms, .began_ms = before_ms < due_ms ? 0 : now_ms};
         prune_small_tables(store, before_ms);
         gaps_prune(store, before_ms);
     }
@@ -88,8 +95,18 @@ bool prune_step(struct store *store, struct pruning *pruning, int64_t keep_ms, i
     /* Samples stay longer, so that rates and quota use are right at the very start of history. */
     const int64_t margin_ms = min_i64(keep_ms, MS_PER_HOUR);
     if (prune_calls(store, pruning) ||
-        prune_samples(store, pruning, pruning->before_ms - margin_ms))
+        prune_samples(store, pruning, pruning->before_ms - margin_ms) ||
+        usage_prune(store, pruning->before_ms - max_i64(USAGE_KEEP_MS - keep_ms, 0)))
         return true;
     pruning->before_ms = 0;
     return false;
+}
+
+bool prune_step(struct store *store, struct pruning *pruning, int64_t keep_ms, int64_t now_ms)
+{
+    /* Whole minutes are cheapest. Rows after history_to_ms may still be in the recorder. */
+    const int64_t due_ms = max_i64((now_ms / MS_PER_MINUTE - 1) * MS_PER_MINUTE, now_ms - keep_ms);
+    const int64_t written_ms = record_read(store).history_to_ms;
+    const bool rolling = usage_roll_up(store, min_i64(due_ms, written_ms), 2 * ROWS_PER_STEP);
+    return prune_history(store, pruning, keep_ms, now_ms) || rolling;
 }

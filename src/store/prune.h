@@ -1,4 +1,7 @@
-/* Removing old history, a little at a time. Waiting and dead calls stay, and so do the totals. */
+/*
+ * Rolling up and removing old history, a little at a time. Waiting and dead calls stay, and so do
+ * the totals.
+ */
 #pragma once
 
 #include "store/store.h"

@@ -119,3 +119,16 @@ def test_time_after_a_jump_still_ages_dead_calls(clock, gateway):
     clock.jump(FORTY_DAYS_S)
     gateway.settings["retry.keep_dead"] = "3s"
     gateway.restart().wait_for_totals(dead=0, dropped=1)
+
+
+def test_no_usage_is_left_in_the_future_when_the_record_comes_back(clock, gateway):
+    clock.jump(FORTY_DAYS_S)
+    gateway.settings["history.keep"] = "1s"
+    gateway.restart().post("LATER")
+    ahead = "SELECT 1 FROM usage WHERE start_minute * 60 > ?", time.time() + 86400
+    poll_until(lambda: gateway.query(*ahead))
+    gateway.stop()
+    clock.jump(0)
+    assert "was moved back by" in gateway.start().log
+    assert not gateway.query(*ahead)
+    assert [line["attempts"] for line in gateway.cli("usage", "spaces/AAAA", "--json").json] == [1]

@@ -116,7 +116,7 @@ OTHERS = {
     "logfmt with a line inside": ("latency", lines(
         lambda c: f"ts={c.iso} level=info msg={json.dumps(c.nginx)}")),
     "pino": ("", lines(lambda c: {
-        "level": 30, "time": c.epoch_ms, "responseTime": c.ms + 0.25, "res": {"statusCode": c.status},
+        "time": c.epoch_ms, "responseTime": c.ms + 0.25, "res": {"statusCode": c.status},
         "req": {"method": c.verb, "url": c.target, "headers": {"status": "500", "date": "x"}}})),
     "ECS": ("", lines(lambda c: {
         "@timestamp": c.iso, "event": {"duration": c.ms * 10**6}, "log": {"file": {"path": "/x"}},

@@ -13,6 +13,7 @@ enum view_id {
     VIEW_QUEUE,
     VIEW_EVENTS,
     VIEW_INCIDENTS,
+    VIEW_USAGE,
     TAB_COUNT, /* the views below open over a tab */
     VIEW_DETAIL = TAB_COUNT,
     VIEW_CALL,

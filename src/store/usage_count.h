@@ -1,0 +1,55 @@
+/* Counts the recorded calls and attempts by clock minute, and sums the minutes into longer spans.
+ */
+#pragma once
+
+#include "chat/place.h"
+#include "chat/quota.h"
+#include "store/store.h"
+
+/* Hours and days are UTC's. */
+enum usage_span {
+    USAGE_MINUTE,
+    USAGE_HOUR,
+    USAGE_DAY,
+    USAGE_SPAN_COUNT,
+};
+
+/* The use of one quota over some time. Peaks are counts in one minute. */
+struct usage_figures {
+    int64_t attempts, offered, http_429;
+    int64_t peak, peak_ms; /* the earliest of the busiest minutes */
+    int64_t limit_per_min; /* in that minute; 0 if the figures are empty */
+    int64_t peak_offered;
+    int64_t minutes_over_80;
+};
+
+struct usage_row {
+    int64_t subject_id;
+    enum quota quota;
+    int64_t start_ms;
+    struct usage_figures figures;
+};
+
+/* Is given each hour's and day's rows as that ends. */
+typedef void usage_sink(void *context, enum usage_span span, const struct usage_row *row);
+
+struct usage_count;
+
+int64_t usage_span_ms(enum usage_span span);
+void usage_figures_add(struct usage_figures *sum, const struct usage_figures *more);
+
+/* Use it within one transaction. */
+struct usage_count *usage_count_new(struct store *store, usage_sink *sink, void *context);
+/* Adds what was counted before of the minute in which the scan will start. */
+void usage_count_resume(struct usage_count *count, const struct usage_row *minute);
+/*
+ * Counts from `from_ms` to before `to_ms`, and gives how far it got: less far if it has seen
+ * `max_rows`, but never to the middle of a millisecond.
+ */
+int64_t usage_count_scan(struct usage_count *count, int64_t from_ms, int64_t to_ms,
+                         int64_t max_rows);
+/*
+ * Gives the sink all that is left, and frees the count. If the last minute has not ended by
+ * `at_ms`, it goes to the sink as a minute's rows, and is in no hour or day.
+ */
+void usage_count_finish(struct usage_count *count, int64_t at_ms);
