@@ -188,7 +188,7 @@ void usage_rewind(struct store *store, int64_t at_ms)
     const int64_t history_from_ms = record_read(store).history_from_ms;
     const int64_t day_ms = start_of(USAGE_DAY, at_ms);
     const bool lasts = history_from_ms <= max_i64(day_ms, usage_extent(store).from_ms);
-    const int64_t from_ms = lasts ? day_ms : at_ms;
+    const int64_t from_ms = lasts ? day_ms : next_start(USAGE_MINUTE, at_ms);
     SQL_RUN(store, "DELETE FROM usage WHERE start_minute * 60000 >= ?", INT(from_ms));
     SQL_RUN(store, "UPDATE usage_extent SET to_ms = min(to_ms, ?)",
             INT(max_i64(from_ms, history_from_ms)));
