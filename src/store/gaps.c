@@ -9,14 +9,6 @@ enum {
     SHIFT_STEP_MS = MS_PER_S,
 };
 
-void gaps_note(struct store *store, int64_t at_ms)
-{
-    SQL_RUN(store,
-            "INSERT OR REPLACE INTO gaps (from_ms, to_ms) SELECT seen_ms, ?1 FROM runs"
-            " WHERE id = (SELECT max(id) FROM runs) AND ?1 - seen_ms > ?2",
-            INT(at_ms), INT(MIN_GAP_MS));
-}
-
 int64_t gaps_discount(struct store *store, int64_t before_ms)
 {
     sqlite3_stmt *gap = SQL_QUERY(store, "SELECT from_ms, to_ms FROM gaps ORDER BY from_ms DESC");

@@ -11,8 +11,6 @@ enum {
     MIN_GAP_MS = 60 * 1000,
 };
 
-/* Call it before a run starts or beats. */
-void gaps_note(struct store *store, int64_t at_ms);
 /* Moves back the instant before which things are too old to keep, by the gaps since then. */
 int64_t gaps_discount(struct store *store, int64_t before_ms);
 /* Forgets those that bear on no history and no dead call. */

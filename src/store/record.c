@@ -74,16 +74,24 @@ void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms)
             INT(to_ms));
 }
 
+static void run_note_gap(struct store *store, int64_t at_ms)
+{
+    SQL_RUN(store,
+            "INSERT OR REPLACE INTO gaps (from_ms, to_ms) SELECT seen_ms, ?1 FROM runs"
+            " WHERE id = (SELECT max(id) FROM runs) AND ?1 - seen_ms > ?2",
+            INT(at_ms), INT(MIN_GAP_MS));
+}
+
 void run_start(struct store *store, int64_t at_ms, const char *url)
 {
-    gaps_note(store, at_ms);
+    run_note_gap(store, at_ms);
     SQL_RUN(store, "INSERT INTO runs (started_ms, seen_ms, url, version) VALUES (?1, ?1, ?2, ?3)",
             INT(at_ms), TEXT(url), TEXT(PACKAGE_VERSION));
 }
 
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping)
 {
-    gaps_note(store, at_ms);
+    run_note_gap(store, at_ms);
     SQL_RUN(store,
             "UPDATE runs SET seen_ms = ?, stopped = ?, uptime_ms = ?"
             " WHERE id = (SELECT max(id) FROM runs) AND NOT stopped",

@@ -84,7 +84,9 @@ def test_a_start_far_ahead_ages_nothing_and_the_record_comes_back(clock, gateway
         with closing(sqlite3.connect(gateway.db)) as database, database:
             database.execute("DELETE FROM gaps")
     assert "was moved back by" in gateway.start().log
-    assert abs(lead_s(gateway)) < 30 and gateway.totals() == totals
+    # All four calls are now within the last minute.
+    assert abs(lead_s(gateway)) < 30
+    assert gateway.totals() == {**totals, "offered_per_min": 4}
     assert gateway.query("SELECT * FROM attempts LIMIT 2") == before
     assert gateway.query("SELECT count(*), max(took_ms) < 60000, max(accepted_ms) / 1000 < ?"
                          " FROM calls", time.time() + 30) == [(4, 1, 1)]

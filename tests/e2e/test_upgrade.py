@@ -81,6 +81,8 @@ def read_with_every_command(program, db, kind):
     assert (totals["accepted"], totals["delivered"]) == (accepted, delivered)
     assert "spaces/" in run("status").out or kind == "record"  # whose calls are long past
     assert len(run("queue", "list", "--json").json) == queued
+    assert sum(row["attempts"] for row in run("usage", "--json").json) > 0
+    assert run("queue", "show", "2", "--json").json["id"] == 2
     incidents = run("incidents", "--json").json
     assert incidents[0]["id"] in run("report", incidents[0]["id"]).out
     assert run("whatif", "--json", "-o", "simulated.db").json["recorded"]["calls"] == accepted
@@ -196,7 +198,8 @@ def test_beside_an_older_gateway_a_plain_order_is_left_for_it(chatquota, old):
 
 
 @pytest.mark.parametrize("command", [
-    ["merge", "all"], ["pause", "all", "--at", "2099-01-01T00:00:00Z"],
+    ["merge", "all"], ["pause", "all", "--at", "2099-01-01T00:00:00Z"], ["queue", "promote"],
+    ["queue", "drop", "--yes", "--match", "first"], ["queue", "retry", "--reason", "why"],
 ], ids=" ".join)
 def test_what_an_older_gateway_cannot_obey_says_to_restart_it(chatquota, old, command):
     with older_gateway(old):
