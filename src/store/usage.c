@@ -190,8 +190,8 @@ void usage_rewind(struct store *store, int64_t at_ms)
     const bool lasts = history_from_ms <= max_i64(day_ms, usage_extent(store).from_ms);
     const int64_t from_ms = lasts ? day_ms : next_start(USAGE_MINUTE, at_ms);
     SQL_RUN(store, "DELETE FROM usage WHERE start_minute * 60000 >= ?", INT(from_ms));
-    SQL_RUN(store, "UPDATE usage_extent SET to_ms = min(to_ms, ?)",
-            INT(max_i64(from_ms, history_from_ms)));
+    SQL_RUN(store, "UPDATE usage_extent SET to_ms = ?1 WHERE to_ms > min(?1, ?2)",
+            INT(max_i64(from_ms, history_from_ms)), INT(at_ms));
 }
 
 bool usage_prune(struct store *store, int64_t before_ms)
