@@ -39,10 +39,11 @@ static void write_backlog(const struct report_page *page)
     tally_at(store, &subject, incident->start_ms, &late);
     fputs("- ", page->out);
     page_write_target(page, target);
-    fprintf(page->out, " got %s in the %s up to %s, and delivered %" PRId64 ".\n",
-            count_of(tally_accepted(&late) - tally_accepted(&before), "call").text,
+    fprintf(page->out, " had %s waiting at %s.", count_of(late.calls[OUTCOME_WAITING], "call").text,
+            page_time(incident->start_ms).text);
+    fprintf(page->out, " In the %s before, %" PRId64 " came and %" PRId64 " were delivered.\n",
             duration_brief(incident->start_ms - incident->waited_from_ms).text,
-            page_time(incident->start_ms).text,
+            tally_accepted(&late) - tally_accepted(&before),
             late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
     if (late.lane_status.hold.kind == HOLD_NONE)
         return;
