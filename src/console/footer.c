@@ -99,8 +99,7 @@ bool footer_type(struct console *console, int key)
 
 void footer_paste(struct console *console, const wchar_t *text)
 {
-    const struct prompt_kind *kind = console->prompt.kind;
-    for (; kind && !kind->yes_or_no && *text; text++)
+    for (; console->prompt.kind && !console->prompt.kind->yes_or_no && *text; text++)
         footer_type(console, (int)*text);
 }
 

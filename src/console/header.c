@@ -138,11 +138,12 @@ static bool is_shown(const struct control *control, int64_t now_ms)
 
 static bool has_no_effect(const struct console *console, const struct control *control)
 {
+    if (control->action != CONTROL_THROTTLE)
+        return false;
     const struct row *row = snapshot_find(&console->snapshot, &control->target);
-    return control->action == CONTROL_THROTTLE &&
-           throttle_excess(console->snapshot.config, &control->target, row ? row->charged : 0,
+    return throttle_excess(console->snapshot.config, &control->target, row ? row->charged : 0,
                            &control->throttle)
-               .text[0];
+        .text[0];
 }
 
 /* Gives false, having drawn nothing, unless all of it fits or it is the first. */

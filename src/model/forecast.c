@@ -7,6 +7,7 @@
 enum {
     SHORTEST_TREND_MS = 4000,
     CALLS_PER_TREND = 4,
+    MAX_SPACES_COMPARED = 4,
     /* From this time to clear, merging is offered. */
     LONG_BACKLOG_S = 30,
     /* Merged messages that clear sooner than this have room for the calls still to come. */
@@ -35,31 +36,22 @@ static double throttled_per_s(const struct throttle *throttle, double free_per_s
                                  : fmin(rate_per_s(throttle->rate), free_per_s);
 }
 
-/* Of the spaces but one, that in which up to `most` calls take longest. NULL if none has any. */
-static const struct row *slowest_space(const struct snapshot *snapshot, const struct row *except,
-                                       int64_t most, double *drain_s)
+/* The time for a space's calls, or `most` of them, to go one by one. */
+static double space_drain_s(const struct snapshot *snapshot, const struct row *space, int64_t most)
 {
-    const struct row *slowest = NULL;
-    *drain_s = 0;
-    for (size_t i = 0; most > 0 && i < snapshot->spaces.list.count; i++) {
-        const struct row *space = &snapshot->spaces.list.items[i];
-        if (space == except || !space->calls[OUTCOME_WAITING])
-            continue;
-        const double own_s = (double)min_i64(space->calls[OUTCOME_WAITING], most) /
-                             space_pace_per_s(snapshot, space);
-        slowest = own_s > *drain_s ? space : slowest;
-        *drain_s = fmax(*drain_s, own_s);
-    }
-    return slowest;
+    const int64_t calls = min_i64(space->calls[OUTCOME_WAITING], most);
+    return calls > 0 ? (double)calls / space_pace_per_s(snapshot, space) : 0;
 }
 
 static double longest_space_drain_s(const struct snapshot *snapshot, const struct row *row)
 {
-    double drain_s = (double)row->calls[OUTCOME_WAITING];
     if (target_kind(&row->subject.target) == TARGET_SPACE)
-        return drain_s / space_pace_per_s(snapshot, row);
-    slowest_space(snapshot, NULL, row->calls[OUTCOME_WAITING], &drain_s);
-    return drain_s;
+        return space_drain_s(snapshot, row, NEVER);
+    double longest_s = 0;
+    for (size_t i = 0; i < snapshot->spaces.list.count; i++)
+        longest_s = fmax(longest_s, space_drain_s(snapshot, &snapshot->spaces.list.items[i],
+                                                  row->calls[OUTCOME_WAITING]));
+    return longest_s;
 }
 
 /* The fastest that the row's calls can go, by the quotas alone. */
@@ -222,19 +214,47 @@ static struct forecast worse_of(struct forecast a, struct forecast b)
                                                                                               : a;
 }
 
-/* For a project or all: its calls beyond one space's. Which spaces are a project's is not known. */
+/* The slowest space that is quicker than `*drain_s`, which becomes its time; or NULL. */
+static const struct row *next_slowest(const struct snapshot *snapshot, const struct row *except,
+                                      int64_t most, double *drain_s)
+{
+    const double previous_s = *drain_s;
+    const struct row *slowest = NULL;
+    *drain_s = 0;
+    for (size_t i = 0; i < snapshot->spaces.list.count; i++) {
+        const struct row *space = &snapshot->spaces.list.items[i];
+        const double own_s = space == except ? 0 : space_drain_s(snapshot, space, most);
+        if (own_s > *drain_s && own_s < previous_s) {
+            slowest = space;
+            *drain_s = own_s;
+        }
+    }
+    return slowest;
+}
+
+/*
+ * For a project or all: its calls beyond one space's. Which spaces are a project's is not known.
+ * The longest backlog may be merging, so the next few are looked at too.
+ */
 static struct forecast forecast_of_rest(struct model *model, const struct snapshot *snapshot,
                                         const struct row *row, const struct row *except)
 {
-    double drain_s;
-    const struct row *slowest = slowest_space(
-        snapshot, except, row->calls[OUTCOME_WAITING] - except->calls[OUTCOME_WAITING], &drain_s);
-    if (slowest && target_kind(&row->subject.target) == TARGET_ALL)
-        return own_forecast(model, snapshot, slowest);
-    if (slowest && snapshot->merging)
-        drain_s /= merge_estimate_of(model, snapshot, slowest).now;
-    return (struct forecast){.outlook = OUTLOOK_DRAINING,
-                             .clear_in_ms = llround(drain_s * MS_PER_S)};
+    const int64_t rest = row->calls[OUTCOME_WAITING] - except->calls[OUTCOME_WAITING];
+    struct forecast worst = {.outlook = OUTLOOK_DRAINING};
+    double drain_s = INFINITY;
+    for (int i = 0; i < (snapshot->merging ? MAX_SPACES_COMPARED : 1); i++) {
+        const struct row *space = next_slowest(snapshot, except, rest, &drain_s);
+        if (!space)
+            break;
+        if (target_kind(&row->subject.target) == TARGET_ALL) {
+            worst = worse_of(worst, own_forecast(model, snapshot, space));
+        } else {
+            const double merged =
+                snapshot->merging ? merge_estimate_of(model, snapshot, space).now : 1;
+            worst.clear_in_ms = max_i64(worst.clear_in_ms, llround(drain_s / merged * MS_PER_S));
+        }
+    }
+    return worst;
 }
 
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,

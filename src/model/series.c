@@ -6,9 +6,12 @@
 struct steps steps_within(int64_t end_ms, int64_t span_ms, int most)
 {
     int64_t count = max_i64(most, 1);
-    while (count > 1 &&
-           span_ms % (count * (span_ms > count * MS_PER_MINUTE ? MS_PER_MINUTE : MS_PER_S)))
-        count--;
+    for (; count > 1; count--) {
+        const int64_t step_ms = span_ms / count;
+        if (span_ms % count == 0 &&
+            step_ms % (step_ms > MS_PER_MINUTE ? MS_PER_MINUTE : MS_PER_S) == 0)
+            break;
+    }
     return (struct steps){end_ms, span_ms / count, (size_t)count, 0};
 }
 

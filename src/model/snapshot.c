@@ -411,6 +411,8 @@ const struct row *snapshot_find(const struct snapshot *snapshot, const struct ta
 struct row snapshot_row_of(struct model *model, const struct snapshot *snapshot,
                            const struct target *target)
 {
+    if (target_kind(target) == TARGET_ALL)
+        return snapshot->totals;
     const struct row *listed = snapshot_find(snapshot, target);
     if (listed)
         return *listed;

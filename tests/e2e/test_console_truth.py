@@ -153,6 +153,17 @@ def test_the_forecast_knows_merging(scene, chatquota, tmp_path, group, change, f
         assert re.search(forecast, row["explanation"][0])
 
 
+def test_a_project_clears_with_its_slowest_space_and_not_its_fullest(scene, chatquota, tmp_path):
+    for space, calls, start in [("OLDEST", 90, 9), ("AAAA", 700, 10), ("SLOWEST", 200, 10)]:
+        flood(scene, space, calls, start)
+    scene.insert("settings", 1772373600000, "space.AAAA.merge_after", "0s")
+    scene.amend("UPDATE calls SET merge_group = 1, text_bytes = 80, cards = 0, body_bytes = 92")
+    scene.amend("UPDATE samples SET hold_owner = 'spaces/OLDEST' WHERE subject_id < 3")
+    status = chatquota("status", "--db", scene.write(tmp_path / "scene.db"), "--json",
+                       "--at", "14:01:30").json
+    assert [row["clear_in_s"] for row in (status["totals"], *status["projects"])] == [120, 120]
+
+
 def test_the_limit_line_follows_a_throttle(scene, show):
     scene.control("spaces/AAAA", 60, rate="20/min")
     scene.calls = [Call("webhooks", "AAAA", at, [Try(at)]) for at in (1, 2)]

@@ -4,6 +4,7 @@
 #include "console/state/row_cache.h"
 #include "console/ui/widgets.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -77,6 +78,7 @@ static void cells_add(struct pen *pen, struct cells *pending, struct cells more)
 /* How many of the columns show that point. */
 static int columns_of_point(const struct series *series, size_t index, int width)
 {
+    assert(index < series->count);
     const size_t count = series->count, all = (size_t)width;
     return (int)(((index + 1) * all + count - 1) / count - (index * all + count - 1) / count);
 }
