@@ -19,7 +19,6 @@ static const struct known_name parameters[] = {
     {"key", ENVELOPE_KEY},
     {"token", ENVELOPE_TOKEN},
     {"access_token", ENVELOPE_ACCESS_TOKEN},
-    {"chatquota_webhook", ENVELOPE_WEBHOOK},
     {"quotaUser", ENVELOPE_QUOTA_USER},
     {"threadKey", ENVELOPE_THREAD_KEY},
     {"thread_key", ENVELOPE_THREAD_KEY},

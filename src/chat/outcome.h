@@ -20,8 +20,12 @@ enum end_reason {
     END_REJECTED,
     END_EXHAUSTED, /* its retries are used up */
     END_EXPIRED,
-    END_UNKNOWN,    /* it may have been carried out, and cannot be tried again */
-    END_UNREADABLE, /* its request could not be read from the outbox */
+    END_UNKNOWN,     /* it may have been carried out, and cannot be tried again */
+    END_UNREADABLE,  /* its request could not be read from the outbox */
+    END_NO_WEBHOOK,  /* its named webhook is no longer in the settings */
+    END_OTHER_SPACE, /* that webhook now names another space */
+    END_OTHER_TOKEN, /* or has another token than the one under which it may have been carried out
+                      */
     END_HUNG_UP,
     END_DROPPED,
     END_COUNT,
@@ -70,6 +74,7 @@ struct call_end {
     int32_t status;             /* of the reply that ended it, or 0 */
     int64_t merged_into;        /* the call that carried it, or 0 */
     struct phrase message_name; /* after "spaces/ID/messages/"; empty if it is not known */
+    bool looks_revoked;         /* Google keeps rejecting its credential */
 };
 
 const char *outcome_name(enum outcome outcome);

@@ -3,8 +3,10 @@
 
 #include "base/text.h"
 #include "chat/message.h"
+#include "chat/place.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct request {
     char *verb;
@@ -21,8 +23,22 @@ size_t request_size(const struct request *request);
 /* Its body, unpacked if need be, as message_parse gives it. */
 struct message *request_message(const struct request *request);
 
+/* The named webhook whose token is added when a call leaves. */
+struct kept_webhook {
+    char name[NAME_SIZE]; /* empty if the call has its own credential */
+    int64_t token_hash;   /* of the token under which it may have been carried out */
+};
+
+/* Both are 0 unless the message was made from a notification of Alertmanager's. */
+struct alert_hashes {
+    int64_t group;
+    int64_t body; /* only the last of its messages has this */
+};
+
 /* A call's request as it is kept until it leaves. */
 struct kept_request {
     struct request *request;
     struct phrase id; /* the requestId to add to it; empty if it takes none */
+    struct kept_webhook webhook;
+    struct alert_hashes alert;
 };

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <openssl/sha.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,4 +120,15 @@ void secrets_remove(char *message, const struct request *request)
     }
     *end = '\0';
     free(masking.masked);
+}
+
+int64_t secrets_token_hash(const char *query)
+{
+    char *token = url_parameter(query, "token");
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    int64_t hash;
+    SHA256((const unsigned char *)(token ? token : ""), token ? strlen(token) : 0, digest);
+    memcpy(&hash, digest, sizeof hash);
+    free(token);
+    return hash;
 }

@@ -22,6 +22,12 @@ char *url_decode(const char *text, size_t size)
     return copy;
 }
 
+const char *url_query(const char *target)
+{
+    const char *mark = strchr(target, '?');
+    return mark ? mark + 1 : "";
+}
+
 static const char *find_value(const char *query, const char *name)
 {
     for (const char *pair = query; pair; pair = strchr(pair, '&')) {

@@ -167,7 +167,7 @@ static const char *read_target(const char *name, struct target *target)
 
 /* `name` is like "ops.url_file". */
 static bool set_for_webhook(struct config *config, const char *name, const char *value,
-                            struct error *error)
+                            enum recording *recording, struct error *error)
 {
     const char *key = strrchr(name, '.');
     struct webhook_settings named = {.name = ""};
@@ -187,15 +187,18 @@ static bool set_for_webhook(struct config *config, const char *name, const char 
     const char **text = strcmp(key, ".url_file") == 0   ? &webhook->url_file
                         : strcmp(key, ".key_file") == 0 ? &webhook->key_file
                         : strcmp(key, ".project") == 0  ? &webhook->project
+                        : strcmp(key, ".space") == 0    ? &webhook->space
                                                         : NULL;
     if (!text)
-        return FAIL(error, "a webhook's settings are url_file, key_file, project and thread");
+        return FAIL(error,
+                    "a webhook's settings are url_file, key_file, project, thread and space");
     if (strstr(value, "://"))
         return FAIL(error,
                     "a URL does not belong here; put it in a file, and name that in url_file");
     if (text == &webhook->project && *value && !name_is_valid(TARGET_PROJECT, value))
         return FAIL(error,
                     "a project's name has at most %d letters, digits and . _ - :", NAME_SIZE - 1);
+    *recording = text == &webhook->space ? RECORDED : NOT_RECORDED;
     *text = *value ? value : NULL;
     return true;
 }
@@ -211,7 +214,7 @@ static bool apply(struct config *config, const char *name, const char *value,
     }
 
     if (text_after(name, "webhook."))
-        return set_for_webhook(config, text_after(name, "webhook."), value, error);
+        return set_for_webhook(config, text_after(name, "webhook."), value, recording, error);
 
     struct target target;
     const char *key = read_target(name, &target);

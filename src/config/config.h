@@ -20,7 +20,7 @@ struct project_listener {
 /* A [webhook NAME] section. What is not set is NULL. Only a gateway reads the files. */
 struct webhook_settings {
     char name[NAME_SIZE];
-    const char *url_file, *key_file, *project;
+    const char *url_file, *key_file, *project, *space;
     bool thread;
 };
 

@@ -112,6 +112,7 @@ static void describe_outgoing(const struct core *core, struct call *call)
         .writes = call->writes,
         .is_first = call->engine.tries == 1,
         .accepted_ms = call->engine.accepted_ms,
+        .in_doubt = call->doubt != DOUBT_NONE,
         .caller = activity->caller,
     };
 }
@@ -200,7 +201,8 @@ void core_attempt_ended(struct core *core, struct outgoing *outgoing,
     assert(call->state == CALL_IN_FLIGHT);
     struct call_end end = {.reason = finish(core, call, report),
                            .status = report->reply.status,
-                           .message_name = report->message_name};
+                           .message_name = report->message_name,
+                           .looks_revoked = report->looks_revoked};
     if (merging_should_halve(core, call, end)) {
         engine_put_back(core->engine, &call->engine, &call->engine, core_now(core).us);
         end.reason = END_NONE;

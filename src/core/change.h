@@ -11,7 +11,8 @@ enum change_kind {
     CHANGE_PROGRESS,
     CHANGE_MERGE, /* it joins a merged message, or leaves one */
     CHANGE_PROMOTE,
-    CHANGE_REVIVE, /* it was dead, and waits again */
+    CHANGE_REVIVE,  /* it was dead, and waits again */
+    CHANGE_WEBHOOK, /* it goes under another token from now on */
     CHANGE_END,
     CHANGE_KIND_COUNT,
 };
@@ -39,7 +40,8 @@ struct change {
             struct progress counts;
             const char *last_error; /* NULL keeps the one before */
         } progress;
-        int64_t merged_into; /* 0 for none */
+        int64_t merged_into;         /* 0 for none */
+        struct kept_webhook webhook; /* a hash of 0 stands for the token that it had */
         struct call_end end;
     };
 };

@@ -101,6 +101,7 @@ struct call *core_submit(struct core *core, const struct submission *submission)
 
     struct change change = {.kind = CHANGE_ACCEPT,
                             .durability = facts->queued ? DURABLE_SYNCED : DURABLE_LATER,
+                            .continues = submission->stored_with_next,
                             .awaited = facts->queued,
                             .at_ms = now.ms,
                             .facts = *facts,
@@ -124,6 +125,12 @@ static void give_receipt(struct core *core, struct call *call)
 static struct call *find_active(const struct core *core, int64_t id)
 {
     return map_get(&core->active, &id, sizeof id);
+}
+
+bool core_is_storing(const struct core *core, int64_t id)
+{
+    const struct call *call = find_active(core, id);
+    return call && call->state == CALL_STORING;
 }
 
 static void finish_storing(struct core *core, struct call *call)

@@ -34,7 +34,8 @@ struct outgoing {
     bool queued, writes;
     bool is_first; /* of the call's attempts */
     int64_t accepted_ms;
-    void *caller; /* as submitted, if it has not been answered; else NULL */
+    bool in_doubt; /* an earlier attempt may have been carried out */
+    void *caller;  /* as submitted, if it has not been answered; else NULL */
 };
 
 enum answer_kind {
@@ -114,11 +115,13 @@ struct submission {
     void *caller;                       /* not NULL */
     enum caller_wait wait;
     int64_t wait_ms;
+    bool stored_with_next; /* both queued calls are stored, or neither */
 };
 
 /* The call that it gives may be used until its caller is answered. */
 struct call *core_submit(struct core *core, const struct submission *submission);
 int64_t core_call_id(const struct call *call);
+bool core_is_storing(const struct core *core, int64_t id);
 void core_hang_up(struct core *core, struct call *call);
 /* An awaited change was committed, or could not be. A CHANGE_SEND may yet be, after a failure. */
 void core_recorded(struct core *core, const struct change *change, bool stored);
@@ -138,6 +141,7 @@ struct attempt_report {
     const char *fault;          /* a fixed phrase, or NULL */
     const char *last_error;     /* to keep beside the request, or NULL */
     struct phrase message_name; /* empty if the reply names none */
+    bool looks_revoked;
 };
 
 void core_attempt_ended(struct core *core, struct outgoing *outgoing,

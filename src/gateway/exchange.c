@@ -30,14 +30,16 @@ static void on_caller_gone(void *context, enum caller_event event)
     gateway_advance(gateway);
 }
 
-void exchange_begin(struct gateway *gateway, const struct arrival *arrival,
-                    struct kept_request kept, struct submission *submission, bool wants_receipt)
+int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
+                       struct kept_request kept, struct submission *submission, bool wants_receipt)
 {
     struct exchange *exchange = mem_zeroed(sizeof *exchange);
     *exchange = (struct exchange){
         .gateway = gateway,
         .place = submission->facts->place,
-        .caller = caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange),
+        .caller = arrival
+                      ? caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange)
+                      : NULL,
         .kept = kept,
         .size_bytes = (int64_t)request_size(kept.request),
         .queued = submission->facts->queued,
@@ -47,7 +49,9 @@ void exchange_begin(struct gateway *gateway, const struct arrival *arrival,
     submission->request = &exchange->kept;
     submission->caller = exchange;
     exchange->call = core_submit(gateway->core, submission);
+    const int64_t id = core_call_id(exchange->call);
     gateway_advance(gateway);
+    return id;
 }
 
 /* Some senders take a 200 with no `name` for a failure, so it gets one that is plainly made up. */

@@ -19,9 +19,12 @@ struct exchange {
     int32_t last_status;
 };
 
-/* Takes the request. It fills in the submission's `request` and `caller`. */
-void exchange_begin(struct gateway *gateway, const struct arrival *arrival,
-                    struct kept_request kept, struct submission *submission, bool wants_receipt);
+/*
+ * Takes the request, fills in the submission's `request` and `caller`, and gives the call's id.
+ * With no arrival, nobody is answered.
+ */
+int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
+                       struct kept_request kept, struct submission *submission, bool wants_receipt);
 /* The core's `answer`. Frees the exchange. */
 void exchange_answer(void *gateway, void *exchange, const struct answer *answer);
 /* Answers 503 now. The exchange lasts until the core's answer. */

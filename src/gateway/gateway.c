@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/loop.h"
+#include "gateway/alerts.h"
 #include "gateway/driver.h"
 #include "gateway/http/certificate.h"
 #include "gateway/intake.h"
@@ -36,6 +37,9 @@ static void gateway_free(struct gateway *gateway)
             event_free(events[i]);
     store_close(gateway->reader);
     store_close(gateway->writer);
+    alerts_free(gateway->alerts);
+    webhooks_free(gateway->webhooks);
+    revocations_release(&gateway->revocations);
     admission_release(&gateway->admission);
     config_free(gateway->config);
     free(gateway);
@@ -70,6 +74,7 @@ static bool begin_run(struct gateway *gateway, struct error *error)
 
 static void after_commit(struct gateway *gateway)
 {
+    alerts_resume(gateway, intake_handle);
     if (gateway->phase != PHASE_SERVING)
         return;
     if (journal_status(gateway->journal)->health == JOURNAL_BROKEN)
@@ -81,6 +86,9 @@ static void after_commit(struct gateway *gateway)
 /* The ports come first, so that a gateway that cannot listen makes no database. */
 static bool acquire(struct gateway *gateway, const char *db_path, struct error *error)
 {
+    gateway->webhooks = webhooks_load(gateway->config, error);
+    if (!gateway->webhooks)
+        return false;
     gateway->server = server_new(gateway->base, gateway->config, intake_handle, gateway, error);
     if (!gateway->server)
         return false;
@@ -100,7 +108,7 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
 
 bool gateway_check(const struct config *config, struct error *error)
 {
-    if (!config_check_gateway(config, error))
+    if (!config_check_gateway(config, error) || !webhooks_check(config, error))
         return false;
     if (!config->gateway.tls_cert[0])
         return true;
@@ -115,6 +123,7 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     struct gateway *gateway = mem_zeroed(sizeof *gateway);
     gateway->base = base;
     gateway->config = config_copy(config);
+    gateway->alerts = alerts_new();
     gateway->notices.silent = silent;
     gateway->max_flying = min_i64(MAX_FLYING, loop_descriptors() / 4);
     gateway->core =
@@ -154,17 +163,24 @@ static bool has_other_address(const struct config *config, const struct config *
 
 bool gateway_reload(struct gateway *gateway, const struct config *config, struct error *error)
 {
-    if (!server_configure(gateway->server, config, error))
+    struct config *copy = config_copy(config);
+    struct webhooks *webhooks = webhooks_load(copy, error);
+    if (!webhooks || !server_configure(gateway->server, config, error)) {
+        webhooks_free(webhooks);
+        config_free(copy);
         return false;
+    }
+    webhooks_free(gateway->webhooks);
+    gateway->webhooks = webhooks;
     struct config *old = gateway->config;
     if (has_other_address(config, old) || has_other_address(old, config))
         log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
 
-    gateway->config = config_copy(config);
+    gateway->config = copy;
     core_configure(gateway->core, gateway->config);
     sender_configure(gateway->sender, gateway->config);
     config_free(old);
-    journal_add_settings(gateway->journal, config, gateway_now(gateway).ms);
+    journal_add_settings(gateway->journal, copy, gateway_now(gateway).ms);
     gateway_advance(gateway);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/gzip.h"
 #include "chat/url.h"
 #include "config/value.h"
+#include "gateway/alerts.h"
 #include "gateway/exchange.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/headers.h"
@@ -17,6 +18,8 @@ enum {
     TAKEN = 0,
     /* Sorting and sending headers takes time by the square of their number. */
     MAX_HEADERS = 200,
+    /* Alertmanager sends a whole group at once: this is some 15,000 alerts. */
+    MAX_NOTIFICATION_BYTES = 8 << 20,
     RETRY_AFTER_US = 5 * US_PER_S,
 };
 
@@ -30,6 +33,7 @@ struct intake {
     char *query; /* or NULL */
     const char *chat_path;
     struct route route;
+    struct webhook_route named; /* if it came to a named webhook */
     struct call_facts facts;
     const char *body;
     size_t body_size;
@@ -133,12 +137,42 @@ static int32_t classify(struct intake *intake)
     return TAKEN;
 }
 
+static int32_t find_webhook(struct intake *intake)
+{
+    return webhook_route_find(intake->gateway->webhooks, intake->gateway->config, intake->arrival,
+                              text_after(intake->path, WEBHOOK_ROUTE), intake->query,
+                              &intake->named, &intake->error);
+}
+
 /* Takes it out of the query. NULL if it is not there. */
 static char *take_parameter(struct intake *intake, const char *name)
 {
     char *value = url_parameter(intake->query, name);
     url_remove_parameter(intake->query, name);
     return value;
+}
+
+/* `selftest` asks for a relayed call, so that what Google rejects is not left dead. */
+static int32_t classify_named(struct intake *intake)
+{
+    char *relay = intake->query ? take_parameter(intake, "chatquota_relay") : NULL;
+    intake->facts =
+        webhook_route_facts(&intake->named, intake->arrival, intake->query, &intake->route);
+    intake->facts.queued = intake->named.for_alertmanager || !relay || strcmp(relay, "true") != 0;
+    intake->wants_receipt =
+        intake->facts.queued && headers_list_has(intake->headers, "Prefer", "respond-async");
+    intake->chat_path = intake->named.webhook->path;
+    free(relay);
+    return TAKEN;
+}
+
+static int32_t check_named_query(struct intake *intake)
+{
+    if (!intake->named.for_alertmanager)
+        return webhook_route_check_query(intake->query, &intake->error) ? TAKEN : 400;
+    return intake->query && *intake->query
+               ? TURN_AWAY(intake, 400, "Alertmanager's route takes only key and chatquota_urgent")
+               : TAKEN;
 }
 
 static int32_t read_own_parameters(struct intake *intake)
@@ -296,13 +330,15 @@ static int32_t check_room(struct intake *intake)
 
 static int32_t accept_call(struct intake *intake)
 {
-    char *headers = headers_join_end_to_end(intake->headers, &intake->error);
+    const struct webhook *webhook = intake->named.webhook;
+    char *headers = webhook ? mem_text(webhook_route_headers(intake->arrival))
+                            : headers_join_end_to_end(intake->headers, &intake->error);
     if (!headers)
         return 400;
     char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
                               intake->query ? intake->query : "");
     struct kept_request kept = {
-        request_new(intake->verb, target, headers, intake->body, intake->body_size), {""}};
+        .request = request_new(intake->verb, target, headers, intake->body, intake->body_size)};
     free(target);
     free(headers);
     struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
@@ -314,7 +350,8 @@ static int32_t accept_call(struct intake *intake)
     if (details->id_slot != ID_NONE)
         kept.id = creation_request_id();
     details->sender = arrival_sender(intake->arrival);
-    details->traits = merge_traits_of(&intake->facts, kept.request, intake->message);
+    details->traits = webhook ? webhook_keep(webhook, &intake->facts, intake->message, &kept)
+                              : merge_traits_of(&intake->facts, kept.request, intake->message);
     const bool may_merge = intake->facts.queued ? intake->submission.wait != WAIT_AS_ASKED
                                                 : details->traits.kind == MERGE_EDIT;
     if (!may_merge)
@@ -324,6 +361,27 @@ static int32_t accept_call(struct intake *intake)
     exchange_begin(intake->gateway, intake->arrival, kept, &intake->submission,
                    intake->wants_receipt);
     return TAKEN;
+}
+
+static int32_t read_notification(struct intake *intake)
+{
+    struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
+    intake->body_size = evbuffer_get_length(input);
+    if (intake->body_size > MAX_NOTIFICATION_BYTES)
+        return TURN_AWAY(
+            intake, 413,
+            "the body is over %d bytes; set max_alerts in Alertmanager, or group by more labels",
+            MAX_NOTIFICATION_BYTES);
+    intake->body = intake->body_size ? (const char *)evbuffer_pullup(input, -1) : "";
+    return TAKEN;
+}
+
+static int32_t accept_notification(struct intake *intake)
+{
+    const struct alert_post post = {intake->arrival,   &intake->named,
+                                    &intake->facts,    intake->body,
+                                    intake->body_size, intake->submission.details.urgent};
+    return alerts_take(intake->gateway, &post, &intake->error) ? TAKEN : 400;
 }
 
 static void serve_health(struct gateway *gateway, struct evhttp_request *http)
@@ -362,6 +420,19 @@ static int32_t run_steps(struct intake *intake, intake_step *const *steps)
     return status;
 }
 
+static int32_t serve_named(struct intake *intake)
+{
+    static intake_step *const for_both[] = {find_webhook, classify_named, read_own_parameters,
+                                            check_named_query, NULL};
+    static intake_step *const for_message[] = {read_wait, read_body, check_room, accept_call, NULL};
+    static intake_step *const for_alerts[] = {read_notification, check_room, accept_notification,
+                                              NULL};
+    const int32_t status = run_steps(intake, for_both);
+    return status != TAKEN
+               ? status
+               : run_steps(intake, intake->named.for_alertmanager ? for_alerts : for_message);
+}
+
 void intake_handle(void *context, const struct arrival *arrival)
 {
     static intake_step *const for_any[] = {check_peer, read_request_line, check_headers,
@@ -375,7 +446,8 @@ void intake_handle(void *context, const struct arrival *arrival)
                             .headers = evhttp_request_get_input_headers(arrival->http)};
     int32_t status = run_steps(&intake, for_any);
     if (status == TAKEN && !serve_own_path(&intake))
-        status = run_steps(&intake, for_call);
+        status = text_after(intake.path, WEBHOOK_ROUTE) ? serve_named(&intake)
+                                                        : run_steps(&intake, for_call);
     if (status != TAKEN) {
         if (status == 503)
             answer_retry_after(arrival->http, RETRY_AFTER_US);

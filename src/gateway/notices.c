@@ -18,6 +18,7 @@ static const struct {
     [NOTICE_DEAD] = {"dead calls", LOG_LEVEL_WARNING, 5},
     [NOTICE_FAILED] = {"failed calls", LOG_LEVEL_WARNING, 5},
     [NOTICE_TURNED_AWAY] = {"callers turned away", LOG_LEVEL_WARNING, 5},
+    [NOTICE_REVOKED] = {"tokens that look revoked", LOG_LEVEL_ERROR, 20},
     [NOTICE_FAULT] = {"unreadable calls", LOG_LEVEL_ERROR, 5},
 };
 

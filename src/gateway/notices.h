@@ -9,6 +9,7 @@ enum notice_kind {
     NOTICE_DEAD,
     NOTICE_FAILED,
     NOTICE_TURNED_AWAY,
+    NOTICE_REVOKED,
     NOTICE_FAULT,
     NOTICE_KIND_COUNT,
 };

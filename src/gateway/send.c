@@ -16,6 +16,7 @@ struct send {
     struct outgoing *outgoing;
     const struct request *request;
     struct request *own_request; /* the same, unless a relayed call's exchange has it */
+    struct kept_webhook webhook;
 };
 
 bool send_has_room(void *context)
@@ -33,17 +34,20 @@ static int64_t accepted_ms(struct store *store, int64_t call_id)
     return call_find(store, call_id, &call) ? call.accepted_ms : 0;
 }
 
-/* Adds them while they fit. Gives how many did, and the requestId of their message. */
+/* Adds them while they fit. Gives how many did, and their message's requestId and webhook. */
 static size_t add_members(struct store *store, struct merger *merger, const int64_t *ids,
-                          size_t count, struct phrase *id)
+                          size_t count, struct kept_request *merged)
 {
     size_t added = 0, read_bytes = 0;
     for (bool fits = true; fits && added < count && read_bytes < MAX_MERGED_READ_BYTES;
          added += fits) {
         const struct kept_request kept = outbox_request(store, ids[added]);
-        fits = kept.request && merger_add(merger, kept.request, accepted_ms(store, ids[added]));
+        if (!added)
+            merged->webhook = kept.webhook;
+        fits = kept.request && strcmp(kept.webhook.name, merged->webhook.name) == 0 &&
+               merger_add(merger, kept.request, accepted_ms(store, ids[added]));
         if (fits) {
-            *id = creation_join_ids(*id, kept.id);
+            merged->id = creation_join_ids(merged->id, kept.id);
             read_bytes += kept.request->body_size;
         }
         free(kept.request);
@@ -58,7 +62,7 @@ size_t send_fit(void *context, const int64_t *ids, size_t count, struct message_
     struct merger *merger = merger_new(&limits);
     struct error unreadable; /* sending the first alone will find it again */
     store_begin_read(store);
-    count = add_members(store, merger, ids, count, &(struct phrase){""});
+    count = add_members(store, merger, ids, count, &(struct kept_request){0});
     store_end(store, &unreadable);
     *size = merger_size(merger);
     merger_free(merger);
@@ -72,8 +76,7 @@ static struct kept_request read_outbox(struct store *store, const struct outgoin
         return outbox_request(store, outgoing->ids[0]);
     struct kept_request kept = {0};
     struct merger *merger = merger_new(NULL);
-    if (add_members(store, merger, outgoing->ids, outgoing->id_count, &kept.id) ==
-        outgoing->id_count)
+    if (add_members(store, merger, outgoing->ids, outgoing->id_count, &kept) == outgoing->id_count)
         kept.request = merger_request(merger);
     merger_free(merger);
     return kept;
@@ -96,20 +99,50 @@ static struct kept_request take_queued(struct gateway *gateway, const struct out
     return kept;
 }
 
-/* The one step that makes a request ready to leave. */
-static bool prepare(struct send *send, struct error *error)
+static void replace_request(struct send *send, struct request *request)
+{
+    free(send->own_request);
+    send->request = send->own_request = request;
+}
+
+/* Google knows a repeated requestId only under the same token, so a call in doubt keeps to that. */
+static enum end_reason add_token(struct send *send)
+{
+    const struct outgoing *outgoing = send->outgoing;
+    const struct webhook *webhook = webhooks_find(send->gateway->webhooks, send->webhook.name);
+    if (!webhook)
+        return END_NO_WEBHOOK;
+    if (strcmp(webhook->space, outgoing->place->space) != 0)
+        return END_OTHER_SPACE;
+    if (webhook->token_hash != send->webhook.token_hash) {
+        if (outgoing->in_doubt)
+            return END_OTHER_TOKEN;
+        struct change change = {
+            .kind = CHANGE_WEBHOOK, .durability = DURABLE_PROMPT, .webhook = send->webhook};
+        change.webhook.token_hash = webhook->token_hash;
+        for (size_t i = 0; outgoing->queued && i < outgoing->id_count; i++) {
+            change.call_id = outgoing->ids[i];
+            journal_add_change(send->gateway->journal, &change);
+        }
+    }
+    replace_request(send, webhook_authorize(webhook, send->request));
+    return END_NONE;
+}
+
+/* The one step that makes a request ready to leave. `error` explains END_UNREADABLE. */
+static enum end_reason prepare(struct send *send, struct error *error)
 {
     const struct outgoing *outgoing = send->outgoing;
     const struct kept_request kept = outgoing->queued ? take_queued(send->gateway, outgoing, error)
                                                       : ((struct exchange *)outgoing->caller)->kept;
     send->request = kept.request;
     send->own_request = outgoing->queued ? kept.request : NULL;
-    if (kept.request && outgoing->id_slot != ID_NONE) {
-        struct request *with_id = creation_with_id(kept.request, outgoing->id_slot, kept.id.text);
-        free(send->own_request);
-        send->request = send->own_request = with_id;
-    }
-    return send->request != NULL;
+    send->webhook = kept.webhook;
+    if (kept.request && outgoing->id_slot != ID_NONE)
+        replace_request(send, creation_with_id(kept.request, outgoing->id_slot, kept.id.text));
+    if (!send->request)
+        return END_UNREADABLE;
+    return *kept.webhook.name ? add_token(send) : END_NONE;
 }
 
 static int64_t flying_bytes(const struct send *send)
@@ -156,6 +189,29 @@ static bool remember_for_caller(const struct send *send, const struct transfer_e
     return true;
 }
 
+static bool note_revocation(const struct send *send, const struct reply *reply)
+{
+    struct gateway *gateway = send->gateway;
+    const int64_t in_a_row = revocations_note(&gateway->revocations, send->request, reply);
+    if (in_a_row != REVOKED_AFTER_REJECTIONS)
+        return in_a_row > REVOKED_AFTER_REJECTIONS;
+    const struct target space = place_target(send->outgoing->place);
+    const struct title title = notice_title(gateway->config, &space);
+    if (*send->webhook.name)
+        notice(&gateway->notices, NOTICE_REVOKED,
+               "%s: the token of the webhook '%s' looks revoked (HTTP %d, %d in a row); put a new "
+               "URL in its url_file, reload, and run 'chatquota queue retry %s'",
+               title.text, send->webhook.name, (int)reply->status, REVOKED_AFTER_REJECTIONS,
+               space.name);
+    else
+        notice(&gateway->notices, NOTICE_REVOKED,
+               "%s: a sender's token looks revoked (HTTP %d, %d in a row); give the sender a new "
+               "one, and send a webhook's dead calls through a named webhook with 'chatquota queue "
+               "retry %s --via WEBHOOK'",
+               title.text, (int)reply->status, REVOKED_AFTER_REJECTIONS, space.name);
+    return true;
+}
+
 static void send_done(void *context, const struct transfer_end *as_received)
 {
     struct send *send = context;
@@ -175,6 +231,9 @@ static void send_done(void *context, const struct transfer_end *as_received)
                            ? describe_failure(send, &report.reply, &end, message)
                            : NULL;
     report.last_error = last_error;
+    report.looks_revoked = note_revocation(send, &report.reply);
+    if (end.response && !delivered && *send->webhook.name)
+        webhook_hide_secrets(send->request, end.response->body);
     if (delivered && outgoing->writes)
         report.message_name = response_message_name(end.response);
     const bool response_taken = remember_for_caller(send, &end, report.reply.status);
@@ -198,12 +257,15 @@ enum end_reason send_start(void *context, struct outgoing *outgoing)
     struct send *send = mem_zeroed(sizeof *send);
     *send = (struct send){.gateway = gateway, .outgoing = outgoing};
     struct error why = {"its body is damaged"};
-    if (!prepare(send, &why)) {
+    const enum end_reason reason = prepare(send, &why);
+    if (reason == END_UNREADABLE)
         notice(&gateway->notices, NOTICE_FAULT,
                "call %" PRId64 " cannot be read from the database: %s", outgoing->ids[0],
                why.message);
+    if (reason != END_NONE) {
+        free(send->own_request);
         free(send);
-        return END_UNREADABLE;
+        return reason;
     }
     gateway->flying++;
     gateway->flying_bytes += flying_bytes(send);

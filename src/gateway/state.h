@@ -7,7 +7,9 @@
 #include "gateway/metrics.h"
 #include "gateway/notices.h"
 #include "gateway/record_clock.h"
+#include "gateway/revocations.h"
 #include "gateway/upstream/sender.h"
+#include "gateway/webhooks.h"
 #include "journal/journal.h"
 
 enum phase {
@@ -27,6 +29,9 @@ struct gateway {
     struct journal *journal;
     struct storage *storage;
     struct metrics *metrics;
+    struct webhooks *webhooks;
+    struct alerts *alerts;
+    struct revocations revocations;
     struct admission admission;
     struct notices notices;
     struct record_clock clock;

@@ -1,6 +1,8 @@
 /* How each of the core's changes is written. */
 #include "journal/journal.h"
 
+#include "store/alert_groups.h"
+
 typedef int64_t change_writer(struct store *store, struct recorder *recorder,
                               const struct change *change);
 
@@ -13,6 +15,9 @@ static int64_t write_accept(struct store *store, struct recorder *recorder,
     if (!change->facts.queued || !kept)
         return 0;
     outbox_insert(store, change->call_id, kept, &change->accept.details.traits, change->at_ms);
+    if (kept->alert.body)
+        alert_group_note(store, kept->alert.group, kept->alert.body, change->call_id,
+                         change->at_ms);
     return (int64_t)request_size(kept->request);
 }
 
@@ -61,6 +66,13 @@ static int64_t write_revive(struct store *store, struct recorder *recorder,
     return 0;
 }
 
+static int64_t write_webhook(struct store *store, struct recorder *recorder,
+                             const struct change *change)
+{
+    (void)recorder;
+    return outbox_set_webhook(store, change->call_id, change->webhook);
+}
+
 static int64_t write_end(struct store *store, struct recorder *recorder,
                          const struct change *change)
 {
@@ -77,10 +89,11 @@ int64_t journal_write_change(struct store *store, struct recorder *recorder,
                              const struct change *change)
 {
     static change_writer *const writers[CHANGE_KIND_COUNT] = {
-        [CHANGE_ACCEPT] = write_accept, [CHANGE_SEND] = write_attempt,
-        [CHANGE_REPLY] = write_attempt, [CHANGE_PROGRESS] = write_progress,
-        [CHANGE_MERGE] = write_merge,   [CHANGE_PROMOTE] = write_promote,
-        [CHANGE_REVIVE] = write_revive, [CHANGE_END] = write_end,
+        [CHANGE_ACCEPT] = write_accept,   [CHANGE_SEND] = write_attempt,
+        [CHANGE_REPLY] = write_attempt,   [CHANGE_PROGRESS] = write_progress,
+        [CHANGE_MERGE] = write_merge,     [CHANGE_PROMOTE] = write_promote,
+        [CHANGE_REVIVE] = write_revive,   [CHANGE_END] = write_end,
+        [CHANGE_WEBHOOK] = write_webhook,
     };
     return writers[change->kind](store, recorder, change);
 }

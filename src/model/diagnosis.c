@@ -2,6 +2,7 @@
 
 #include "model/events.h"
 #include "model/timers.h"
+#include "store/failures.h"
 
 #include <inttypes.h>
 
@@ -180,6 +181,19 @@ static struct sentence describe_idle_control(const struct explanation *explanati
                               describe_control(explanation, control).text);
 }
 
+static struct sentence describe_dead_calls(const struct explanation *explanation)
+{
+    const struct row *row = explanation->row;
+    const struct phrase dead = count_of(row->calls[OUTCOME_DEAD], "dead call");
+    if (!failures_show_revocation(model_store(explanation->model), row->subject.id,
+                                  explanation->snapshot->at_ms))
+        return sentence_of("%s in the queue, to retry or drop", dead.text);
+    return sentence_of(
+        "%s, and a token looks revoked: put a new URL in a named webhook's url_file, reload, "
+        "then 'queue retry --via WEBHOOK'",
+        dead.text);
+}
+
 void diagnose(struct model *model, const struct snapshot *snapshot, const struct row *row,
               struct diagnosis *diagnosis)
 {
@@ -199,6 +213,5 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
             sentence_of("has learned a limit of %s from 429s", row_learned_limit(row).text);
     findings[FINDING_CONTROL] = describe_idle_control(&explanation, findings[FINDING_HELD].text[0]);
     if (row->calls[OUTCOME_DEAD])
-        findings[FINDING_DEAD] = sentence_of("%s in the queue, to retry or drop",
-                                             count_of(row->calls[OUTCOME_DEAD], "dead call").text);
+        findings[FINDING_DEAD] = describe_dead_calls(&explanation);
 }

@@ -70,6 +70,9 @@ struct sentence death_story(const struct death *death)
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",
         [END_UNREADABLE] = "its request could not be read from the database",
+        [END_NO_WEBHOOK] = "its named webhook is no longer in the settings",
+        [END_OTHER_SPACE] = "its named webhook now names another space",
+        [END_OTHER_TOKEN] = "it may have been carried out under an earlier token",
         [END_HUNG_UP] = "its caller hung up",
         [END_DROPPED] = "dropped",
     };

@@ -180,3 +180,11 @@ struct target failures_target(struct store *store, int64_t subject_id)
     sqlite3_reset(row);
     return target;
 }
+
+bool failures_show_revocation(struct store *store, int64_t space_id, int64_t at_ms)
+{
+    return SQL_INT(store,
+                   "SELECT coalesce(ended_ms > ?2, 1) FROM deaths WHERE revoked_in = ?1"
+                   " AND died_ms <= ?2 ORDER BY died_ms DESC LIMIT 1",
+                   INT(space_id), INT(at_ms));
+}

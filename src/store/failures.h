@@ -47,3 +47,5 @@ void failures_scan_waits(struct store *store, int64_t from_ms, int64_t to_ms,
                          int64_t longer_than_ms,
                          void (*visit)(void *context, const struct call_wait *wait), void *context);
 struct target failures_target(struct store *store, int64_t subject_id);
+/* Whether the space then had a dead call whose credential Google had kept rejecting. */
+bool failures_show_revocation(struct store *store, int64_t space_id, int64_t at_ms);

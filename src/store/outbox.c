@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "chat/secrets.h"
+#include "chat/url.h"
 #include "store/rows.h"
 
 #include <stdlib.h>
@@ -215,15 +217,19 @@ void outbox_each_waiting(struct store *store, queued_visitor *visit, void *conte
 
 struct kept_request outbox_request(struct store *store, int64_t call_id)
 {
-    sqlite3_stmt *row = SQL_QUERY(
-        store, "SELECT verb, target, headers, body, request_id FROM outbox WHERE call_id = ?",
-        INT(call_id));
+    sqlite3_stmt *row =
+        SQL_QUERY(store,
+                  "SELECT verb, target, headers, body, request_id, webhook, token_hash"
+                  " FROM outbox WHERE call_id = ?",
+                  INT(call_id));
     struct kept_request kept = {0};
     if (sql_next(store, row) && *sql_text(row, 0) && *sql_text(row, 1) == '/') {
         const void *body = sqlite3_column_blob(row, 3);
         kept.request = request_new(sql_text(row, 0), sql_text(row, 1), sql_text(row, 2), body,
                                    (size_t)sqlite3_column_bytes(row, 3));
         TEXT_COPY(kept.id.text, sql_text(row, 4));
+        TEXT_COPY(kept.webhook.name, sql_text(row, 5));
+        kept.webhook.token_hash = sql_int(row, 6);
     }
     return kept;
 }
@@ -233,12 +239,13 @@ void outbox_insert(struct store *store, int64_t call_id, const struct kept_reque
 {
     const struct request *request = kept->request;
     SQL_RUN(store,
-            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body, request_id, "
-            "credential,"
-            " message) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
+            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body, request_id,"
+            " credential, message, webhook, token_hash, alert_group)"
+            " VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?)",
             INT(call_id), INT(at_ms), TEXT(request->verb), TEXT(request->target),
             TEXT(request->headers), BLOB(request->body, request->body_size), TEXT(kept->id.text),
-            INT(traits->credential), INT(traits->message));
+            INT(traits->credential), INT(traits->message), TEXT(kept->webhook.name),
+            sql_int_unless(kept->webhook.token_hash, 0), sql_int_unless(kept->alert.group, 0));
 }
 
 static int64_t body_bytes(struct store *store, int64_t call_id)
@@ -254,6 +261,21 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
             " last_error = coalesce(?, last_error) WHERE call_id = ?",
             INT(progress.tries), INT(progress.retries), INT(progress.doubt), INT(progress.unsure),
             INT(progress.drop_wanted), TEXT(last_error), INT(call_id));
+    return body_bytes(store, call_id);
+}
+
+int64_t outbox_set_webhook(struct store *store, int64_t call_id, struct kept_webhook webhook)
+{
+    const struct kept_request kept = outbox_request(store, call_id);
+    if (!kept.request)
+        return 0;
+    if (!webhook.token_hash)
+        webhook.token_hash = *kept.webhook.name
+                                 ? kept.webhook.token_hash
+                                 : secrets_token_hash(url_query(kept.request->target));
+    free(kept.request);
+    SQL_RUN(store, "UPDATE outbox SET webhook = ?, token_hash = ? WHERE call_id = ?",
+            TEXT(webhook.name), INT(webhook.token_hash), INT(call_id));
     return body_bytes(store, call_id);
 }
 

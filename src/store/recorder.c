@@ -348,9 +348,10 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
 
     if (move.to == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
-                "INSERT INTO deaths (call_id, died_ms, cause, status) VALUES (?, ?, ?, ?)",
+                "INSERT INTO deaths (call_id, died_ms, cause, status, revoked_in)"
+                " VALUES (?1, ?, ?, ?, iif(?, (SELECT space_id FROM calls WHERE id = ?1), NULL))",
                 INT(call_id), INT(at_ms), TEXT(end_reason_name(move.end.reason)),
-                sql_int_unless(move.end.status, 0));
+                sql_int_unless(move.end.status, 0), INT(move.end.looks_revoked));
     if (move.from == OUTCOME_DEAD)
         SQL_RUN(recorder->store,
                 "UPDATE deaths INDEXED BY deaths_by_call SET ended_ms = ?"

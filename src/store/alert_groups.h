@@ -1,0 +1,24 @@
+/* What is remembered of Alertmanager's groups, each known by a hash. All need a transaction. */
+#pragma once
+
+#include "base/mem.h"
+#include "store/history.h"
+
+enum {
+    /* The same body within this time is a retry. Later, it is a reminder. */
+    ALERT_RETRY_MS = 60 * 1000,
+};
+
+/* Keeps the hash of a group's latest body, and forgets a few that are too old to matter. */
+void alert_group_note(struct store *store, int64_t group, int64_t body, int64_t call_id,
+                      int64_t at_ms);
+/* The call that this body became, if it is the group's latest and recent enough; else 0. */
+int64_t alert_group_find_repeat(struct store *store, int64_t group, int64_t body, int64_t now_ms);
+
+struct stored_calls {
+    ARRAY(struct stored_call) list;
+};
+
+/* Adds the group's waiting messages since its last urgent one, of its newest 10,000, the newest
+ * first. */
+void alert_group_read_waiting(struct store *store, int64_t group, struct stored_calls *calls);

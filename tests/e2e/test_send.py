@@ -1,0 +1,105 @@
+"""`chatquota send` and `chatquota selftest`, which post to a named webhook."""
+
+import socket
+
+import pytest
+from support.named import QUICK, named_webhook
+from support.upstream import google_error
+
+
+@pytest.fixture
+def start(start_emulator, start_gateway, tmp_path):
+    def start(*flags, **webhook):
+        emulator = start_emulator(*flags, settings={"quota.space_writes": "1000/s"})
+        return emulator, start_gateway(
+            emulator, settings={**QUICK, **named_webhook(tmp_path, **webhook)})
+
+    return start
+
+
+def test_text_arrives_as_text(chatquota, start):
+    emulator, gateway = start()
+    chatquota("send", "ops", 'a "b" \\n \N{FIRE} <vector>', "--gateway", f"{gateway.url}/")
+    chatquota("send", "ops", "--thread", "a&b c", env={"CHATQUOTA_URL": gateway.url},
+              stdin="\x1b[1;31merror\x1b[0m: caf\udce9\0\r\n<users/all> ```open\n\n")
+    chatquota("send", "ops", "--code", "a ``` b", "--set",
+              f"gateway.listen=0.0.0.0:{gateway.address[1]}")
+    assert emulator.wait_for_messages(3) == [
+        'a "b" \\n \N{FIRE} <vector>', "error: caf\ufffd\ufffd\n<\u200busers/all> ```open\n```",
+        "```\na ``\u200b` b\n```"]
+    assert emulator.arrivals()[1]["thread_key"] == "a&b c"
+
+
+@pytest.mark.parametrize("flags, fence", [(["--code"], ""), ([], "```\n")])
+def test_long_text_is_split_at_line_ends_with_its_code_blocks_closed(chatquota, start, flags, fence):
+    emulator, gateway = start("--max-text", "4096")
+    lines = [f"line {number} \N{EURO SIGN}" for number in range(2000)]
+    lines[700] = "\N{EURO SIGN}" * 3000
+    chatquota("send", "ops", "--gateway", gateway.url, *flags, stdin=fence + "\n".join(lines))
+    gateway.wait_for_totals(waiting=0, dead=0)
+    parts = emulator.messages()
+    assert all(part.startswith("```\n") and part.endswith("\n```") for part in parts)
+    shown = "\n".join(part[4:-4] for part in parts).split("\n")
+    assert (shown[:700], shown[-1299:]) == (lines[:700], lines[701:])
+    assert "".join(shown[700:-1299]) == lines[700]
+
+
+def test_the_key_comes_from_the_environment_and_urgent_text_goes_first(chatquota, start):
+    emulator, gateway = start(key="right")
+    gateway.cli("pause", "all")
+    env = {"CHATQUOTA_URL": gateway.url, "CHATQUOTA_KEY": "right"}
+    chatquota("send", "ops", "calm", env=env)
+    chatquota("send", "ops", "page", "--urgent", env=env)
+    assert "CHATQUOTA_KEY" in chatquota("send", "ops", "a", env={**env, "CHATQUOTA_KEY": "wrong"},
+                                        status=1).err
+    gateway.cli("resume", "all")
+    assert emulator.wait_for_messages(2) == ["page", "calm"]
+
+
+def test_each_failure_gets_one_line(chatquota, start_gateway, upstream, tmp_path):
+    gateway = start_gateway(upstream, settings={"gateway.max_waiting": 2, **named_webhook(tmp_path)})
+    gateway.cli("pause", "all")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for name, url, text, status, cause in [
+            ("ops", gateway.url, " \n", 1, "no text"),
+            ("ops", gateway.url, "a" * (2**20 + 1), 1, "over 1 MiB"),
+            ("ops", f"http://127.0.0.1:{unused.getsockname()[1]}", "a", 1, "cannot reach"),
+            ("ops", upstream.url, "a", 1, "not a gateway's"),
+            ("ops", "127.0.0.1", "a", 2, "malformed"),
+            ("a/b", gateway.url, "a", 2, "[webhook NAME]"),
+            ("other", gateway.url, "a", 1, "no webhook of that name"),
+            ("ops", gateway.url, "a" * 9000, 1, "only 2 of 3 parts are stored"),
+        ]:
+            [line] = chatquota("send", name, "--gateway", url, stdin=text,
+                               status=status).err.splitlines()
+            assert cause in line
+
+
+@pytest.mark.parametrize("flags, settings", [
+    ([], (31000, 100, "true")),
+    (["--max-text", "4096", "--max-cards", "12"], (4096, 10, "true")),
+    (["--ignore-request-id", "--max-text", "999", "--max-cards", "1"], (500, 1, "false")),
+])
+def test_selftest_finds_each_behaviour_and_leaves_no_dead_call(
+        chatquota, start, tmp_path, flags, settings):
+    emulator, gateway = start(*flags)
+    out = chatquota("selftest", "ops", "--gateway", gateway.url, stdin="y\n").out
+    (tmp_path / "found.conf").write_text(out[out.index("[merge]"):])
+    in_force = chatquota("check", "--config", "found.conf").out
+    for name, value in zip(("max_text", "max_cards", "add_request_id"), settings):
+        assert f"\n{name} = {value}\n" in in_force
+    rejected = sum(arrival["status"] == 400 for arrival in emulator.arrivals())
+    gateway.wait_for_totals(accepted=10, failed=rejected, dead=0, waiting=0)
+    assert all(text.startswith("[chatquota selftest]") for text in emulator.messages())
+
+
+def test_selftest_asks_first_and_stops_at_a_bad_token(chatquota, start_gateway, upstream, tmp_path):
+    gateway = start_gateway(upstream, settings=named_webhook(tmp_path))
+    command = ["selftest", "ops", "--gateway", gateway.url]
+    for answer in ("", "n\n"):
+        result = chatquota(*command, stdin=answer, status=1)
+        assert "10 messages" in result.out and "nothing was posted" in result.err
+    upstream.script(google_error(401, "Invalid token first-token"))
+    assert "Google answered 401: Invalid token *" in chatquota(*command, "--yes", status=1).err
+    assert len(upstream.requests) == 1
