@@ -46,6 +46,29 @@ ALTER TABLE outbox ADD COLUMN drop_wanted INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE outbox ADD COLUMN credential INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE outbox ADD COLUMN message INTEGER NOT NULL DEFAULT 0;
 
+-- The named webhook whose token is added when the call leaves, and a hash of the token under which
+-- the call may have been carried out.
+ALTER TABLE outbox ADD COLUMN webhook TEXT;
+ALTER TABLE outbox ADD COLUMN token_hash INTEGER;
+-- A hash of its webhook's name and of the group, if it was made from Alertmanager's notification.
+ALTER TABLE outbox ADD COLUMN alert_group INTEGER;
+CREATE INDEX outbox_alerts ON outbox (alert_group) WHERE alert_group IS NOT NULL;
+
+-- The latest notification of each group, to tell Alertmanager's retries. Old rows are deleted as
+-- new ones come.
+CREATE TABLE alert_groups (
+    id      INTEGER PRIMARY KEY, -- as in outbox.alert_group
+    body    INTEGER NOT NULL,    -- a hash
+    call_id INTEGER NOT NULL,    -- of its last message
+    at_ms   INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX alert_groups_by_time ON alert_groups (at_ms);
+
+-- The call's space, if Google had answered its credential 401, 403 or 404 three times in a row.
+ALTER TABLE deaths ADD COLUMN revoked_in INTEGER;
+CREATE INDEX deaths_revoked ON deaths (revoked_in, died_ms) WHERE revoked_in IS NOT NULL;
+
 -- The room on the database's file system at the last heartbeat, and how much of it is kept free.
 -- With less than that, queued calls are turned away.
 ALTER TABLE runs ADD COLUMN free_bytes INTEGER;
@@ -101,6 +124,7 @@ CREATE TABLE new_orders (
     with_urgent  INTEGER NOT NULL DEFAULT 0, -- 1 if a drop takes urgent calls too
     sender       TEXT,                       -- part of the sender's name
     pattern      TEXT,                       -- tried on the text; erased once the order is done
+    via          TEXT,                       -- the named webhook that a retry goes through
     next_id      INTEGER NOT NULL DEFAULT 0, -- calls before this one have been looked at
     in_flight    INTEGER NOT NULL DEFAULT 0, -- calls to be dropped if their attempt fails
     spared       INTEGER NOT NULL DEFAULT 0, -- urgent calls that a drop left

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/queue_list.h"
 #include "cli/with_model.h"
+#include "store/settings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -49,6 +50,7 @@ static const struct {
     {"text", 1U << VERB_LIST | 1U << VERB_DROP | 1U << VERB_SHOW},
     {"group-by", 1U << VERB_LIST},
     {"urgent", 1U << VERB_DROP},
+    {"via", 1U << VERB_RETRY},
 };
 
 static enum verb verb_of(const struct invocation *invocation)
@@ -153,6 +155,32 @@ static bool read_sender_and_match(const struct invocation *invocation, struct se
     return true;
 }
 
+/* The gateway records each named webhook's space, since an operator may not read its file. */
+static bool narrow_to_via(const struct invocation *invocation, struct model *model,
+                          struct selection *selection, struct error *error)
+{
+    const char *name = invocation_flag(invocation, "via");
+    if (!name)
+        return true;
+    struct config *recorded = config_new();
+    store_begin_read(model_store(model));
+    settings_load(model_store(model), NEVER, recorded);
+    const struct webhook_settings *webhook = map_get_text(&recorded->webhooks, name);
+    const bool known = webhook && webhook->space;
+    const struct target space = target_of(TARGET_SPACE, known ? webhook->space : "");
+    config_free(recorded);
+    if (!store_end(model_store(model), error))
+        return false;
+    if (!known)
+        return FAIL(error, "--via: the gateway has no webhook of that name; add a [webhook NAME] "
+                           "section and reload");
+    if (target_kind(&selection->target) != TARGET_ALL && !target_equals(&selection->target, &space))
+        return FAIL(error, "--via: the webhook '%s' is for %s, so give that space, or ids in it",
+                    name, space.name);
+    selection->target = space;
+    return true;
+}
+
 /* The selection points into `ids`. */
 static bool read_selection(const struct invocation *invocation, struct model *model,
                            struct call_ids *ids, struct selection *selection, struct error *error)
@@ -161,6 +189,7 @@ static bool read_selection(const struct invocation *invocation, struct model *mo
     selection->dead_only = invocation_flag(invocation, "dead");
     selection->waiting_only = invocation_flag(invocation, "waiting");
     return read_operands(invocation, model, ids, selection, error) &&
+           narrow_to_via(invocation, model, selection, error) &&
            read_sender_and_match(invocation, selection, error) &&
            read_age(invocation, model, "older-than", &selection->before_ms, error) &&
            read_age(invocation, model, "newer-than", &selection->after_ms, error);
@@ -269,6 +298,7 @@ static bool change(const struct invocation *invocation, struct model *model,
         .with_urgent = selection->id_count || invocation_flag(invocation, "urgent"),
     };
     TEXT_COPY(order.reason, invocation_flag(invocation, "reason"));
+    TEXT_COPY(order.via, invocation_flag(invocation, "via"));
     struct order_plan plan;
     store_begin_read(model_store(model));
     order_plan_make(model_store(model), &order, &plan);
@@ -349,6 +379,7 @@ const struct command command_queue = {
             {"text", NULL, "show what each call says", 0, NULL},
             {"group-by", "sender|text", "list counts in place of calls", 0, NULL},
             {"urgent", NULL, "drop urgent calls too", 0, NULL},
+            {"via", "WEBHOOK", "retry with this named webhook's token", 0, NULL},
             {"reason", "TEXT", "why, for the record", 0, NULL},
             {"yes", NULL, "drop without asking", 0, NULL},
             {"json", NULL, "print JSON", 0, NULL},

@@ -70,10 +70,16 @@ void attempt_cancel(struct core *core, struct call *call, const char *why)
 
 static void hand_to_driver(struct core *core, struct call *call)
 {
+    static const char *const causes[END_COUNT] = {
+        [END_UNREADABLE] = "Not sent: the request could not be made",
+        [END_NO_WEBHOOK] = "Not sent: its webhook is no longer in the settings",
+        [END_OTHER_SPACE] = "Not sent: its webhook now names another space",
+        [END_OTHER_TOKEN] = "Not sent again: it may have been posted under an earlier token",
+    };
     const enum end_reason reason =
         core->setup.driver->send(core->setup.context, &call->activity->outgoing);
     if (reason != END_NONE) {
-        take_back(core, call, "Not sent: the request could not be made", reason);
+        take_back(core, call, causes[reason], reason);
         return;
     }
     if (call->state != CALL_RECORDING)

@@ -21,6 +21,8 @@ struct order_work {
     const struct order *order;
     struct order_step step;
     struct map messages; /* the merged ones that this slice has dealt with */
+    bool rerouting;      /* this pass only gives calls the order's webhook */
+    int64_t rerouted;
 };
 
 static bool collect(void *calls, const struct queued_call *queued)
@@ -40,6 +42,11 @@ static void count_result(struct order_work *work, enum order_result result)
 
 static bool is_spared(const struct order_work *work, const struct queued_call *queued)
 {
+    /* A webhook is charged to no project's quota. */
+    const struct call_facts *facts = &queued->call.facts;
+    if (work->order->via[0])
+        return strcmp(facts->method, "spaces.messages.create") != 0 ||
+               quotas_in_scope(facts->quotas, SCOPE_PROJECT);
     return work->order->action == ORDER_DROP && queued->call.details.urgent &&
            !work->order->with_urgent;
 }
@@ -65,9 +72,23 @@ static void promote(struct order_work *work, const struct queued_call *queued, b
         count_result(work, core_promote(work->core, &queued->call.facts, queued->call.id, whole));
 }
 
+static void reroute(struct order_work *work, int64_t call_id)
+{
+    struct change change = {.kind = CHANGE_WEBHOOK, .call_id = call_id};
+    TEXT_COPY(change.webhook.name, work->order->via);
+    if (!outbox_needs_webhook(work->store, call_id, change.webhook.name))
+        return;
+    journal_add_change(work->journal, &change);
+    work->rerouted++;
+}
+
 static void retry(struct order_work *work, const struct queued_call *queued, bool whole)
 {
     (void)whole;
+    if (work->rerouting) {
+        reroute(work, queued->call.id);
+        return;
+    }
     const struct saved_call saved = recovery_saved_call(queued);
     core_revive(work->core, &saved);
     work->step.counts.calls++;
@@ -97,7 +118,7 @@ static void retry_message(struct order_work *work, struct queued_calls *members,
     const bool in_doubt = members->list.items[0].progress.doubt != DOUBT_NONE;
     const bool is_complete =
         members->list.items[0].call.id == members->list.items[0].call.merged_into;
-    if (!in_doubt || !is_complete || work->order->selection.id_count) {
+    if (!work->rerouting && (!in_doubt || !is_complete || work->order->selection.id_count)) {
         take_apart(work, members);
         work->step.counts.taken_apart += in_doubt;
     }
@@ -144,9 +165,8 @@ static void act_on_message(struct order_work *work, const struct queued_call *qu
     free(selected.list.items);
 }
 
-static void take_slice(struct order_work *work, const struct queued_calls *calls)
+static void act_on_calls(struct order_work *work, const struct queued_calls *calls)
 {
-    journal_begin_order_step(work->journal);
     for (size_t i = 0; i < calls->list.count; i++) {
         const struct queued_call *queued = &calls->list.items[i];
         if (is_spared(work, queued))
@@ -159,6 +179,22 @@ static void take_slice(struct order_work *work, const struct queued_calls *calls
     map_clear(&work->messages, NULL);
 }
 
+/* A call may leave as soon as it is retried, so its new webhook must be committed a step before. */
+static void take_slice(struct order_work *work, const struct queued_calls *calls)
+{
+    journal_begin_order_step(work->journal);
+    if (calls->list.count && work->order->via[0]) {
+        work->rerouting = true;
+        act_on_calls(work, calls);
+        work->rerouting = false;
+        work->step.counts = (struct order_counts){0};
+    }
+    if (work->rerouted)
+        work->step.next_id = calls->list.items[0].call.id;
+    else
+        act_on_calls(work, calls);
+}
+
 void orders_step(struct store *store, struct core *core, struct journal *journal,
                  int64_t dead_before_ms, struct order *finished)
 {
@@ -169,7 +205,7 @@ void orders_step(struct store *store, struct core *core, struct journal *journal
     struct queued_calls calls = {0};
     store_begin_read(store);
     struct order *order = order_next(store);
-    struct order_work work = {store, core, journal, order, {0}, {0}};
+    struct order_work work = {store, core, journal, .order = order};
     store_begin_read(store);
     if (order) {
         order->selection.dead_only |= order->action == ORDER_RETRY;

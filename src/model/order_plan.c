@@ -118,6 +118,9 @@ struct sentence order_remarks(enum order_action action, const struct order_count
                "are being sent, and are dropped if that attempt fails");
     if (action == ORDER_PROMOTE)
         add_remark(&words, counts->spared, "call", "was urgent already", "were urgent already");
+    else if (action == ORDER_RETRY)
+        add_remark(&words, counts->spared, "call", "was left: it is not a webhook's new message",
+                   "were left: they are not a webhook's new messages");
     else
         add_remark(&words, counts->spared, "urgent call", "was spared", "were spared");
     add_remark(&words, counts->whole, "call",

@@ -9,10 +9,11 @@
 #define ORDER_COLUMNS                                                                              \
     "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
     " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
-    " whole, taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1"
+    " whole, taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1,"   \
+    " via"
 
 enum {
-    ORDER_COLUMN_COUNT = 23,
+    ORDER_COLUMN_COUNT = 24,
 };
 
 const char *order_action_name(enum order_action action)
@@ -36,7 +37,7 @@ static bool is_plain(const struct order *order)
     const bool is_range = !selection->id_count ||
                           (int64_t)selection->id_count > selection->last_id - selection->first_id;
     return is_range && !order->reason[0] && !selection->after_ms && !selection->waiting_only &&
-           !selection->sender.text[0] && !selection->pattern;
+           !selection->sender.text[0] && !selection->pattern && !order->via[0];
 }
 
 void order_insert(struct store *store, struct order *order)
@@ -57,10 +58,11 @@ void order_insert(struct store *store, struct order *order)
         sqlite3_str_appendf(ids, i ? " %lld" : "%lld", (long long)selection->ids[i]);
     SQL_RUN(store,
             "UPDATE orders SET reason = ?, ids = ?, after_ms = ?, waiting_only = ?,"
-            " with_urgent = ?, sender = nullif(?, ''), pattern = ? WHERE id = ?",
+            " with_urgent = ?, sender = nullif(?, ''), pattern = ?, via = nullif(?, '')"
+            " WHERE id = ?",
             TEXT(order->reason), TEXT(sqlite3_str_value(ids)), INT(selection->after_ms),
             INT(selection->waiting_only), INT(order->with_urgent), TEXT(selection->sender.text),
-            TEXT(selection->pattern), INT(order->id));
+            TEXT(selection->pattern), TEXT(order->via), INT(order->id));
     sqlite3_free(sqlite3_str_finish(ids));
 }
 
@@ -85,6 +87,7 @@ static void read_order(sqlite3_stmt *row, struct order *order)
                    sql_int(row, 20)},
     };
     TEXT_COPY(order->by.text, sql_text(row, 3));
+    TEXT_COPY(order->via, sql_text(row, 23));
     TEXT_COPY(order->reason, sql_text(row, 11));
     TEXT_COPY(order->selection.sender.text, sql_text(row, 15));
     /* A row that was written by hand may name no target, and then selects nothing. */

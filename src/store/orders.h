@@ -13,10 +13,10 @@ enum order_action {
 };
 
 struct order_counts {
-    int64_t calls;       /* that it changed */
-    int64_t in_flight;   /* that are dropped unless their attempt delivers them */
-    int64_t spared;      /* urgent ones that a drop left */
-    int64_t whole;       /* that it left, because their merged message goes as a whole */
+    int64_t calls;     /* that it changed */
+    int64_t in_flight; /* that are dropped unless their attempt delivers them */
+    int64_t spared; /* urgent ones that a drop left, or an app's that a retry via a webhook did */
+    int64_t whole;  /* that it left, because their merged message goes as a whole */
     int64_t taken_apart; /* merged messages in doubt, whose members may now show twice */
 };
 
@@ -28,9 +28,10 @@ struct order {
     char reason[REASON_SIZE];
     /* Read back, it has its `id_count` but no `ids`, and a `pattern` is empty. */
     struct selection selection;
-    bool with_urgent; /* a drop takes urgent calls too */
-    int64_t next_id;  /* the calls before this one have been looked at */
-    int64_t done_ms;  /* NEVER until it is carried out */
+    bool with_urgent;    /* a drop takes urgent calls too */
+    char via[NAME_SIZE]; /* the named webhook that a retry goes through, or empty */
+    int64_t next_id;     /* the calls before this one have been looked at */
+    int64_t done_ms;     /* NEVER until it is carried out */
     struct order_counts counts;
 };
 

@@ -264,12 +264,16 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
     return body_bytes(store, call_id);
 }
 
+bool outbox_needs_webhook(struct store *store, int64_t call_id, const char *name)
+{
+    return SQL_INT(store, "SELECT webhook IS NOT ? FROM outbox WHERE call_id = ?", TEXT(name),
+                   INT(call_id));
+}
+
 int64_t outbox_set_webhook(struct store *store, int64_t call_id, struct kept_webhook webhook)
 {
     const struct kept_request kept = outbox_request(store, call_id);
-    if (!kept.request)
-        return 0;
-    if (!webhook.token_hash)
+    if (!webhook.token_hash && kept.request)
         webhook.token_hash = *kept.webhook.name
                                  ? kept.webhook.token_hash
                                  : secrets_token_hash(url_query(kept.request->target));

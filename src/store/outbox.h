@@ -54,6 +54,8 @@ void outbox_insert(struct store *store, int64_t call_id, const struct kept_reque
 /* A NULL `last_error` keeps the one before. Gives the size of its body, which may be rewritten. */
 int64_t outbox_update(struct store *store, int64_t call_id, struct progress progress,
                       const char *last_error);
+/* Whether it has a request, and that goes through another webhook or none. */
+bool outbox_needs_webhook(struct store *store, int64_t call_id, const char *name);
 /* A hash of 0 stands for the token that the call had. Gives the size of its body, as above. */
 int64_t outbox_set_webhook(struct store *store, int64_t call_id, struct kept_webhook webhook);
 /* Puts an empty request in place of one that is missing, so that its call can still be listed. */

@@ -98,7 +98,7 @@ def test_after_a_rotation_a_reload_and_a_retry_deliver_everything(start, upstrea
     assert "the webhook 'ops' looks revoked" in gateway.log
     assert "looks revoked" in gateway.cli("status").out
 
-    gateway.cli("export", tmp_path / "export.db")
+    gateway.cli("export", "-o", tmp_path / "export.db")
     shown += [gateway.log, gateway.cli("check").out, gateway.cli("queue", "list", "--json").out]
     shown += [path.read_text("latin-1") for path in tmp_path.glob("*.db*")]
     for secret in ("first-token", "api-key", "callers-key"):
@@ -246,9 +246,9 @@ def test_dead_calls_with_their_own_url_can_be_retried_via_a_webhook(start, upstr
 
 def test_a_call_in_doubt_is_not_retried_via_another_token(start, upstream):
     gateway = start({"retry.max_retries": 0})
-    upstream.script(RESET)
+    upstream.respond = lambda request: google_error(500)
     gateway.webhook("AAAA")
     gateway.wait_for_totals(dead=1)
     gateway.cli("queue", "retry", "1", "--via", "ops")
     poll_until(lambda: ("other_token",) in gateway.query("SELECT cause FROM deaths"))
-    assert len(upstream.requests) == 1
+    assert {request.query["token"] for request in upstream.requests} == {"hook-token"}

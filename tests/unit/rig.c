@@ -202,8 +202,8 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
 {
     static char parts[] = "POST\0/v1/";
     static const struct request request = {parts, parts + 5, parts + 9, parts + 9, 0};
-    static const struct kept_request with_id = {(struct request *)&request, {"id"}},
-                                     without_id = {(struct request *)&request, {""}};
+    static const struct kept_request with_id = {(struct request *)&request, .id = {"id"}},
+                                     without_id = {.request = (struct request *)&request};
     struct rig_call *call = mem_zeroed(sizeof *call);
     *call =
         (struct rig_call){.id = (int64_t)rig->calls.count + 1, .facts = facts, .details = details};
@@ -211,7 +211,7 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
     map_put(&rig->by_id, &call->id, sizeof call->id, call);
     call->call = core_submit(
         rig->core, &(struct submission){&facts, details, details.id_slot ? &with_id : &without_id,
-                                        call, WAIT_IF_FIRST, 0});
+                                        call, WAIT_IF_FIRST, 0, false});
     assert_int_equal(core_call_id(call->call), call->id);
     return call;
 }
