@@ -5,6 +5,7 @@ import re
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support import ROOT, poll_until
@@ -89,6 +90,20 @@ def test_a_group_can_keep_to_one_thread(start, emulator, thread):
     assert first == last and (first != other if thread == "true" else first is None)
 
 
+def relocated_alertmanager(directory):
+    """Debian's build has the path of its templates fixed, so an unpacked one cannot start.
+
+    This copy differs only in that path, which is of the same length and relative to `directory`.
+    """
+    program = Path(tool("prometheus-alertmanager")).resolve()
+    (directory / "share").symlink_to(program.parents[1] / "share")
+    copy = directory / "alertmanager"
+    copy.write_bytes(program.read_bytes().replace(b"/usr/share/prometheus/alertmanager",
+                                                  b".////share/prometheus/alertmanager"))
+    copy.chmod(0o700)
+    return copy
+
+
 def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
         start, emulator, tmp_path, cleanup):
     gateway = start()
@@ -99,7 +114,7 @@ def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
         .replace("route:\n", "route:\n  group_wait: 200ms\n  group_interval: 200ms\n"))
     log = tmp_path / "alertmanager.log"
     process = cleanup.enter_context(subprocess.Popen(
-        [tool("prometheus-alertmanager"), "--config.file=alertmanager.yml", "--storage.path=data",
+        [relocated_alertmanager(tmp_path), "--config.file=alertmanager.yml", "--storage.path=data",
          "--web.listen-address=127.0.0.1:0", "--cluster.listen-address="],
         cwd=tmp_path, env={}, stderr=cleanup.enter_context(log.open("w"))))
     cleanup.callback(process.kill)

@@ -245,7 +245,7 @@ def test_dead_calls_with_their_own_url_can_be_retried_via_a_webhook(start, upstr
 
 
 def test_a_call_in_doubt_is_not_retried_via_another_token(start, upstream):
-    gateway = start({"retry.max_retries": 0})
+    gateway = start({"retry.expire_after": "2s"})
     upstream.respond = lambda request: google_error(500)
     gateway.webhook("AAAA")
     gateway.wait_for_totals(dead=1)
