@@ -25,6 +25,7 @@ enum {
 
 static void gateway_free(struct gateway *gateway)
 {
+    late_spaces_free(gateway->late_spaces);
     metrics_free(gateway->metrics);
     storage_free(gateway->storage);
     journal_free(gateway->journal);
@@ -135,6 +136,7 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
         gateway_free(gateway);
         return NULL;
     }
+    gateway->late_spaces = late_spaces_new(gateway->core, gateway->reader, &gateway->notices);
     ticks_start(gateway);
     /* A command that follows at once must find this run in the record, and intake needs its room.
      */

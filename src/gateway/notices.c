@@ -20,6 +20,8 @@ static const struct {
     [NOTICE_TURNED_AWAY] = {"callers turned away", LOG_LEVEL_WARNING, 5},
     [NOTICE_REVOKED] = {"tokens that look revoked", LOG_LEVEL_ERROR, 20},
     [NOTICE_FAULT] = {"unreadable calls", LOG_LEVEL_ERROR, 5},
+    [NOTICE_LATE] = {"late spaces", LOG_LEVEL_WARNING, 20},
+    [NOTICE_RECOVERED] = {"recovered spaces", LOG_LEVEL_INFO, 20},
 };
 
 void notice(struct notices *notices, enum notice_kind kind, const char *format, ...)

@@ -11,6 +11,8 @@ enum notice_kind {
     NOTICE_TURNED_AWAY,
     NOTICE_REVOKED,
     NOTICE_FAULT,
+    NOTICE_LATE,
+    NOTICE_RECOVERED,
     NOTICE_KIND_COUNT,
 };
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "gateway/admission.h"
 #include "gateway/http/server.h"
+#include "gateway/late_spaces.h"
 #include "gateway/metrics.h"
 #include "gateway/notices.h"
 #include "gateway/record_clock.h"
@@ -29,6 +30,7 @@ struct gateway {
     struct journal *journal;
     struct storage *storage;
     struct metrics *metrics;
+    struct late_spaces *late_spaces;
     struct webhooks *webhooks;
     struct alerts *alerts;
     struct revocations revocations;

@@ -133,6 +133,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
             record_clock_follow_wall(&gateway->clock, &gateway->clock_ahead_ms);
         expire(gateway);
         ticks_sample(gateway, step_ms);
+        if (!storage_is_stalled(gateway->storage))
+            late_spaces_check(gateway->late_spaces, gateway->config);
         if (clock_moved)
             obey_controls(gateway, true);
     }

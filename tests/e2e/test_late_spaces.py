@@ -29,3 +29,21 @@ def test_the_metrics_project_the_time_to_clear(gateway):
     poll_until(lambda: [clear_in_s(gateway)[labels]
                         for labels in ("", '{project="webhooks"}', '{space="A"}')]
                == pytest.approx([70] * 3, abs=15), explain=lambda: clear_in_s(gateway))
+
+
+def test_the_log_says_once_that_a_space_is_late_and_once_that_it_has_recovered(upstream,
+                                                                               start_gateway):
+    gateway = start_gateway(upstream, settings={"gateway.late_after": "2s", "space.A.label": "ops"})
+    gateway.cli("pause", "spaces/A")
+    gateway.cli("pause", "spaces/B")
+    for space in "AAAAAAB":
+        gateway.webhook(space, headers=ASYNC)
+    poll_until(lambda: gateway.row("spaces/B").get("oldest_s", 0) > 3)
+    assert "is late" not in gateway.log
+
+    gateway.cli("resume", "spaces/A")
+    poll_until(lambda: "has recovered" in gateway.log)
+    late, recovered = re.findall(r"spaces/\w+ .*(?:is late|has recovered).*", gateway.log)
+    assert late.startswith("spaces/A (ops) is late: a call has waited for over 2s, held by the")
+    assert re.fullmatch(r"spaces/A \(ops\) has recovered after \S+; the longest wait was \S+",
+                        recovered)

@@ -1,0 +1,125 @@
+#include "gateway/late_spaces.h"
+
+#include "base/clock.h"
+#include "model/lateness.h"
+
+#include <stdlib.h>
+
+/* A space with waiting calls or, for calls with no space, a project. */
+struct busy_space {
+    struct target target;
+    int64_t busy_from_ms; /* a dead call that is retried keeps its age, but has not waited */
+    int64_t surveyed_ms;  /* when it last had a waiting call */
+    int64_t overdue_ms;   /* when it last had one that was late, or halfway there once it is late */
+    int64_t late_from_ms; /* 0 unless it is late */
+    int64_t max_wait_ms;
+};
+
+struct late_spaces {
+    struct core *core;
+    struct store *reader;
+    struct notices *notices;
+    struct map spaces; /* by name */
+    const struct config *config;
+    int64_t now_ms, before_ms; /* of this survey and the last; 0 before the first */
+    struct controls pauses;
+    int64_t pauses_read_ms;
+};
+
+struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
+                                    struct notices *notices)
+{
+    struct late_spaces *late = mem_zeroed(sizeof *late);
+    *late = (struct late_spaces){.core = core, .reader = reader, .notices = notices};
+    return late;
+}
+
+void late_spaces_free(struct late_spaces *late)
+{
+    if (!late)
+        return;
+    map_clear(&late->spaces, free);
+    free(late->pauses.list.items);
+    free(late);
+}
+
+/* The record is read only while some call is old enough, and once a survey at most. */
+static bool has_waited(struct late_spaces *late, const struct place *place, int64_t from_ms,
+                       int64_t wait_ms)
+{
+    if (late->now_ms - from_ms <= wait_ms)
+        return false;
+    if (late->pauses_read_ms != late->now_ms) {
+        late->pauses_read_ms = late->now_ms;
+        struct error unreadable; /* the next check brings another try */
+        store_begin_read(late->reader);
+        lateness_read_pauses(late->reader, 0, late->now_ms, &late->pauses);
+        store_end(late->reader, &unreadable);
+    }
+    return lateness_begins_ms(&late->pauses, place, from_ms, wait_ms) < late->now_ms;
+}
+
+static void say_late(struct late_spaces *late, const struct busy_space *space,
+                     const struct hold *hold)
+{
+    char held_by[2 * TARGET_SIZE] = "";
+    if (hold->kind != HOLD_NONE)
+        hold_describe(hold, held_by, sizeof held_by);
+    notice(late->notices, NOTICE_LATE, "%s is late: a call has waited for over %s%s%s",
+           notice_title(late->config, &space->target).text,
+           duration_exact(late->config->gateway.late_after_ms).text, *held_by ? ", held by " : "",
+           held_by);
+}
+
+static void check_lane(void *context, const struct place *place,
+                       const struct lane_status *lane_status)
+{
+    struct late_spaces *late = context;
+    if (!lane_status->oldest_ms)
+        return;
+    const struct target target = place_target(place);
+    struct busy_space *space = map_get_text(&late->spaces, target.name);
+    if (!space) {
+        space = mem_zeroed(sizeof *space);
+        *space = (struct busy_space){.target = target, .busy_from_ms = late->before_ms};
+        map_put_text(&late->spaces, target.name, space);
+    }
+    space->surveyed_ms = late->now_ms;
+
+    /* Waits that hover around the limit would otherwise fill the log. */
+    const int64_t limit_ms = late->config->gateway.late_after_ms / (space->late_from_ms ? 2 : 1);
+    const int64_t from_ms = max_i64(lane_status->oldest_ms, space->busy_from_ms);
+    if (!has_waited(late, place, from_ms, limit_ms))
+        return;
+    space->overdue_ms = late->now_ms;
+    space->max_wait_ms = max_i64(space->max_wait_ms, late->now_ms - from_ms);
+    if (!space->late_from_ms) {
+        space->late_from_ms = late->now_ms;
+        say_late(late, space, &lane_status->hold);
+    }
+}
+
+void late_spaces_check(struct late_spaces *late, const struct config *config)
+{
+    const struct instant now = core_now(late->core);
+    late->config = config;
+    late->before_ms = late->now_ms;
+    late->now_ms = now.ms;
+    engine_survey(core_engine(late->core), now.us, now.ms, check_lane, late);
+
+    struct busy_space *space;
+    MAP_EACH (space, &late->spaces) {
+        if (space->late_from_ms && space->overdue_ms != late->now_ms) {
+            notice(late->notices, NOTICE_RECOVERED,
+                   "%s has recovered after %s; the longest wait was %s",
+                   notice_title(config, &space->target).text,
+                   duration_brief(late->now_ms - space->late_from_ms).text,
+                   duration_brief(space->max_wait_ms).text);
+            space->late_from_ms = space->max_wait_ms = 0;
+        }
+        if (space->surveyed_ms != late->now_ms) {
+            map_remove(&late->spaces, space->target.name, strlen(space->target.name));
+            free(space);
+        }
+    }
+}
