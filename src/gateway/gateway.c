@@ -156,7 +156,8 @@ static bool has_other_address(const struct config *config, const struct config *
     const struct config_entry *entry;
     CONFIG_EACH (entry, config) {
         const struct config_entry *twin = map_get_text(&other->spelled, entry->name);
-        if (strcmp(strrchr(entry->name, '.'), ".listen") == 0 &&
+        const char *key = strrchr(entry->name, '.') + 1;
+        if ((strcmp(key, "listen") == 0 || strcmp(key, "tls_listen") == 0) &&
             (!twin || strcmp(twin->value, entry->value) != 0))
             return true;
     }
