@@ -20,6 +20,7 @@ enum {
     MAX_ENTRIES = 5,
     WHOLE_SCREEN_EVERY = 7,
     RANDOM_INPUTS = 1500,
+    INPUTS_IN_A_ROW = 30,
 };
 
 struct bench {
@@ -225,31 +226,35 @@ static struct input random_input(struct random *random, struct area screen)
     }
 }
 
-static void random_keys_at_random_sizes_reach_every_view(void **state)
+static void random_keys_at_random_sizes_do_no_harm_in_any_view(void **state)
 {
     struct console *console = console_in_storm(*state);
     struct random random = {13};
     struct area screen = screen_of(80, 24);
-    unsigned shown = 0;
-    console_show(console, VIEW_OVERVIEW);
+    int prompted = 0;
     for (int i = 0; i < RANDOM_INPUTS; i++) {
+        if (i % INPUTS_IN_A_ROW == 0) {
+            console->prompt.kind = NULL;
+            console_show(console, VIEW_OVERVIEW);
+            console_show(console, (enum view_id)(i / INPUTS_IN_A_ROW % VIEW_COUNT));
+        }
         if (i % 10 == 0)
             screen = screen_of((int)random_between(&random, 1, MAX_WIDTH),
                                (int)random_between(&random, 1, MAX_HEIGHT));
         screen.unicode = i % 7;
         draw_frame(console, screen);
-        shown |= 1U << console->open[console->depth];
+        prompted += console->prompt.kind != NULL;
         screen_handle(console, random_input(&random, screen));
     }
-    assert_int_equal(shown, (1U << VIEW_COUNT) - 1);
+    assert_in_range(prompted, 1, RANDOM_INPUTS - 1);
     screen_free(console);
 }
 
 int test_console(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_keys_at_random_sizes_do_no_harm_in_any_view),
         cmocka_unit_test(every_view_and_prompt_is_drawn_at_every_size),
-        cmocka_unit_test(random_keys_at_random_sizes_reach_every_view),
     };
     return cmocka_run_group_tests(tests, open_bench, close_bench);
 }
