@@ -111,8 +111,8 @@ def test_a_key_hits_the_selected_space_after_another_overtakes_it(gateway, open_
     console.wait_for(">ops ")
     gateway.cli("pause", "spaces/ZZZZ")
     gateway.webhook("ZZZZ")
-    screen = console.wait_for(re.compile(r"^ spaces/ZZZZ .*\n>ops ", re.M))
-    assert re.search(r"Why ─+\n ops: ", screen) and "Calls/min of ops" in screen
+    console.wait_for(re.compile(r"^ spaces/ZZZZ .*\n>ops ", re.M))
+    console.wait_for(re.compile(r"Why ─+\n ops: not held up\n spaces/ZZZZ: (?s:.*)min of ops"))
     console.press("p")
     console.wait_for("Pause ops")
     console.press("Enter")
