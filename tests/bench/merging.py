@@ -30,11 +30,11 @@ def hook(space: str = "AAAA") -> str:
     return f"/v1/spaces/{space}/messages{WEBHOOK}"
 
 
-def storm() -> Iterator[Post]:
+def storm(flag: str = "&chatquota_urgent=true") -> Iterator[Post]:
     for number in range(600):
         yield number / 10, "POST", hook(), text(f"a{number}")
         if number == 450:
-            yield 45.05, "POST", hook() + "&chatquota_urgent=true", text("page")
+            yield 45.05, "POST", hook() + flag, text("page")
 
 
 def three_kinds() -> Iterator[Post]:
@@ -126,11 +126,13 @@ def main() -> None:
     works: dict[str, Callable[[], Iterator[Post]]] = {
         "600 texts in 60 s, and a page": storm, "10 a second in three kinds": three_kinds,
         "100 texts into 4 spaces at once": four_spaces, "100 edits at 5/s": edits}
-    with ThreadPoolExecutor(2 * len(works)) as pool:
+    with ThreadPoolExecutor(2 * len(works) + 1) as pool:
         results = {(name, merging): pool.submit(play, work(), merging)
                    for name, work in works.items() for merging in MERGING}
+        unmarked = pool.submit(play, storm(flag=""), "off")
         for (name, merging), result in results.items():
             figure(name if merging == "on" else "", f"{merging:4}{result.result()}")
+        figure("the 600, and a page not urgent", f"off {unmarked.result()}")
 
 
 def costs() -> None:
