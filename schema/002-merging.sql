@@ -35,8 +35,6 @@ ALTER TABLE samples ADD COLUMN merged INTEGER NOT NULL DEFAULT 0;
 
 -- The requestId to add when the call leaves. NULL if it needs none, or its target has one.
 ALTER TABLE outbox ADD COLUMN request_id TEXT;
--- In the first member of a merged message: the requestId of that message.
-ALTER TABLE outbox ADD COLUMN merged_request_id TEXT;
 -- 1 if it may have been carried out, so that it is never merged or split; 2 if that was under its
 -- requestId, which it then keeps for good. A merged message has this in its first member.
 ALTER TABLE outbox ADD COLUMN doubt INTEGER NOT NULL DEFAULT 0;
@@ -139,6 +137,7 @@ SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,
 DROP TABLE orders;
 ALTER TABLE new_orders RENAME TO orders;
 
+CREATE INDEX controls_by_end ON controls (coalesce(lifted_ms, until_ms, 9223372036854775807));
 CREATE INDEX orders_by_time ON orders (at_ms);
 CREATE INDEX orders_undone ON orders (id) WHERE done_ms IS NULL;
 -- The members of merged messages that are waiting or dead.

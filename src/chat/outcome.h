@@ -55,7 +55,7 @@ enum {
 struct backoff {
     int64_t duration_ms; /* 0 if the attempt started none */
     int32_t number;      /* 1 for the first in a row */
-    enum quota quota;    /* which rests; QUOTA_NONE for the call's own lane */
+    enum quota quota;    /* which backs off; QUOTA_NONE for the call's own lane */
 };
 
 struct stored_attempt {

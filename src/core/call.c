@@ -14,6 +14,11 @@ static const unsigned next_states[] = {
     [CALL_ENDED] = 0,
 };
 
+struct instant core_now(const struct core *core)
+{
+    return core->setup.driver->now(core->setup.context);
+}
+
 void call_move(struct call *call, enum call_state to)
 {
     assert(next_states[call->state] & TO(to));

@@ -60,11 +60,6 @@ void core_configure(struct core *core, const struct config *config)
     engine_configure(core->engine, &settings, core_now(core).us);
 }
 
-struct instant core_now(const struct core *core)
-{
-    return core->setup.driver->now(core->setup.context);
-}
-
 struct engine *core_engine(const struct core *core)
 {
     return core->engine;

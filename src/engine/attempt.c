@@ -157,7 +157,8 @@ static enum end_reason decide_end(const struct engine *engine, const struct flyi
 
     /* In an outage a queued call keeps its retries: a fault is its own only if others get through.
      * That shows no sooner than its first retry, which is then counted too. */
-    if (call->queued && reply->verdict != VERDICT_RATE_LIMITED) {
+    const bool is_about_call = reply->status == 409 || reply->status == 499;
+    if (call->queued && reply->verdict != VERDICT_RATE_LIMITED && !is_about_call) {
         if (!flying->others_got_through && !is_own_fault(call, reply))
             return END_NONE;
         call->retries += !call->retries;

@@ -78,7 +78,7 @@ static void after_commit(struct gateway *gateway)
     alerts_resume(gateway, intake_handle);
     if (gateway->phase != PHASE_SERVING)
         return;
-    if (journal_status(gateway->journal)->health == JOURNAL_BROKEN)
+    if (storage_fault(gateway->storage))
         gateway_stop(gateway);
     else
         ticks_work_on_queue(gateway);
@@ -210,7 +210,7 @@ static void carry_on_stopping(evutil_socket_t fd, short what, void *context)
     const bool overdue = clock_steady_us() >= gateway->phase_ends_us;
     if (overdue)
         sender_abort(gateway->sender, "The gateway stopped before the reply came");
-    if (storage_is_stalled(gateway->storage) && overdue)
+    if (storage_is_lost(gateway->storage) && overdue)
         abandon_stalled_disk(gateway);
     if (core_is_busy(gateway->core))
         return;
@@ -250,16 +250,16 @@ bool gateway_close(struct gateway *gateway, struct error *error)
 {
     notices_sum_up(&gateway->notices, NEVER);
     const struct journal_status *status = journal_status(gateway->journal);
-    bool recorded = status->health == JOURNAL_WORKING;
-    if (recorded) {
+    const char *fault = storage_fault(gateway->storage);
+    bool recorded = false;
+    if (fault) {
+        error_set(error, "stopped, because the database has a fault that no retry can mend: %s",
+                  fault);
+    } else if (status->health != JOURNAL_WORKING) {
+        error_set(error, "the end of this run is not recorded: %s", status->failure.message);
+    } else {
         disk_remove_note(store_path(gateway->writer));
         recorded = outbox_scrub(gateway->writer, error);
-    } else {
-        error_set(error,
-                  status->health == JOURNAL_BROKEN
-                      ? "stopped, because the database has a fault that no retry can mend: %s"
-                      : "the end of this run is not recorded: %s",
-                  status->failure.message);
     }
     gateway_free(gateway);
     return recorded;

@@ -4,7 +4,7 @@ enum {
     MAX_NAME_SIZE = 256,
 };
 
-struct gathering {
+struct json_gathering {
     struct log_entry *entry;
     bool has_lists;
     char name[MAX_NAME_SIZE];
@@ -31,7 +31,7 @@ static bool is_list(const json_t *json)
     return json_is_object(first) || json_is_array(first);
 }
 
-static void add_scalar(struct gathering *gathering, const json_t *json)
+static void add_scalar(struct json_gathering *gathering, const json_t *json)
 {
     const struct field_name *name = field_names_get(&gathering->entry->names, gathering->name);
     struct phrase number;
@@ -49,7 +49,7 @@ static void add_scalar(struct gathering *gathering, const json_t *json)
 }
 
 /* The first `length` bytes of the name are this value's. */
-static void gather(struct gathering *gathering, json_t *json, size_t length)
+static void gather(struct json_gathering *gathering, json_t *json, size_t length)
 {
     /* Protocol buffers write times and durations as seconds and nanos. */
     const bool is_proto_time =
@@ -78,7 +78,7 @@ static void gather(struct gathering *gathering, json_t *json, size_t length)
 bool log_json_gather(struct log_entry *entry, json_t *object)
 {
     /* An item that is an array, as Loki's are, has its time first. */
-    struct gathering gathering = {.entry = entry};
+    struct json_gathering gathering = {.entry = entry};
     if (json_is_array(object)) {
         TEXT_COPY(gathering.name, "time");
         gather(&gathering, json_array_get(object, 0), strlen(gathering.name));

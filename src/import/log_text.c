@@ -51,7 +51,7 @@ struct word {
     char opener; /* the last of them before it, or 0 */
 };
 
-struct line {
+struct text_line {
     struct log_entry *entry;
     struct word words[MAX_WORDS]; /* those that are no time, pair or JSON */
     size_t count;
@@ -83,7 +83,7 @@ static bool is_unit(const char *text, size_t length)
     return log_unit_ms(unit) > 0;
 }
 
-static void add_word(struct line *line, const struct field_name *name, const struct word *word)
+static void add_word(struct text_line *line, const struct field_name *name, const struct word *word)
 {
     log_entry_add(line->entry, name, word->text, word->length);
 }
@@ -97,7 +97,7 @@ static const char *closing_quote(const char *opening)
     return cursor;
 }
 
-static void add_quoted(struct line *line, const struct field_name *name, const char *text,
+static void add_quoted(struct text_line *line, const struct field_name *name, const char *text,
                        const char *end)
 {
     char *plain = mem_copy(text, (size_t)(end - text)), *to = plain;
@@ -109,7 +109,7 @@ static void add_quoted(struct line *line, const struct field_name *name, const c
 }
 
 /* Each of these three gives what follows the thing that it took, or NULL if that is not there. */
-static const char *take_json(struct line *line, const char *text)
+static const char *take_json(struct text_line *line, const char *text)
 {
     json_error_t parse;
     json_t *object = log_json_parse(text, strlen(text), &parse);
@@ -123,7 +123,7 @@ static const char *take_json(struct line *line, const char *text)
     return text + parse.position;
 }
 
-static const char *take_time(struct line *line, const char *text, char opener, bool is_first)
+static const char *take_time(struct text_line *line, const char *text, char opener, bool is_first)
 {
     /* Elsewhere a long number is more likely an id than an epoch. */
     const size_t digits = strspn(text, DIGITS);
@@ -146,7 +146,7 @@ static const char *take_time(struct line *line, const char *text, char opener, b
 }
 
 /* key=value is taken whole. Of `key: value` the words stay, since prose has colons too. */
-static const char *take_pair(struct line *line, const char *text)
+static const char *take_pair(struct text_line *line, const char *text)
 {
     size_t length = 0;
     while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_.@-", text[length])))
@@ -185,7 +185,7 @@ static const char *take_pair(struct line *line, const char *text)
     return is_prose ? NULL : end;
 }
 
-static void split_line(struct line *line, const char *text)
+static void split_line(struct text_line *line, const char *text)
 {
     const char *cursor = text + strspn(text, BLANKS);
     for (bool is_first = true; *cursor; is_first = false, cursor += strspn(cursor, BLANKS)) {
@@ -215,7 +215,7 @@ static bool has_chat_path(const struct word *word)
 }
 
 /* A method and its target, or else the first Chat URL and a method from anywhere. */
-static void find_request(struct line *line)
+static void find_request(struct text_line *line)
 {
     const struct word *words = line->words, *verb = NULL;
     size_t chat = NO_WORD;
@@ -259,13 +259,13 @@ static const char *last_timer(const struct word *word)
                : NULL;
 }
 
-static bool has_unit_after(const struct line *line, size_t index)
+static bool has_unit_after(const struct text_line *line, size_t index)
 {
     const struct word *next = &line->words[index + 1];
     return index + 1 < line->count && is_unit(next->text, next->length);
 }
 
-static bool announces_status(const struct line *line, size_t index)
+static bool announces_status(const struct text_line *line, size_t index)
 {
     static const char *const leads[] = {"status", "code", "HTTP", "returned", "HttpError"};
     const struct word *word = &line->words[index];
@@ -283,7 +283,7 @@ static bool is_usual_status(const struct word *word)
 }
 
 /* Gives its word. A bare number counts only if the line has no other that could be the status. */
-static size_t find_status(struct line *line)
+static size_t find_status(struct text_line *line)
 {
     size_t only = NO_WORD;
     bool several = false;
@@ -317,7 +317,7 @@ static size_t find_status(struct line *line)
 }
 
 /* "retrying in 5s" is no latency. */
-static bool follows_talk_of_waiting(const struct line *line, size_t index)
+static bool follows_talk_of_waiting(const struct text_line *line, size_t index)
 {
     static const char *const stems[] = {"retr", "sleep", "wait", "back", "again", "delay"};
     for (size_t i = index > 3 ? index - 3 : 0; i < index; i++)
@@ -329,7 +329,7 @@ static bool follows_talk_of_waiting(const struct line *line, size_t index)
 }
 
 /* Envoy's line starts with its time, and has bytes in, bytes out and the duration in a row. */
-static void find_envoys_latency(struct line *line, size_t status)
+static void find_envoys_latency(struct text_line *line, size_t status)
 {
     size_t run = 0;
     for (size_t i = status + 2; i < line->count && run < 3; i++) {
@@ -339,7 +339,7 @@ static void find_envoys_latency(struct line *line, size_t status)
     }
 }
 
-static void find_latency(struct line *line, size_t status)
+static void find_latency(struct text_line *line, size_t status)
 {
     const struct word *words = line->words;
     if (status != NO_WORD && status > 0 && last_timer(&words[status - 1])) {
@@ -369,7 +369,7 @@ static void find_latency(struct line *line, size_t status)
 
 static enum line_layout gather(struct log_entry *entry, const char *text)
 {
-    struct line line;
+    struct text_line line;
     line.entry = entry;
     line.count = 0;
     line.url = NO_WORD;

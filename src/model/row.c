@@ -65,6 +65,17 @@ struct phrase row_learned_limit(const struct row *row)
     return phrase_of("%.*f/min", per_min < 10, per_min);
 }
 
+const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
+                                       const struct target *target)
+{
+    for (size_t i = snapshot->controls.list.count; i-- > 0;) {
+        const struct control *control = &snapshot->controls.list.items[i];
+        if (control->action == action && target_equals(&control->target, target))
+            return control;
+    }
+    return NULL;
+}
+
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action)
 {

@@ -21,17 +21,6 @@ struct taking {
 };
 
 /* Of two that overlap, the later to begin holds. */
-const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
-                                       const struct target *target)
-{
-    for (size_t i = snapshot->controls.list.count; i-- > 0;) {
-        const struct control *control = &snapshot->controls.list.items[i];
-        if (control->action == action && target_equals(&control->target, target))
-            return control;
-    }
-    return NULL;
-}
-
 static const struct control *control_over(const struct snapshot *snapshot,
                                           enum control_action action, const struct target *target)
 {

@@ -10,6 +10,7 @@ from support.wire import (ASYNC, HOOK, MESSAGES, QUICK, UPLOAD, exchange, is_clo
                           receipt, receive, refusal, send, wire)
 
 MIB = 1 << 20
+HELLO = b'{"text":"hello"}'
 
 
 @pytest.fixture
@@ -23,10 +24,10 @@ def start(chatquota, upstream, start_gateway):
 
 def test_headers(start, upstream):
     gateway = start()
-    assert exchange(gateway, wire(HOOK, b"{}", "X-Big: " + "x" * 63 * 1024)).status == 200
-    assert exchange(gateway, wire(HOOK, b"{}", "X-Big: " + "x" * 64 * 1024)).status in (400, 413)
+    assert exchange(gateway, wire(HOOK, HELLO, "X-Big: " + "x" * 63 * 1024)).status == 200
+    assert exchange(gateway, wire(HOOK, HELLO, "X-Big: " + "x" * 64 * 1024)).status in (400, 413)
     assert exchange(gateway, wire(HOOK + "x" * MIB)).status in (400, 413)
-    assert "200 headers" in refusal(exchange(gateway, wire(HOOK, b"{}", *["a:"] * 20000)), 431)
+    assert "200 headers" in refusal(exchange(gateway, wire(HOOK, HELLO, *["a:"] * 20000)), 431)
     assert len(upstream.requests) == 1
 
 
@@ -45,10 +46,11 @@ def test_unpacked_size_and_depth(start, upstream):
     gateway = start()
     before = peak_mebibytes(gateway)
     packed = {"Content-Encoding": "gzip"}
-    assert gateway.request("POST", HOOK, gzip.compress(bytes(MIB)), packed).status == 200
+    assert gateway.request("POST", HOOK, gzip.compress(HELLO.ljust(MIB)), packed).status == 200
     bomb = gzip.compress(bytes(100 * MIB), 1)
     assert "unpacks" in refusal(gateway.request("POST", HOOK, bomb, packed), 413)
-    assert gateway.request("POST", HOOK, b"[" * 2048 + b"]" * 2048).status == 200
+    deep = b'{"cards":' + b"[" * 2047 + b"]" * 2047 + b"}"
+    assert gateway.request("POST", HOOK, deep).status == 200
     assert gateway.webhook("AAAA", "[" * 9999).status == 200
     for path in (HOOK, "/v1/spaces:setup"):
         assert "2048 levels" in refusal(gateway.request("POST", path, b"[" * 2049), 400)

@@ -146,6 +146,15 @@ def test_an_outage_keeps_the_order_and_kills_nothing(upstream, start_gateway, st
     assert upstream.texts() == ["1"] * 11 + ["2"]
 
 
+def test_a_call_that_is_always_aborted_runs_out_of_retries(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={**QUICK, "retry.max_retries": 3})
+    aborted = Reply(409, {"error": {"code": 409, "status": "ABORTED"}})
+    upstream.respond = lambda sent: aborted if b"contested" in sent.body else Reply()
+    gateway.webhook("AAAA", "contested")
+    gateway.webhook("AAAA", "next")
+    gateway.wait_for_totals(delivered=1, dead=1, attempts=5)
+
+
 @pytest.mark.parametrize("limit", ["max_held", "max_waiting"])
 @pytest.mark.parametrize("crowd", ["spaces/AAAA", "projects/busy"])
 def test_one_crowded_space_or_project_leaves_room_for_others(upstream, start_gateway, limit, crowd):
