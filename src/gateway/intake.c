@@ -268,8 +268,11 @@ static int32_t read_message(struct intake *intake, const char *body, size_t size
     if (urgent && intake->message && message_matches(intake->message, urgent))
         intake->submission.details.urgent = true;
 
+    /* Google also takes protocol buffers. */
+    const char *type = evhttp_find_header(intake->headers, "Content-Type");
     const bool is_readable =
-        intake->unpacked || !evhttp_find_header(intake->headers, "Content-Encoding");
+        (intake->unpacked || !evhttp_find_header(intake->headers, "Content-Encoding")) &&
+        !(type && strcasestr(type, "proto"));
     return is_new && facts->queued && is_readable &&
                    !message_check(intake->message, body, size, &intake->error)
                ? 400

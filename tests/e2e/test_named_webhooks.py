@@ -252,3 +252,11 @@ def test_a_call_in_doubt_is_not_retried_via_another_token(start, upstream):
     gateway.cli("queue", "retry", "1", "--via", "ops")
     poll_until(lambda: ("other_token",) in gateway.query("SELECT cause FROM deaths"))
     assert {request.query["token"] for request in upstream.requests} == {"hook-token"}
+
+
+def test_a_body_that_is_declared_a_protocol_buffer_is_left_for_google_to_judge(gateway, upstream):
+    path, body = "/v1/spaces/AAAA/messages?key=k&token=t", b'"\x05hello'
+    assert gateway.request("POST", path, body).status == 400
+    assert gateway.request("POST", path, body,
+                           {"Content-Type": "application/x-protobuf"}).status == 200
+    assert upstream.wait_for(1)[0].body == body

@@ -31,7 +31,7 @@ def test_text_arrives_as_text(chatquota, start):
 
 
 @pytest.mark.parametrize("flags, fence", [(["--code"], ""), ([], "```\n")])
-def test_long_text_is_split_at_line_ends_with_its_code_blocks_closed(chatquota, start, flags, fence):
+def test_long_text_is_split_at_line_ends_with_code_blocks_closed(chatquota, start, flags, fence):
     emulator, gateway = start("--max-text", "4096")
     lines = [f"line {number} \N{EURO SIGN}" for number in range(2000)]
     lines[700] = "\N{EURO SIGN}" * 3000
@@ -57,7 +57,8 @@ def test_the_key_comes_from_the_environment_and_urgent_text_goes_first(chatquota
 
 
 def test_each_failure_gets_one_line(chatquota, start_gateway, upstream, tmp_path):
-    gateway = start_gateway(upstream, settings={"gateway.max_waiting": 2, **named_webhook(tmp_path)})
+    gateway = start_gateway(upstream,
+                            settings={"gateway.max_waiting": 2, **named_webhook(tmp_path)})
     gateway.cli("pause", "all")
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
