@@ -184,9 +184,22 @@ static double oldest_s(const struct snapshot *snapshot, const struct row *row)
     return (double)row_oldest_age_ms(snapshot, row) / MS_PER_S;
 }
 
+static int64_t longest_backoff_ms(const struct snapshot *snapshot, const struct rows *rows)
+{
+    int64_t longest_ms = 0;
+    for (size_t i = 0; i < rows->list.count; i++)
+        longest_ms = max_i64(longest_ms, row_backoff_left_ms(snapshot, &rows->list.items[i]));
+    return longest_ms;
+}
+
+/* A row has only its own backoff, but the total is the longest of any. */
 static double backoff_s(const struct snapshot *snapshot, const struct row *row)
 {
-    return (double)row_backoff_left_ms(snapshot, row) / MS_PER_S;
+    const int64_t left_ms = row != &snapshot->totals
+                                ? row_backoff_left_ms(snapshot, row)
+                                : max_i64(longest_backoff_ms(snapshot, &snapshot->spaces),
+                                          longest_backoff_ms(snapshot, &snapshot->projects));
+    return (double)left_ms / MS_PER_S;
 }
 
 static const struct gauge {

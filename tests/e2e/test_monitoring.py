@@ -39,6 +39,7 @@ def test_an_idle_gateway_has_every_series_that_the_alerts_use(gateway):
     used = set(re.findall(r"chatquota_(\w+)", (ROOT / "packaging/alerts.yml").read_text()))
     assert used and used <= metrics.keys()
     assert metrics.pop("last_recorded_timestamp_seconds") == pytest.approx(time.time(), abs=60)
+    assert metrics.pop("disk_free_bytes") > metrics.pop("disk_reserve_bytes") == 16 << 20
     assert set(metrics.values()) == {0}
 
 
@@ -167,7 +168,7 @@ def test_a_storm_gets_a_few_lines_and_a_count_of_the_rest(upstream, start_gatewa
 
     assert gateway.log.count("\n") < 45
     for line, kind, events in [("backing off", "backoffs", 200), ("is dead", "dead calls", 100),
-                               ("refused a caller", "refused callers", 100)]:
+                               ("turned away a caller", "callers turned away", 100)]:
         logged = gateway.log.count(line)
         left_out = sum(map(int, re.findall(rf"(\d+) more {kind}", gateway.log)))
         assert (logged >= 5, logged + left_out) == (True, events), kind
@@ -179,4 +180,4 @@ def test_the_journal_is_told_each_lines_level(upstream, start_gateway):
     gateway.request("GET", "/nowhere")
     gateway.stop()
     assert re.findall(r"^(<\d>\w+)", gateway.log, re.M) == [
-        "<6>listening", "<4>refused", "<6>stopped"]
+        "<6>listening", "<4>turned", "<6>stopped"]
