@@ -145,11 +145,9 @@ static void run(struct store *store, const char *text, const struct sql_value *v
     sql_finish(store, sql_query(store, text, values));
 }
 
-static void write_tally(void (*write)(struct store *, const char *, const struct sql_value *),
-                        struct store *store, const char *text, const struct subject *subject,
-                        const struct tally *tally)
+static void spell_charges(const struct tally *tally, char charges[CHARGES_SIZE])
 {
-    char charges[CHARGES_SIZE], *end = charges;
+    char *end = charges;
     QUOTA_EACH (quota, tally->charged) {
         if (end > charges)
             *end++ = ' ';
@@ -158,7 +156,14 @@ static void write_tally(void (*write)(struct store *, const char *, const struct
         end = write_number(end, tally->charges[quota]);
     }
     *end = '\0';
+}
 
+static void write_tally(void (*write)(struct store *, const char *, const struct sql_value *),
+                        struct store *store, const char *text, const struct subject *subject,
+                        const struct tally *tally)
+{
+    char charges[CHARGES_SIZE];
+    spell_charges(tally, charges);
     const struct lane_status *lane_status = &tally->lane_status;
     const struct hold *hold = &lane_status->hold;
     const bool held = hold->kind != HOLD_NONE;
@@ -193,8 +198,28 @@ void subject_update(struct store *store, const struct subject *subject, const st
                 subject, tally);
 }
 
+/* An import has only such samples, and binding their NULLs would be a tenth of its time. */
+static bool has_only_counters(const struct tally *tally)
+{
+    const struct lane_status *lane = &tally->lane_status;
+    return !tally->merged && !lane->oldest_ms && lane->hold.kind == HOLD_NONE &&
+           !lane->backoff_until_ms && !lane->backoff_number && !lane->learned_per_hour;
+}
+
 void sample_insert(struct store *store, const struct subject *subject, const struct tally *tally)
 {
+    if (has_only_counters(tally)) {
+        char charges[CHARGES_SIZE];
+        spell_charges(tally, charges);
+        SQL_INSERT(store,
+                   "INSERT OR FAIL INTO samples (subject_id, at_ms, waiting, delivered, failed,"
+                   " dead, dropped, attempts, http_429, charges)",
+                   INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
+                   INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
+                   INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
+                   INT(tally->attempts), INT(tally->http_429), TEXT(*charges ? charges : NULL));
+        return;
+    }
     write_tally(sql_insert, store, "INSERT OR FAIL INTO samples (subject_id, " TALLY_COLUMNS ")",
                 subject, tally);
 }
