@@ -80,12 +80,6 @@ static bool check_usage(const struct invocation *invocation, struct error *error
     return action_check_reason(invocation_flag(invocation, "reason"), error);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static bool read_ids(const struct invocation *invocation, struct call_ids *ids,
                      struct selection *selection, struct error *error)
 {
@@ -94,12 +88,9 @@ static bool read_ids(const struct invocation *invocation, struct call_ids *ids,
         if (!count_parse(invocation->operands.items[i], ARRAY_PUSH(&ids->list), error))
             return FAIL(error, "did not expect '%s'; give one target, or only ids",
                         invocation->operands.items[i > 1 ? i : 2]);
-    int64_t *sorted = ids->list.items;
-    qsort(sorted, given, sizeof *sorted, compare_ids);
-    for (size_t i = 0; i < given; i++)
-        if (!i || sorted[i] != sorted[i - 1])
-            sorted[selection->id_count++] = sorted[i];
-    selection->ids = sorted;
+    call_ids_sort(ids);
+    selection->ids = ids->list.items;
+    selection->id_count = ids->list.count;
     return true;
 }
 

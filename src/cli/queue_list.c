@@ -158,7 +158,7 @@ static bool add_to_group(void *context, const struct queued_call *queued)
     char *name = line ? call_text_likeness(line) : mem_text(call->details.sender.text);
     call_groups_add(&listing->groups,
                     &(struct call_group){name, 1, call->outcome == OUTCOME_DEAD,
-                                         call->details.urgent, call->id, call->accepted_ms});
+                                         call->details.urgent, call->id, call->accepted_ms, 0});
     free(name);
     free(line);
     return true;

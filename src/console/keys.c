@@ -3,6 +3,7 @@
 #include "console/controls.h"
 #include "console/navigation.h"
 #include "console/orders.h"
+#include "console/state/queue.h"
 #include "console/state/replay.h"
 #include "console/ui/terminal.h"
 #include "store/orders.h"
@@ -10,12 +11,13 @@
 #include <curses.h>
 
 #define CONTROLS "Controls"
+#define QUEUE "Queue"
 #define REPLAY "Replay"
 #define VIEWS "Views"
 #define GENERAL "General"
 #define F FUNCTION_KEY
 
-const char *const key_sections[] = {CONTROLS, VIEWS, REPLAY, GENERAL, NULL};
+const char *const key_sections[] = {CONTROLS, QUEUE, VIEWS, REPLAY, GENERAL, NULL};
 
 /* In the order of the footer. */
 /* clang-format off */
@@ -30,10 +32,15 @@ const struct binding bindings[] = {
      controls_resume, {'r'}, {0}, ON_TARGET, true},
     {CONTROLS, "P", NULL, "pause all, or lift that",
      controls_pause_all, {'P'}, {0}, 0, true},
-    {CONTROLS, "r", "retry", "in Queue: retry a dead call",
+
+    {QUEUE, "r", "retry", "retry marked or selected",
      orders_ask, {'r'}, {ORDER_RETRY}, ON_CALL, true},
-    {CONTROLS, "d", "drop", "in Queue: drop a call",
+    {QUEUE, "d", "drop", "drop them",
      orders_ask, {'d'}, {ORDER_DROP}, ON_CALL, true},
+    {QUEUE, "D", NULL, "drop them, giving a reason",
+     orders_ask_reason, {'D'}, {0}, ON_CALL, true},
+    {QUEUE, "u", "promote", "promote them to urgent",
+     orders_ask, {'u'}, {ORDER_PROMOTE}, ON_CALL, true},
 
     {VIEWS, "Esc", "back", "back; clear the filter",
      navigate_back, {ESCAPE_KEY}, {0}, CAN_GO_BACK, false},
@@ -55,10 +62,20 @@ const struct binding bindings[] = {
 
     {VIEWS, "Enter", "detail", "open the selected line",
      navigate_open, {ENTER_KEY}, {0}, CAN_OPEN, false},
+    {QUEUE, "b", "group", "group by sender, text or not",
+     queue_group_by_next, {'b'}, {0}, IN_QUEUE, false},
     {VIEWS, "z", "zoom", "chart 1m, 10m, 1h or 24h",
      navigate_zoom, {'z'}, {0}, CAN_ZOOM, false},
     {VIEWS, "/", "filter", "filter, and select the first",
      navigate_filter, {'/'}, {0}, CAN_FILTER, false},
+    {QUEUE, "w", "calls", "from a row to its calls",
+     queue_show_target, {'w'}, {0}, ON_TARGET, false},
+    {QUEUE, "v", "text", "show or hide text",
+     queue_toggle_text, {'v'}, {0}, ON_CALL, false},
+    {QUEUE, "x", NULL, "mark a call or a group",
+     queue_mark, {'x'}, {0}, IN_QUEUE, false},
+    {QUEUE, "X", NULL, "mark all listed, or unmark",
+     queue_mark_all, {'X'}, {0}, IN_QUEUE, false},
     {VIEWS, "s", "sort", "sort by the next column",
      navigate_sort, {'s'}, {0}, CAN_SORT, false},
     {VIEWS, "1-7", NULL, "go to a view",

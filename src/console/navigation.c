@@ -35,10 +35,15 @@ void navigate_open(struct console *console, int64_t unused)
 void navigate_back(struct console *console, int64_t unused)
 {
     (void)unused;
-    if (console->depth)
+    struct page *page = console_page(console);
+    if (console->depth) {
         console->depth--;
-    else
-        console_page(console)->filter[0] = '\0';
+    } else if (page->filter[0]) {
+        page->filter[0] = '\0';
+    } else if (page->narrowings) {
+        page->narrowings--;
+        list_forget_selection(&page->list);
+    }
     console->page_is_due = true;
 }
 

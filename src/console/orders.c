@@ -2,91 +2,149 @@
 
 #include "actions/orders.h"
 #include "console/controls.h"
-#include "model/wording.h"
+#include "console/state/queue.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-static bool give_order(struct console *console, const struct prompt *prompt,
-                       enum order_action action, struct error *error)
+/* "call 7" or "12 calls" */
+static struct phrase calls_of(const struct order_plan *plan)
 {
-    struct selection selection = selection_of_all();
-    selection.target = prompt->target;
-    selection.first_id = selection.last_id = prompt->call_id;
-    selection.ids = &prompt->call_id;
-    selection.id_count = 1;
-    struct order order = {.action = action, .selection = selection, .with_urgent = true};
+    const size_t count = plan->ids.list.count;
+    return count == 1 ? phrase_of("call %" PRId64, plan->ids.list.items[0])
+                      : count_of((int64_t)count, "call");
+}
+
+static bool give_order(struct console *console, const struct prompt *prompt, struct error *error)
+{
+    struct queue *queue = queue_of(console);
+    struct order order = queue->plan.order;
+    if (!action_check_reason(prompt->typed, error))
+        return false;
+    TEXT_COPY(order.reason, prompt->typed);
     if (!action_order(console->model, &order, error))
         return false;
-    if (order.done_ms == NEVER)
-        console_notify(console, ROLE_CONTROL, "Asked the gateway to %s call %" PRId64 ".",
-                       order_action_name(action), prompt->call_id);
-    else
-        console_notify(console, ROLE_CONTROL, "Call %" PRId64 " %s.", prompt->call_id,
-                       !order.counts.calls     ? "had already moved on"
-                       : action == ORDER_RETRY ? "waits again"
-                                               : "is dropped");
+    queue->awaited_order = queue->plan.order.id = order.id;
+    console_notify(console, ROLE_CONTROL, "Asked the gateway to %s %s.",
+                   order_action_name(order.action), calls_of(&queue->plan).text);
+    if (console_context(console) & IN_QUEUE)
+        queue_clear_marks(console);
     controls_expect_change(console);
     return true;
 }
 
-static bool accept_retry(struct console *console, const struct prompt *prompt, struct error *error)
+static bool explain_one(struct store *store, int64_t call_id, const struct order_plan *plan,
+                        struct error *error)
 {
-    return give_order(console, prompt, ORDER_RETRY, error);
-}
-
-static bool accept_drop(struct console *console, const struct prompt *prompt, struct error *error)
-{
-    return give_order(console, prompt, ORDER_DROP, error);
-}
-
-static bool note_fate(void *end_reason, const struct queued_call *queued)
-{
-    *(enum end_reason *)end_reason = queued->end_reason;
-    return false;
-}
-
-/* Goes by the call as it is now, which the screen may be a moment behind. */
-static bool check_call(struct store *store, int64_t call_id, enum order_action action,
-                       struct stored_call *call, enum end_reason *end_reason, struct error *error)
-{
-    struct selection selection = selection_of_all();
-    selection.first_id = selection.last_id = call_id;
-    store_begin_read(store);
-    const bool found = call_find(store, call_id, call);
-    outbox_each(store, &selection, note_fate, end_reason);
-    if (!store_end(store, error))
-        return false;
-    if (!found)
+    struct stored_call call;
+    if (!call_find(store, call_id, &call))
         return FAIL(error, "No call is selected.");
-    if (!call->facts.queued)
+    if (!call.facts.queued)
         return FAIL(error, "Call %" PRId64 " is relayed: only its caller can end or repeat it.",
                     call_id);
-    return call->outcome == OUTCOME_DEAD ||
-           (call->outcome == OUTCOME_WAITING && action == ORDER_DROP) ||
-           FAIL(error, "Call %" PRId64 " is %s, so there is nothing to %s.", call_id,
-                outcome_name(call->outcome), order_action_name(action));
+    return FAIL(error, "Call %" PRId64 " is %s, so there is nothing to %s.", call_id,
+                plan->spared ? "urgent" : outcome_name(call.outcome),
+                order_action_name(plan->order.action));
+}
+
+static bool explain_several(const struct order_plan *plan, struct error *error)
+{
+    static const char *const needs[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = "Only a dead call can be retried.",
+        [ORDER_DROP] = "A drop spares urgent and relayed calls. To drop an urgent one, select it "
+                       "alone, with no marks.",
+        [ORDER_PROMOTE] = "Only a queued call that waits and is not urgent can be promoted.",
+    };
+    return FAIL(error, "There is nothing to %s. %s", order_action_name(plan->order.action),
+                needs[plan->order.action]);
+}
+
+/* Goes by the calls as they are now, which the screen may be a moment behind. */
+static bool make_plan(struct console *console, enum order_action action, struct error *error)
+{
+    struct queue *queue = queue_of(console);
+    const bool is_one = !(console_context(console) & IN_QUEUE) ||
+                        (!queue->marked && !queue_level(console)->grouping);
+    struct call_ids ids = {0};
+    if (is_one)
+        *ARRAY_PUSH(&ids.list) = console_page(console)->call_id;
+    else
+        queue_chosen_calls(console, &ids);
+    if (!ids.list.count)
+        return FAIL(error, "No call is selected.");
+
+    struct order order = {.action = action, .selection = selection_of_all(), .with_urgent = is_one};
+    order.selection.ids = ids.list.items;
+    order.selection.id_count = ids.list.count;
+    struct store *store = model_store(console->model);
+    free(queue->plan.ids.list.items);
+    store_begin_read(store);
+    order_plan_make(store, &order, &queue->plan);
+    const bool planned = queue->plan.ids.list.count ||
+                         (is_one ? explain_one(store, ids.list.items[0], &queue->plan, error)
+                                 : explain_several(&queue->plan, error));
+    free(ids.list.items);
+    return store_end(store, error) && planned;
+}
+
+static struct sentence warnings_of(const struct order_plan *plan)
+{
+    const bool is_one = plan->ids.list.count == 1;
+    if (plan->order.action == ORDER_RETRY && plan->in_doubt)
+        return is_one ? sentence_of(" It may have been carried out, so this may double it.")
+                      : sentence_of(" %" PRId64 " may have been carried out, and would be doubled.",
+                                    plan->in_doubt);
+    if (plan->order.action == ORDER_PROMOTE)
+        return sentence_of(" %s ahead of the rest.", is_one ? "It goes" : "They go");
+    if (plan->order.action != ORDER_DROP)
+        return (struct sentence){""};
+    return sentence_of(
+        "%s %s erased for good.%s", plan->urgent ? " It is urgent." : "",
+        is_one ? "Its request is" : "They are",
+        plan->spared
+            ? phrase_of(" This spares %s.", count_of(plan->spared, "urgent call").text).text
+            : "");
+}
+
+static void ask(struct console *console, enum order_action action, const struct prompt_kind *kind)
+{
+    static const char *const verbs[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = "Retry", [ORDER_DROP] = "Drop", [ORDER_PROMOTE] = "Promote"};
+    struct error error;
+    if (!make_plan(console, action, &error)) {
+        console_notify(console, ROLE_WARNING, "%s", error.message);
+        return;
+    }
+    struct queue *queue = queue_of(console);
+    const struct target *target = &queue->plan.order.selection.target;
+    const bool is_one_place =
+        target_kind(target) == TARGET_SPACE || queue->plan.ids.list.count == 1;
+    queue->asked_by = kind;
+    console_prompt(console, kind, "%s %s to %s?%s", verbs[action], calls_of(&queue->plan).text,
+                   is_one_place ? console_title(console, target) : "several spaces",
+                   warnings_of(&queue->plan).text);
 }
 
 void orders_ask(struct console *console, int64_t action)
 {
-    static const struct prompt_kind kinds[] = {
-        [ORDER_RETRY] = {"y retries it, any other key cancels:", true, NULL, accept_retry, false},
-        [ORDER_DROP] = {"y drops it, any other key cancels:", true, NULL, accept_drop, false},
+    static const struct prompt_kind kinds[ORDER_ACTION_COUNT] = {
+        [ORDER_RETRY] = {.label = "y retries, any other key cancels:",
+                         .yes_or_no = true,
+                         .accept = give_order},
+        [ORDER_DROP] = {.label = "y drops, any other key cancels:",
+                        .yes_or_no = true,
+                        .accept = give_order},
+        [ORDER_PROMOTE] = {.label = "y promotes, any other key cancels:",
+                           .yes_or_no = true,
+                           .accept = give_order},
     };
-    struct stored_call call;
-    enum end_reason end_reason = END_NONE;
-    struct error error;
-    if (!check_call(model_store(console->model), console_page(console)->call_id,
-                    (enum order_action)action, &call, &end_reason, &error)) {
-        console_notify(console, ROLE_WARNING, "%s", error.message);
-        return;
-    }
-    const struct target target = call_target(&call);
-    console_prompt(
-        console, &kinds[action], "%s call %" PRId64 " to %s?%s",
-        action == ORDER_RETRY ? "Retry" : "Drop", call.id, console_title(console, &target),
-        action == ORDER_DROP        ? " Its request is erased for good."
-        : end_reason == END_UNKNOWN ? " It may have been carried out, so this may double it."
-                                    : "")
-        ->target = target;
+    ask(console, (enum order_action)action, &kinds[action]);
+}
+
+void orders_ask_reason(struct console *console, int64_t unused)
+{
+    (void)unused;
+    static const struct prompt_kind kind = {.label = "Enter drops, Esc cancels. reason:",
+                                            .accept = give_order};
+    ask(console, ORDER_DROP, &kind);
 }

@@ -1,7 +1,9 @@
-/* Retrying and dropping one call, once the operator has confirmed it. */
+/* Retrying, dropping and promoting the marked calls, or those of the selected line. */
 #pragma once
 
 #include "console/state/state.h"
 
-/* Takes an enum order_action, for the shown page's call. */
+/* Takes an enum order_action. */
 console_action orders_ask;
+/* A drop whose prompt takes a reason. It takes no argument. */
+console_action orders_ask_reason;

@@ -1,84 +1,322 @@
 #include "model/backlog.h"
 
-#include "store/outbox.h"
+#include "model/call_text.h"
+#include "store/backlog.h"
 
-#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
-enum {
-    MAX_OF_EACH_KIND = 500,
-    /* With a filter. It keeps a frame quick behind a backlog of a million. */
-    MAX_SEARCHED = 20000,
-};
-
-struct backlog_search {
-    struct model *model;
-    const struct snapshot *snapshot;
-    const char *filter;
+struct backlog_reading {
+    struct store *store;
     struct backlog *backlog;
-    int64_t unseen, room, searches_left;
+    struct listed_calls *known; /* from the reading before */
+    size_t next_known;
+    bool dead;
+    /* A flood's calls mostly have the origin of the one before. */
+    struct origin_key last_key;
+    struct call_origin *last_origin;
 };
 
-static bool call_matches(const struct backlog_search *listing, const struct stored_call *call,
-                         enum outcome outcome)
-{
-    const struct target space = call_target(call);
-    const struct target project = target_at(TARGET_PROJECT, &call->facts.place);
-    return target_matches(listing->model, listing->snapshot, &space, listing->filter) ||
-           strcasestr(project.name, listing->filter) ||
-           strcasestr(call->facts.method, listing->filter) ||
-           strcasecmp(outcome_name(outcome), listing->filter) == 0;
-}
+/* With its key, by which it is taken out of the map. */
+struct kept_origin {
+    struct call_origin origin;
+    struct origin_key key;
+};
 
-static bool list_call(void *context, const struct stored_call *call, const struct death *death)
+static struct call_origin *origin_of(struct backlog_reading *reading,
+                                     const struct brief_call *brief)
 {
-    struct backlog_search *listing = context;
-    if (call_matches(listing, call, death ? OUTCOME_DEAD : OUTCOME_WAITING)) {
-        *ARRAY_PUSH(&listing->backlog->list) =
-            (struct listed_call){*call, death, death ? *death : (struct death){0}};
-        listing->room--;
+    const struct origin_key *key = &brief->origin;
+    if (reading->last_origin && memcmp(key, &reading->last_key, sizeof *key) == 0)
+        return reading->last_origin;
+    struct kept_origin *kept = map_get(&reading->backlog->origins, key, sizeof *key);
+    if (!kept) {
+        struct stored_call call = {.facts.method = ""};
+        call_find(reading->store, brief->id, &call);
+        kept = mem_zeroed(sizeof *kept);
+        kept->origin = (struct call_origin){
+            .facts = call.facts, .sender = call.details.sender, .target = call_target(&call)};
+        kept->key = *key;
+        map_put(&reading->backlog->origins, key, sizeof *key, kept);
     }
-    const bool full = listing->room == 0 || --listing->searches_left == 0;
-    listing->backlog->partial |= --listing->unseen > 0 && full;
-    return listing->unseen > 0 && !full;
+    reading->last_key = *key;
+    return reading->last_origin = &kept->origin;
 }
 
-static bool list_waiting_call(void *context, const struct stored_call *call)
+static struct backlog_line *line_of(struct backlog *backlog, struct call_origin *origin)
 {
-    return list_call(context, call, NULL);
-}
-
-/* A filter that names spaces need look no further back than the oldest call of those. */
-static int64_t search_start_ms(const struct backlog_search *listing)
-{
-    const struct snapshot *snapshot = listing->snapshot;
-    int64_t oldest_ms = NEVER;
-    for (size_t i = 0; listing->filter[0] && i < snapshot->spaces.list.count; i++) {
-        const struct row *row = &snapshot->spaces.list.items[i];
-        if (row->calls[OUTCOME_WAITING] &&
-            target_matches(listing->model, snapshot, &row->subject.target, listing->filter))
-            oldest_ms = min_i64(oldest_ms, row->lane_status.oldest_ms);
+    if (!origin->line)
+        origin->line = map_get_text(&backlog->lines, origin->target.name);
+    if (!origin->line) {
+        origin->line = mem_zeroed(sizeof *origin->line);
+        map_put_text(&backlog->lines, origin->target.name, origin->line);
     }
-    const bool must_narrow = snapshot->totals.calls[OUTCOME_WAITING] > MAX_SEARCHED;
-    listing->backlog->partial |= must_narrow;
-    return (must_narrow && oldest_ms < NEVER ? oldest_ms : snapshot->totals.lane_status.oldest_ms) -
-           MS_PER_S;
+    return origin->line;
 }
 
-void backlog_read(struct model *model, const struct snapshot *snapshot, const char *filter,
-                  struct backlog *backlog)
+/* Gives the known call with this id, or NULL, having let go of those before it. */
+static const struct listed_call *take_known(struct backlog_reading *reading, int64_t id)
 {
-    const int64_t at_ms = snapshot->at_ms, *calls = snapshot->totals.calls;
-    const struct backlog_search fresh = {model, snapshot,         filter,      backlog,
-                                         0,     MAX_OF_EACH_KIND, MAX_SEARCHED};
-    backlog->list.count = 0;
-    backlog->partial = false;
+    const struct listed_calls *known = reading->known;
+    while (reading->next_known < known->list.count &&
+           known->list.items[reading->next_known].id <= id) {
+        const struct listed_call *call = &known->list.items[reading->next_known++];
+        if (call->id == id)
+            return call;
+        free(call->line);
+        free(call->likeness);
+    }
+    return NULL;
+}
 
-    struct backlog_search dead = fresh, waiting = fresh;
-    dead.unseen = calls[OUTCOME_DEAD];
-    waiting.unseen = calls[OUTCOME_WAITING];
-    if (dead.unseen)
-        deaths_up_to(model_store(model), at_ms, at_ms, list_call, &dead);
-    if (waiting.unseen)
-        calls_waiting_at(model_store(model), search_start_ms(&waiting), at_ms, list_waiting_call,
-                         &waiting);
+static void add_call(void *context, const struct brief_call *brief)
+{
+    struct backlog_reading *reading = context;
+    const struct listed_call *known = take_known(reading, brief->id);
+    struct listed_call *call = ARRAY_PUSH(&reading->backlog->spare.list);
+    *call = known ? *known
+                  : (struct listed_call){.id = brief->id,
+                                         .accepted_ms = brief->accepted_ms,
+                                         .origin = origin_of(reading, brief),
+                                         .dead = reading->dead};
+    call->urgent = brief->urgent;
+    call->end_reason = brief->end_reason;
+    struct backlog_line *line = line_of(reading->backlog, call->origin);
+    if (!call->dead && call->origin->facts.writes)
+        call->ahead = call->urgent ? line->urgent++ : line->ordinary++;
+}
+
+/* The calls just read take the place of the known ones, whose memory serves the next reading. */
+static void finish_reading(struct backlog_reading *reading)
+{
+    take_known(reading, NEVER);
+    const struct listed_calls read = reading->backlog->spare;
+    reading->backlog->spare = *reading->known;
+    reading->backlog->spare.list.count = 0;
+    *reading->known = read;
+}
+
+void backlog_read(struct model *model, const struct snapshot *snapshot, struct backlog *backlog)
+{
+    struct store *store = model_store(model);
+    struct kept_origin *kept;
+    MAP_EACH (kept, &backlog->origins)
+        kept->origin.line = NULL;
+    map_clear(&backlog->lines, free);
+    backlog->selected.count = 0;
+
+    struct backlog_reading dead = {
+        .store = store, .backlog = backlog, .known = &backlog->dead, .dead = true};
+    if (snapshot->totals.calls[OUTCOME_DEAD])
+        backlog_each_dead(store, snapshot->at_ms, add_call, &dead);
+    finish_reading(&dead);
+    struct backlog_reading waiting = {
+        .store = store, .backlog = backlog, .known = &backlog->waiting};
+    if (snapshot->totals.calls[OUTCOME_WAITING])
+        backlog_each_waiting(store, snapshot->totals.lane_status.oldest_ms - MS_PER_S,
+                             snapshot->at_ms, add_call, &waiting);
+    finish_reading(&waiting);
+
+    backlog->longest_sender = 0;
+    MAP_EACH (kept, &backlog->origins) {
+        if (kept->origin.line) {
+            backlog->longest_sender =
+                max_i64(backlog->longest_sender, (int64_t)strlen(kept->origin.sender.text));
+        } else {
+            map_remove(&backlog->origins, &kept->key, sizeof kept->key);
+            free(kept);
+        }
+    }
+}
+
+static void keep_line(struct listed_call *call, const char *text)
+{
+    if (!call->line)
+        call->line = call_text_line(text, GROUPED_TEXT_BYTES);
+    call->line_is_cut = strlen(text) > GROUPED_TEXT_BYTES;
+}
+
+const char *listed_call_line(struct model *model, struct listed_call *call)
+{
+    if (!call->line) {
+        char *text = call_text_read(model_store(model), call->id);
+        keep_line(call, text);
+        free(text);
+    }
+    return call->line;
+}
+
+char *listed_call_group(struct model *model, struct listed_call *call, enum grouping grouping)
+{
+    if (grouping == GROUP_BY_SENDER)
+        return call->origin->sender.text;
+    if (!call->likeness)
+        call->likeness = call_text_likeness(listed_call_line(model, call));
+    return call->likeness;
+}
+
+/* Only the start of each text is kept, so that a large backlog's does not fill the memory. */
+static bool text_has(struct model *model, struct listed_call *call, const char *filter)
+{
+    if (call->line && strcasestr(call->line, filter))
+        return true;
+    if (call->line && !call->line_is_cut)
+        return false;
+    char *text = call_text_read(model_store(model), call->id);
+    keep_line(call, text);
+    const bool found = strcasestr(text, filter) || strcasestr(call->line, filter);
+    free(text);
+    return found;
+}
+
+/* A text that lacks a filter also lacks every longer one that is typed from it. */
+static void forget_matches(struct listed_calls *calls, bool filter_grew)
+{
+    for (size_t i = 0; i < calls->list.count; i++)
+        if (!filter_grew || calls->list.items[i].text_match == TEXT_MATCHES)
+            calls->list.items[i].text_match = TEXT_UNTRIED;
+}
+
+struct backlog_selecting {
+    struct model *model;
+    struct backlog *backlog;
+    const struct backlog_scope *scope;
+    bool dead, waiting, urgent; /* the filter is that word */
+};
+
+static bool passes_filter(const struct backlog_selecting *selecting, struct listed_call *call)
+{
+    if (selecting->dead || selecting->waiting)
+        return call->dead == selecting->dead;
+    if (call->origin->matches_filter || (selecting->urgent && call->urgent))
+        return true;
+    if (call->text_match == TEXT_UNTRIED)
+        call->text_match = text_has(selecting->model, call, selecting->backlog->filter.text)
+                               ? TEXT_MATCHES
+                               : TEXT_DIFFERS;
+    return call->text_match == TEXT_MATCHES;
+}
+
+static void select_call(const struct backlog_selecting *selecting, struct listed_call *call)
+{
+    const struct backlog_scope *scope = selecting->scope;
+    if (!call->origin->in_scope || !passes_filter(selecting, call))
+        return;
+    if (!scope->has_likeness ||
+        strcmp(listed_call_group(selecting->model, call, GROUP_BY_TEXT), scope->likeness.text) == 0)
+        *ARRAY_PUSH(&selecting->backlog->selected) = call;
+}
+
+static void judge_origin(const struct backlog_selecting *selecting, const struct snapshot *snapshot,
+                         struct call_origin *origin)
+{
+    const struct backlog_scope *scope = selecting->scope;
+    const char *filter = selecting->backlog->filter.text;
+    origin->in_scope =
+        (!scope->target.name[0] || target_covers(&scope->target, &origin->facts.place)) &&
+        (!scope->has_sender || strcmp(scope->sender.text, origin->sender.text) == 0);
+    origin->matches_filter =
+        target_matches(selecting->model, snapshot, &origin->target, filter) ||
+        strcasestr(target_at(TARGET_PROJECT, &origin->facts.place).name, filter) ||
+        strcasestr(origin->facts.method, filter) || strcasestr(origin->sender.text, filter);
+}
+
+void backlog_select(struct model *model, const struct snapshot *snapshot, struct backlog *backlog,
+                    const struct backlog_scope *scope, const char *filter)
+{
+    if (strcmp(filter, backlog->filter.text) != 0) {
+        const bool grew = strcasestr(filter, backlog->filter.text);
+        forget_matches(&backlog->dead, grew);
+        forget_matches(&backlog->waiting, grew);
+        TEXT_COPY(backlog->filter.text, filter);
+    }
+    const struct backlog_selecting selecting = {
+        .model = model,
+        .backlog = backlog,
+        .scope = scope,
+        .dead = strcasecmp(filter, "dead") == 0,
+        .waiting = strcasecmp(filter, "waiting") == 0,
+        .urgent = strcasecmp(filter, "urgent") == 0,
+    };
+    struct kept_origin *kept;
+    MAP_EACH (kept, &backlog->origins)
+        judge_origin(&selecting, snapshot, &kept->origin);
+
+    backlog->selected.count = 0;
+    for (size_t i = backlog->dead.list.count; i-- > 0;)
+        select_call(&selecting, &backlog->dead.list.items[i]);
+    for (size_t i = 0; i < backlog->waiting.list.count; i++)
+        select_call(&selecting, &backlog->waiting.list.items[i]);
+}
+
+void backlog_group(struct model *model, const struct backlog *backlog, enum grouping grouping,
+                   struct call_groups *groups)
+{
+    call_groups_clear(groups);
+    for (size_t i = 0; grouping && i < backlog->selected.count; i++) {
+        struct listed_call *call = backlog->selected.items[i];
+        call_groups_add(groups, &(struct call_group){listed_call_group(model, call, grouping), 1,
+                                                     call->dead, call->urgent, call->id,
+                                                     call->accepted_ms, call->marked});
+    }
+    call_groups_sort(groups);
+}
+
+static int compare_id_with_call(const void *id, const void *call)
+{
+    const int64_t a = *(const int64_t *)id, b = ((const struct listed_call *)call)->id;
+    return (a > b) - (a < b);
+}
+
+static struct listed_call *find_among(const struct listed_calls *calls, int64_t id)
+{
+    return calls->list.count ? bsearch(&id, calls->list.items, calls->list.count,
+                                       sizeof *calls->list.items, compare_id_with_call)
+                             : NULL;
+}
+
+struct listed_call *backlog_find(const struct backlog *backlog, int64_t call_id)
+{
+    struct listed_call *waiting = find_among(&backlog->waiting, call_id);
+    return waiting ? waiting : find_among(&backlog->dead, call_id);
+}
+
+/* Calls that come later do not hold this one up, so a growing backlog still gives a time. */
+struct forecast listed_call_forecast(struct model *model, const struct snapshot *snapshot,
+                                     const struct listed_call *call)
+{
+    struct backlog_line *line = call->origin->line;
+    if (!line->has_forecast) {
+        const struct row row = snapshot_row_of(model, snapshot, &call->origin->target);
+        line->forecast = forecast_of(model, snapshot, &row);
+        line->has_forecast = true;
+    }
+    struct forecast forecast = line->forecast;
+    if (forecast.outlook >= OUTLOOK_UNKNOWN)
+        return forecast;
+    if (forecast.attempts_per_s <= 0)
+        return (struct forecast){.outlook = OUTLOOK_UNKNOWN};
+    const double ahead = (double)(call->ahead + (call->urgent ? 0 : line->urgent));
+    const double attempts = call->urgent ? ahead : floor(ahead / forecast.calls_per_attempt);
+    forecast.outlook = OUTLOOK_DRAINING;
+    forecast.clear_in_ms =
+        forecast.blocked_ms + llround(attempts * MS_PER_S / forecast.attempts_per_s);
+    return forecast;
+}
+
+static void release_calls(struct listed_calls *calls)
+{
+    take_known(&(struct backlog_reading){.known = calls}, NEVER);
+    free(calls->list.items);
+}
+
+void backlog_release(struct backlog *backlog)
+{
+    release_calls(&backlog->dead);
+    release_calls(&backlog->waiting);
+    release_calls(&backlog->spare);
+    free((void *)backlog->selected.items);
+    map_clear(&backlog->origins, free);
+    map_clear(&backlog->lines, free);
+    *backlog = (struct backlog){0};
 }

@@ -1,23 +1,88 @@
-/* The calls that were waiting or dead at a snapshot's instant, and the history of one call. */
+/*
+ * All the calls that were waiting or dead at a snapshot's instant. What is learned of a call, such
+ * as its text, is kept from one snapshot to the next. The functions need a transaction.
+ */
 #pragma once
 
-#include "model/call_history.h"
+#include "model/call_groups.h"
+#include "model/forecast.h"
+#include "model/wording.h"
+
+/* The waiting calls of one space, or those of a project that have none. */
+struct backlog_line {
+    int64_t urgent, ordinary;
+    bool has_forecast;
+    struct forecast forecast;
+};
+
+/* What many calls share. */
+struct call_origin {
+    struct call_facts facts;
+    struct phrase sender;
+    struct target target;
+    struct backlog_line *line; /* NULL while no call has this origin */
+    bool in_scope, matches_filter;
+};
+
+enum text_match {
+    TEXT_UNTRIED,
+    TEXT_MATCHES,
+    TEXT_DIFFERS,
+};
 
 struct listed_call {
-    struct stored_call call;
-    bool dead;
-    struct death death;
+    int64_t id, accepted_ms;
+    struct call_origin *origin;
+    char *line, *likeness; /* of its text; NULL until they are asked for */
+    int64_t ahead;         /* calls of its line and its urgency that came before it */
+    enum end_reason end_reason;
+    enum text_match text_match;
+    bool dead, urgent, marked;
+    bool line_is_cut;
 };
 
-/* Start it as {0}, and free its list. */
+struct listed_calls {
+    ARRAY(struct listed_call) list; /* by id */
+};
+
+/* Start it as {0}. */
 struct backlog {
-    ARRAY(struct listed_call) list; /* the latest dead, then the oldest waiting */
-    bool partial;                   /* there are more than it holds */
+    struct listed_calls dead, waiting;
+    /* Of the last selection: the latest dead first, then the oldest waiting. */
+    ARRAY(struct listed_call *) selected;
+    int64_t longest_sender;
+    struct listed_calls spare;
+    struct map origins, lines;
+    struct sentence filter; /* that `text_match` is about */
 };
 
+/* Which calls to list. Those with another sender or likeness are left out, if it has one. */
+struct backlog_scope {
+    struct target target; /* its name is empty for any */
+    bool has_sender, has_likeness;
+    struct phrase sender;
+    struct sentence likeness;
+};
+
+/* Brings it up to the snapshot, and empties its selection. */
+void backlog_read(struct model *model, const struct snapshot *snapshot, struct backlog *backlog);
 /*
- * The filter is part of a space, label, project or method, or the word "dead" or "waiting". This
- * and the rest need a transaction.
+ * The filter is part of a space, label, project, method, sender or text, in any case; or one of
+ * the words "dead", "waiting" and "urgent".
  */
-void backlog_read(struct model *model, const struct snapshot *snapshot, const char *filter,
-                  struct backlog *backlog);
+void backlog_select(struct model *model, const struct snapshot *snapshot, struct backlog *backlog,
+                    const struct backlog_scope *scope, const char *filter);
+/* Replaces `groups` with those of the selection. */
+void backlog_group(struct model *model, const struct backlog *backlog, enum grouping grouping,
+                   struct call_groups *groups);
+void backlog_release(struct backlog *backlog);
+
+/* NULL if it is not there. This needs no transaction. */
+struct listed_call *backlog_find(const struct backlog *backlog, int64_t call_id);
+/* Nor does this, for a selected call once backlog_group has grouped it so. */
+char *listed_call_group(struct model *model, struct listed_call *call, enum grouping grouping);
+/* The start of its text, not yet inert. */
+const char *listed_call_line(struct model *model, struct listed_call *call);
+/* When a waiting call will go: in `clear_in_ms`, if the outlook is OUTLOOK_DRAINING. */
+struct forecast listed_call_forecast(struct model *model, const struct snapshot *snapshot,
+                                     const struct listed_call *call);

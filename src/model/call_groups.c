@@ -21,6 +21,7 @@ struct call_group *call_groups_add(struct call_groups *groups, const struct call
     }
     group->calls += one->calls;
     group->dead += one->dead;
+    group->marked += one->marked;
     group->urgent += one->urgent;
     group->first_id = min_i64(group->first_id, one->first_id);
     group->oldest_ms = min_i64(group->oldest_ms, one->oldest_ms);

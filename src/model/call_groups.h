@@ -23,6 +23,7 @@ struct call_group {
     char *name; /* the sender, or the likeness of the text; may be empty */
     int64_t calls, dead, urgent;
     int64_t first_id, oldest_ms;
+    int64_t marked; /* in the console */
 };
 
 /* Start it as {0}. */

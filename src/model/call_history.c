@@ -76,14 +76,28 @@ static struct sentence drop_story(const struct telling *telling, int64_t dropped
     return story;
 }
 
+/* An attempt in the same millisecond came after it. */
+static void tell_retry(struct telling *telling, int64_t at_ms)
+{
+    struct call_step *step = tell(telling, at_ms, false, sentence_of("retried"));
+    if (step && step > telling->history->steps.items && step[-1].attempt_of &&
+        step[-1].at_ms == at_ms) {
+        const struct call_step attempt = step[-1];
+        step[-1] = *step;
+        *step = attempt;
+    }
+}
+
 static bool tell_death(void *context, const struct stored_call *call, const struct death *death)
 {
     struct telling *telling = context;
     /* A call's own end is its last death, unless it was retried after that. */
     const bool dropped = call->outcome == OUTCOME_DROPPED && call->ended_ms <= death->died_ms;
     tell(telling, death->died_ms, true, sentence_of("dead: %s", death_story(death).text));
-    tell(telling, death->ended_ms, false,
-         dropped ? drop_story(telling, death->ended_ms) : sentence_of("retried"));
+    if (dropped)
+        tell(telling, death->ended_ms, false, drop_story(telling, death->ended_ms));
+    else
+        tell_retry(telling, death->ended_ms);
     if (death->died_ms <= telling->at_ms)
         telling->history->outcome = death->ended_ms > telling->at_ms ? OUTCOME_DEAD
                                     : dropped                        ? OUTCOME_DROPPED
@@ -119,7 +133,8 @@ static struct sentence merge_story(const struct stored_call *call)
     if (call->merged_into == call->id)
         return sentence_of("with later calls into one message, which this call carries");
     if (creation_id_slot(call->facts.method) == ID_NONE)
-        return sentence_of("replaced by a later edit, call %" PRId64, call->merged_into);
+        return sentence_of("into a later edit, which replaced it: call %" PRId64,
+                           call->merged_into);
     return sentence_of("into one message with call %" PRId64 ", which carries it",
                        call->merged_into);
 }

@@ -14,16 +14,18 @@ struct detail_reading {
     struct detail *detail;
 };
 
-static void count_usage(struct detail *detail, const struct recent_attempt *recent)
+static void count_usage(struct detail *detail, const struct recent_attempt *recent,
+                        struct phrase sender)
 {
     for (size_t i = 0; i < detail->usages.count; i++) {
         struct usage *usage = &detail->usages.items[i];
-        if (usage->method == recent->method && target_equals(&usage->other, &recent->other)) {
+        if (usage->method == recent->method && target_equals(&usage->other, &recent->other) &&
+            strcmp(usage->sender.text, sender.text) == 0) {
             usage->attempts++;
             return;
         }
     }
-    *ARRAY_PUSH(&detail->usages) = (struct usage){recent->other, recent->method, 1};
+    *ARRAY_PUSH(&detail->usages) = (struct usage){recent->other, recent->method, 1, sender};
 }
 
 static bool read_attempt(void *context, const struct stored_call *call,
@@ -41,7 +43,7 @@ static bool read_attempt(void *context, const struct stored_call *call,
     };
     recent->story = attempt_story(&recent->attempt);
     recent->attempt.detail = NULL;
-    count_usage(reading->detail, recent);
+    count_usage(reading->detail, recent, of_space ? call->details.sender : (struct phrase){""});
     return reading->detail->attempts.count < MAX_ATTEMPTS;
 }
 
@@ -56,7 +58,10 @@ static int compare_busiest_first(const void *a, const void *b)
     const struct usage *first = a, *second = b;
     const int busier = compare_ascending(&second->attempts, &first->attempts);
     const int by_name = strcmp(first->other.name, second->other.name);
-    return busier ? busier : by_name ? by_name : strcmp(first->method, second->method);
+    if (busier || by_name)
+        return busier ? busier : by_name;
+    const int by_sender = strcmp(first->sender.text, second->sender.text);
+    return by_sender ? by_sender : strcmp(first->method, second->method);
 }
 
 static struct spread spread_of(int64_t *values_ms, size_t count)

@@ -20,11 +20,13 @@ struct recent_attempt {
     struct sentence story;
 };
 
-/* Who calls what: a project and a method for a space, a space and a method for the rest. */
+/* Who calls what: a project, a sender and a method for a space; a space and a method for the rest.
+ */
 struct usage {
     struct target other;
     const char *method;
     int64_t attempts;
+    struct phrase sender; /* or empty */
 };
 
 struct spread {

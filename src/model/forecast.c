@@ -205,6 +205,8 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         .clear_in_ms = isinf(drain_s) ? 0 : blocked_ms + llround(drain_s * MS_PER_S),
         .merged_in_ms = offered ? blocked_ms + (int64_t)ceil(merged_s) * MS_PER_S : 0,
         .calls_per_attempt = merging.now,
+        .blocked_ms = blocked_ms,
+        .attempts_per_s = out_per_s,
     };
 }
 

@@ -17,6 +17,9 @@ struct forecast {
     int64_t clear_in_ms;      /* if it is draining */
     int64_t merged_in_ms;     /* the time to clear with merging on, if that is much less; else 0 */
     double calls_per_attempt; /* above 1 while its calls are being merged */
+    /* For a space that is draining or growing: its wait for a pause or backoff, and its pace. */
+    int64_t blocked_ms;
+    double attempts_per_s;
 };
 
 /* Needs a transaction. */

@@ -39,6 +39,11 @@ void model_free(struct model *model)
     free(model);
 }
 
+const struct config *model_local_config(const struct model *model)
+{
+    return model->local;
+}
+
 struct store *model_store(const struct model *model)
 {
     return model->store;

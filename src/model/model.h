@@ -11,6 +11,7 @@ struct model;
 struct model *model_new(struct store *store, const struct config *local);
 void model_free(struct model *model);
 struct store *model_store(const struct model *model);
+const struct config *model_local_config(const struct model *model);
 
 struct present {
     struct record record;

@@ -1,6 +1,26 @@
 #include "model/order_plan.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+static int compare_ids(const void *left, const void *right)
+{
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+void call_ids_sort(struct call_ids *ids)
+{
+    int64_t *items = ids->list.items;
+    const size_t given = ids->list.count;
+    if (!given)
+        return;
+    qsort(items, given, sizeof *items, compare_ids);
+    ids->list.count = 1;
+    for (size_t i = 1; i < given; i++)
+        if (items[i] != items[i - 1])
+            items[ids->list.count++] = items[i];
+}
 
 struct planning {
     struct order_plan *plan;

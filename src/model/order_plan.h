@@ -17,6 +17,9 @@ struct order_plan {
     int64_t spared;        /* urgent ones that a drop would leave, or a promotion finds urgent */
 };
 
+/* Makes them rise, each once, as a selection needs. */
+void call_ids_sort(struct call_ids *ids);
+
 /*
  * Narrows the order to the calls that it selects now, and its target to the one that they share.
  * Calls that come while the operator thinks are then left alone. Needs a transaction.

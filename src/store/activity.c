@@ -55,37 +55,6 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
         continue;
 }
 
-/* Of the ids from ?1 to before ?2, at the instant ?3. A retried call was dead for a time. */
-#define WAITING_CALLS(source, condition)                                                           \
-    "SELECT " CALL_COLUMNS " FROM " source CALL_JOINS " WHERE " condition                          \
-    " AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?3)"                                   \
-    " AND NOT EXISTS (SELECT 1 FROM main.deaths INDEXED BY deaths_by_call WHERE call_id = c.id"    \
-    "  AND died_ms <= ?3 AND (ended_ms IS NULL OR ended_ms > ?3))"
-
-void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_visitor *visit,
-                      void *context)
-{
-    static const char *const queries[] = {
-        WAITING_CALLS("(SELECT id FROM main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL
-                      ") slow"
-                      " CROSS JOIN calls c ON c.id = slow.id",
-                      "slow.id >= ?1 AND slow.id < ?2") " ORDER BY slow.id",
-        WAITING_CALLS("calls c", "c.id >= ?1 AND c.id < ?2") " ORDER BY c.id",
-    };
-    const int64_t ids[] = {call_id_at(store, from_ms),
-                           call_id_at(store, max_i64(from_ms, at_ms - SLOW_CALL_MS)),
-                           call_id_at(store, at_ms + 1)};
-    for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        sqlite3_stmt *row = SQL_QUERY(store, queries[i], INT(ids[i]), INT(ids[i + 1]), INT(at_ms));
-        while (sql_next(store, row)) {
-            struct stored_call call;
-            row_read_call(row, &call);
-            if (!visit(context, &call))
-                return;
-        }
-    }
-}
-
 #define DEATHS(index)                                                                              \
     "SELECT " CALL_COLUMNS ", d.died_ms, d.ended_ms, d.cause, d.status FROM main.deaths d"         \
     " INDEXED BY " index " CROSS JOIN calls c ON c.id = d.call_id" CALL_JOINS

@@ -16,10 +16,6 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
                           bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
                           void *context);
 
-/* Those accepted from `from_ms` on that were waiting at `at_ms`, oldest first. */
-void calls_waiting_at(struct store *store, int64_t from_ms, int64_t at_ms, call_visitor *visit,
-                      void *context);
-
 struct death {
     int64_t died_ms;
     int64_t ended_ms; /* when it was retried or dropped, or NEVER */

@@ -137,7 +137,7 @@ def test_a_merged_message_goes_as_a_whole_unless_a_retry_names_an_id(upstream, s
     for text in "abc":
         gateway.webhook("AAAA", text, headers=ASYNC)
     release = threading.Event()
-    upstream.script(google_error(503, after=release), google_error(403))
+    upstream.script(Reply(reset=True, after=release), google_error(403))
     gateway.cli("resume", "all")
     upstream.wait_for(1)
     assert "goes as a whole" in gateway.cli("queue", "drop", "2", "--yes").out

@@ -5,6 +5,7 @@
 #include "console/footer.h"
 #include "console/keys.h"
 #include "console/screen.h"
+#include "console/state/queue.h"
 #include "console/state/replay.h"
 #include "demo/past.h"
 #include "demo/script.h"
@@ -19,6 +20,9 @@ enum {
     /* Of each list, in the sweep. More lines would be drawn the same way, and take minutes. */
     MAX_ENTRIES = 5,
     WHOLE_SCREEN_EVERY = 7,
+    /* Above this height, the Queue's other forms take turns. */
+    LOW_SCREEN = 12,
+    QUEUE_TURNS = 4,
     RANDOM_INPUTS = 1500,
     INPUTS_IN_A_ROW = 30,
 };
@@ -199,6 +203,45 @@ static void every_view_and_prompt_is_drawn_at_every_size(void **state)
     free(prompts.list.items);
 }
 
+static void draw_queue_at_sizes(struct console *console, int turn)
+{
+    struct page *page = console_page(console);
+    page->list.entries.count = (size_t)min_i64((int64_t)page->list.entries.count, MAX_ENTRIES);
+    assert_true(page->list.entries.count > 0);
+    store_begin_read(model_store(console->model));
+    /* The demo's past has no text of its own. */
+    queue_text(console, queue_of(console)->backlog.selected.items[0]->id);
+    free(queue_of(console)->text);
+    queue_of(console)->text =
+        mem_text("disk 障害 95% full\n\n\033[2J on a second line of some length");
+    for (int width = 1; width <= MAX_WIDTH; width++) {
+        for (int height = 1; height <= MAX_HEIGHT; height++) {
+            console->hotspots.list.count = 0;
+            if (height <= LOW_SCREEN || (width + height) % QUEUE_TURNS == turn)
+                page->view->draw(console, page, screen_of(width, height));
+        }
+    }
+    assert_true(store_end(model_store(console->model), &(struct error){0}));
+}
+
+/* With text, in both groupings, and with the sample of an order. */
+static void the_queue_is_drawn_in_each_of_its_forms(void **state)
+{
+    struct console *console = console_in_storm(*state);
+    press(console, '4');
+    int turn = 0;
+    for (const char *key = "vbb"; *key; key++) {
+        press(console, *key);
+        draw_queue_at_sizes(console, turn++);
+    }
+    struct queue *queue = queue_of(console);
+    queue_chosen_calls(console, &queue->plan.ids);
+    assert_true(queue->plan.ids.list.count > ORDER_SAMPLE_SIZE);
+    console->prompt.kind = queue->asked_by = &(struct prompt_kind){.label = ""};
+    draw_queue_at_sizes(console, turn);
+    screen_free(console);
+}
+
 static struct input random_input(struct random *random, struct area screen)
 {
     static const char typed[] = "\n\n\n\033\033\177y10m /s%";
@@ -255,6 +298,7 @@ int test_console(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_keys_at_random_sizes_do_no_harm_in_any_view),
         cmocka_unit_test(every_view_and_prompt_is_drawn_at_every_size),
+        cmocka_unit_test(the_queue_is_drawn_in_each_of_its_forms),
     };
     return cmocka_run_group_tests(tests, open_bench, close_bench);
 }

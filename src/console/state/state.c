@@ -21,7 +21,7 @@ unsigned console_context(const struct console *console)
     const struct page *page = &console->pages[console->open[console->depth]];
     return page->view->context | (page->view->open ? CAN_OPEN : 0) |
            (page->view->sort_by_next ? CAN_SORT : 0) |
-           (console->depth || page->filter[0] ? CAN_GO_BACK : 0) |
+           (console->depth || page->filter[0] || page->narrowings ? CAN_GO_BACK : 0) |
            (console->playback.on ? IN_REPLAY : IN_LIVE) |
            (console->snapshot.present.record.origin == ORIGIN_GATEWAY ? HAS_LIVE : 0);
 }

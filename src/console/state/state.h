@@ -33,6 +33,7 @@ enum context {
     IN_LIVE = 1 << 7,
     IN_REPLAY = 1 << 8,
     HAS_LIVE = 1 << 9, /* a gateway writes this database, or may again */
+    IN_QUEUE = 1 << 10,
 };
 
 enum {
@@ -46,6 +47,7 @@ struct page {
     size_t top;       /* the first line shown */
     int fitted_width; /* of the column that is as wide as its contents */
     char filter[FILTER_SIZE];
+    size_t narrowings;    /* the steps, besides the filter, that Esc takes back */
     size_t sort;          /* 0 for the worst first, else 1 + a column's index */
     struct target target; /* what the controls act on; its name is empty if there is none */
     int64_t call_id;      /* what retry and drop act on, or 0 */

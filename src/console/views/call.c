@@ -1,8 +1,9 @@
 /* One call's whole history. */
 #include "base/timestamp.h"
+#include "console/state/queue.h"
 #include "console/ui/widgets.h"
 #include "console/views/views.h"
-#include "model/backlog.h"
+#include "model/call_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,6 +40,7 @@ static const struct column columns[] = {
 static void load(struct console *console, struct page *page)
 {
     struct call_history *history = page->data;
+    queue_follow_order(console);
     call_history_read(console->model, page->call_id, console->snapshot.at_ms, history);
     for (size_t i = 0; i < history->steps.count; i++)
         list_add(&page->list, phrase_of("%zu", i).text, &history->steps.items[i]);
@@ -47,6 +49,8 @@ static void load(struct console *console, struct page *page)
 
 static void draw_fact(struct area *area, const char *name, const char *value)
 {
+    if (!*value)
+        return;
     struct pen pen = area_next_line(area);
     pen_text(&pen, ROLE_FAINT, " %-11s", name);
     area_wrap(area, pen, ROLE_PLAIN, value);
@@ -61,15 +65,24 @@ static void draw(struct console *console, struct page *page, struct area area)
         draw_remark(&area, "The record has no such call at this instant.");
         return;
     }
-    pen_text(&title, history->outcome == OUTCOME_DEAD ? ROLE_BAD : ROLE_ACCENT, "%s ",
-             outcome_name(history->outcome));
+    pen_text(&title, history->outcome == OUTCOME_DEAD ? ROLE_BAD : ROLE_ACCENT, "%s%s ",
+             outcome_name(history->outcome), call->details.urgent ? ", urgent" : "");
     const struct target target = call_target(call);
     draw_fact(&area, "to", console_full_name(console, &target).text);
     draw_fact(&area, "from", target_at(TARGET_PROJECT, &call->facts.place).name);
+    draw_fact(&area, "sender", call->details.sender.text);
     draw_fact(&area, "method", call->facts.method);
     draw_fact(&area, "accepted", timestamp_local(call->accepted_ms, "%F %T").text);
-    if (history->last_error.text[0])
-        draw_fact(&area, "last error", history->last_error.text);
+    draw_fact(&area, "merged", history->merged.text);
+    draw_fact(&area, "message", history->name.text);
+    draw_fact(&area, "last error", history->last_error.text);
+    if (queue_shows_text(console)) {
+        /* A long text leaves the steps half of the room. */
+        char *line =
+            call_text_line(queue_text(console, call->id), (size_t)area.width * (area.height / 2U));
+        draw_fact(&area, "text", line);
+        free(line);
+    }
     area_take_top(&area, 1);
 
     const struct call_step *step = list_selection(&page->list);

@@ -168,6 +168,8 @@ static void draw_usages(struct console *console, const struct row *row, const st
         pen_text(&pen, ROLE_PLAIN, "%3.0f%% ",
                  100.0 * (double)usage->attempts / (double)detail->attempts.count);
         pen_text(&pen, ROLE_STRONG, "%s ", short_title(console, &usage->other));
+        if (usage->sender.text[0])
+            pen_text(&pen, ROLE_STRONG, "at %s ", usage->sender.text);
         pen_text(&pen, ROLE_PLAIN, "%s", usage->method);
     }
 }

@@ -1,141 +1,189 @@
-/* Dead and waiting calls. */
+/* Dead and waiting calls, or their groups, with a close look at the selected one. */
 #include "console/ui/widgets.h"
+#include "console/views/queue_columns.h"
 #include "console/views/views.h"
-#include "model/backlog.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct queue {
-    struct backlog backlog;
-    struct call_history history; /* of the call that was last drawn */
+enum {
+    /* From this width the preview is beside the list, and has a third of it. */
+    WIDE_SCREEN = 150,
+    /* Otherwise it is below, if that leaves the list this many lines. */
+    MIN_LIST_HEIGHT = 8,
+    SENDER_SHARE = 5,
 };
 
-static const struct call_history *history_of(struct console *console,
-                                             const struct listed_call *listed)
+static int sender_width(const struct console *console, int room)
 {
-    struct call_history *history = &((struct queue *)console->pages[VIEW_QUEUE].data)->history;
-    if (!history->found || history->call.id != listed->call.id)
-        call_history_read(console->model, listed->call.id, console->snapshot.at_ms, history);
-    return history;
+    const int widest = (int)queue_of(console)->backlog.longest_sender;
+    return widest ? clamp_int(widest, (int)strlen("SENDER"), room / SENDER_SHARE) : 0;
 }
 
-static void draw_id(struct console *console, struct pen *pen, const void *item)
+/* What is listed and what is marked, which the keys then act on. */
+static void draw_summary(struct console *console, const struct page *page, struct pen pen)
 {
-    (void)console;
-    pen_right(pen, ROLE_PLAIN, "%" PRId64, ((const struct listed_call *)item)->call.id);
+    const struct queue *queue = page->data;
+    const struct backlog *backlog = &queue->backlog;
+    const struct backlog_scope *scope = &queue_level(console)->scope;
+    const size_t dead = backlog->dead.list.count, waiting = backlog->waiting.list.count;
+    pen_repeat(&pen, ROLE_FAINT, "─", 1);
+    if (queue->marked)
+        pen_text(&pen, ROLE_ACCENT, " %" PRId64 " marked;", queue->marked);
+    if (page->narrowings || page->filter[0])
+        pen_text(&pen, ROLE_STRONG, " %zu of %zu", backlog->selected.count, dead + waiting);
+    else
+        pen_text(&pen, ROLE_FAINT, " %zu dead, %zu waiting", dead, waiting);
+    if (page->narrowings && scope->target.name[0] && target_kind(&scope->target) != TARGET_ALL)
+        pen_text(&pen, ROLE_STRONG, " in %s", console_title(console, &scope->target));
+    if (scope->has_sender)
+        pen_text(&pen, ROLE_STRONG, " from %s",
+                 queue_group_title(scope->sender.text, GROUP_BY_SENDER));
+    if (scope->has_likeness)
+        pen_text(&pen, ROLE_STRONG, " like %s",
+                 queue_group_title(scope->likeness.text, GROUP_BY_TEXT));
+    pen_repeat(&pen, ROLE_FAINT, " ", 1);
+
+    const char *keys = " v text  x mark  X mark all ";
+    if (pen_room(&pen) > (int)strlen(keys))
+        pen_right(&pen, ROLE_FAINT, "%s", keys);
+    pen_repeat(&pen, ROLE_FAINT, "─", pen_room(&pen));
 }
 
-static void draw_state(struct console *console, struct pen *pen, const void *item)
+static void draw_paragraph(struct area *area, enum role role, const char *words)
 {
-    (void)console;
-    const struct listed_call *listed = item;
-    pen_text(pen, listed->dead ? ROLE_BAD : ROLE_WARNING, listed->dead ? "dead" : "waiting");
+    if (!*words)
+        return;
+    struct pen pen = area_next_line(area);
+    pen_take(&pen, 1);
+    area_wrap(area, pen, role, words);
 }
 
-static void draw_age(struct console *console, struct pen *pen, const void *item)
+static void draw_whole_text(struct console *console, int64_t call_id, struct area *area)
 {
-    const int64_t accepted_ms = ((const struct listed_call *)item)->call.accepted_ms;
-    pen_right(pen, ROLE_PLAIN, "%s", duration_brief(console->snapshot.at_ms - accepted_ms).text);
+    char *text = mem_text(queue_text(console, call_id));
+    for (char *rest = text; rest && area->height;)
+        draw_paragraph(area, ROLE_STRONG, strsep(&rest, "\r\n"));
+    free(text);
 }
 
-static void draw_tries(struct console *console, struct pen *pen, const void *item)
+static void draw_preview(struct console *console, const struct listed_call *call, bool with_text,
+                         struct area area)
 {
-    draw_count(pen, ROLE_PLAIN, history_of(console, item)->tries);
+    const struct call_origin *origin = call->origin;
+    const struct call_history *history = queue_history(console, call->id);
+    const char *error = history->last_error.text;
+    const struct sentence facts = sentence_of(
+        "%s from %s%s%s%s%s", origin->facts.method, origin->facts.place.project,
+        origin->sender.text[0] ? " at " : "", origin->sender.text, error[0] ? ": " : "", error);
+    /* Where lines are few, what was asked for comes first. */
+    if (with_text)
+        draw_whole_text(console, call->id, &area);
+    draw_paragraph(&area, with_text ? ROLE_FAINT : ROLE_PLAIN, facts.text);
+    if (history->merged.text[0])
+        draw_paragraph(&area, ROLE_FAINT, sentence_of("merged %s", history->merged.text).text);
 }
 
-static void draw_target(struct console *console, struct pen *pen, const void *item)
+static struct area take_preview(struct area *area, bool with_text)
 {
-    const struct target target = call_target(&((const struct listed_call *)item)->call);
-    pen_text(pen, ROLE_STRONG, "%s", console_title(console, &target));
-}
-
-static void draw_project(struct console *console, struct pen *pen, const void *item)
-{
-    (void)console;
-    pen_text(pen, ROLE_PLAIN, "%s", ((const struct listed_call *)item)->call.facts.place.project);
-}
-
-static void draw_method(struct console *console, struct pen *pen, const void *item)
-{
-    (void)console;
-    const struct call_facts *facts = &((const struct listed_call *)item)->call.facts;
-    pen_text(pen, ROLE_FAINT, "%s%s", facts->method, facts->queued ? "" : " (relayed)");
-}
-
-static void draw_error(struct console *console, struct pen *pen, const void *item)
-{
-    const struct listed_call *listed = item;
-    const char *error = history_of(console, listed)->last_error.text;
-    if (listed->dead)
-        pen_text(pen, ROLE_BAD, "%s%s", end_reason_name(listed->death.end_reason),
-                 error[0] ? ": " : "");
-    pen_text(pen, ROLE_PLAIN, "%s", error);
-}
-
-static const struct column columns[] = {
-    {"CALL", 7, 8, 0, true, draw_id, NULL, 0},
-    {"STATE", 7, 0, 0, false, draw_state, NULL, 0},
-    {"AGE", 6, 0, 0, true, draw_age, NULL, 0},
-    {"TRIES", 5, 0, 1, true, draw_tries, NULL, 0},
-    {"TO", 18, 24, 0, false, draw_target, NULL, 0},
-    {"PROJECT", 12, 20, 2, false, draw_project, NULL, 0},
-    {"METHOD", 32, 0, 3, false, draw_method, NULL, 0},
-    {"LAST ERROR", 26, 400, 1, false, draw_error, NULL, 0},
-    {NULL},
-};
-
-static void load(struct console *console, struct page *page)
-{
-    struct queue *queue = page->data;
-    queue->history.found = false;
-    backlog_read(console->model, &console->snapshot, page->filter, &queue->backlog);
-    for (size_t i = 0; i < queue->backlog.list.count; i++) {
-        const struct listed_call *listed = &queue->backlog.list.items[i];
-        list_add(&page->list, phrase_of("%" PRId64, listed->call.id).text, listed);
+    if (area->width >= WIDE_SCREEN && with_text) {
+        const struct area list = area_take_left(area, area->width * 2 / 3);
+        struct area preview = *area;
+        *area = list;
+        area_take_left(&preview, 1);
+        draw_rule(&preview, "Preview");
+        return preview;
     }
-    list_settle(&page->list);
+    const int height = with_text ? clamp_int(area->height / 5, 3, 8) : 2;
+    return area_take_bottom(area, area->height - height >= MIN_LIST_HEIGHT ? height : 0);
 }
 
-static struct sentence describe_call(struct console *console, const struct listed_call *listed)
+/* While an order on chosen calls is asked about, a few of those take the list's place. */
+static void draw_sample(struct console *console, const struct page *page, struct area area)
 {
-    const struct call_facts *facts = &listed->call.facts;
-    const char *error = history_of(console, listed)->last_error.text;
-    return sentence_of("%s from %s%s%s", facts->method, facts->place.project, error[0] ? ": " : "",
-                       error);
+    const struct queue *queue = page->data;
+    const struct queue_level *level = queue_level(console);
+    int64_t ids[ORDER_SAMPLE_SIZE];
+    const size_t count = order_plan_sample(&queue->plan, ids);
+    struct list sample = {.cursor = NO_ENTRY};
+    for (size_t i = 0; i < count; i++) {
+        const struct listed_call *call = backlog_find(&queue->backlog, ids[i]);
+        if (call)
+            list_add(&sample, "", call);
+    }
+    const bool by_text = queue_shows_text(console) || page->filter[0] ||
+                         level->grouping == GROUP_BY_TEXT || level->scope.has_likeness;
+    draw_rule(&area, phrase_of("Sample: %zu of the %s to %s", sample.entries.count,
+                               count_of((int64_t)queue->plan.ids.list.count, "call").text,
+                               order_action_name(queue->plan.order.action))
+                         .text);
+    table_draw(&(struct table_owner){.console = console,
+                                     .list = &sample,
+                                     .hotspots = &console->hotspots,
+                                     .select = console_select},
+               &(struct table_layout){.columns = queue_call_columns,
+                                      .kind = by_text ? WITH_TEXT : WITHOUT_TEXT,
+                                      .fitted_width = sender_width(console, area.width),
+                                      .count = sample.entries.count,
+                                      .top = &(size_t){0}},
+               &area);
+    free(sample.entries.items);
+}
+
+static const struct listed_call *previewed_call(const struct console *console,
+                                                const struct page *page)
+{
+    const void *item = list_selection(&page->list);
+    if (!item || !queue_level(console)->grouping)
+        return item;
+    return backlog_find(&queue_of(console)->backlog, ((const struct call_group *)item)->first_id);
 }
 
 static void draw(struct console *console, struct page *page, struct area area)
 {
     const struct queue *queue = page->data;
-    const int64_t *calls = console->snapshot.totals.calls;
-    const struct listed_call *selected = list_selection(&page->list);
-    const struct sentence note = sentence_of(
-        "%" PRId64 " dead, %" PRId64 " waiting%s", calls[OUTCOME_DEAD], calls[OUTCOME_WAITING],
-        queue->backlog.partial ? "; for the rest, filter or use 'chatquota queue list'" : "");
-    draw_in_full(&area, note.text, selected ? describe_call(console, selected).text : "");
-    console_draw_page_table(console, page, columns, &area, "No call is waiting or dead.");
+    const enum grouping grouping = queue_level(console)->grouping;
+    if (console->prompt.kind && console->prompt.kind == queue->asked_by &&
+        (queue->marked || grouping)) {
+        draw_sample(console, page, area);
+        return;
+    }
+    const bool with_text = queue_shows_text(console) || grouping == GROUP_BY_TEXT;
+    const struct area preview = take_preview(&area, with_text);
+    const struct listed_call *call = previewed_call(console, page);
+    if (call && preview.height)
+        draw_preview(console, call, with_text, preview);
+    draw_summary(console, page, area_line(area_take_bottom(&area, area.height > 2), 0));
+
+    const bool text_column = grouping ? grouping == GROUP_BY_TEXT : with_text;
+    console_draw_table(
+        console, page,
+        &(struct table_layout){.columns = grouping ? queue_group_columns : queue_call_columns,
+                               .kind = text_column ? WITH_TEXT : WITHOUT_TEXT,
+                               .fitted_width = sender_width(console, area.width),
+                               .count = page->list.entries.count,
+                               .top = &page->top},
+        &area);
+    if (!page->list.entries.count)
+        draw_remark(&area, page->filter[0]    ? "Nothing matches the filter. Esc clears it."
+                           : page->narrowings ? "No such call is waiting or dead. Esc goes back."
+                                              : "No call is waiting or dead.");
 }
 
 static void aim(struct page *page, const void *item)
 {
-    page->call_id = item ? ((const struct listed_call *)item)->call.id : 0;
-}
-
-static void release(void *data)
-{
-    struct queue *queue = data;
-    free(queue->backlog.list.items);
-    free(queue->history.steps.items);
+    const struct queue *queue = page->data;
+    const bool is_call = item && !queue->levels[page->narrowings].grouping;
+    page->call_id = is_call ? ((const struct listed_call *)item)->id : 0;
 }
 
 const struct view view_queue = {
     .name = "Queue",
-    .context = CAN_FILTER | ON_CALL,
+    .context = CAN_FILTER | ON_CALL | IN_QUEUE,
     .data_size = sizeof(struct queue),
-    .load = load,
+    .load = queue_load,
     .draw = draw,
     .aim = aim,
-    .open = console_open_call,
-    .release = release,
+    .open = queue_open,
+    .release = queue_release,
 };

@@ -1,0 +1,24 @@
+/* Every call that was waiting or dead at an instant, in a form that is quick to read in bulk. */
+#pragma once
+
+#include "chat/outcome.h"
+#include "store/store.h"
+
+/* Calls with equal keys have the same place, method and sender, and are all queued or all not. */
+struct origin_key {
+    int64_t project_id, space_id, method_id, sender_id, queued;
+};
+
+struct brief_call {
+    int64_t id, accepted_ms;
+    struct origin_key origin;
+    bool urgent;
+    enum end_reason end_reason; /* END_NONE unless it is dead */
+};
+
+typedef void brief_visitor(void *context, const struct brief_call *call);
+
+/* Both go in the order of ids. This one looks no further back than `from_ms`. */
+void backlog_each_waiting(struct store *store, int64_t from_ms, int64_t at_ms, brief_visitor *visit,
+                          void *context);
+void backlog_each_dead(struct store *store, int64_t at_ms, brief_visitor *visit, void *context);
