@@ -140,7 +140,7 @@ static bool find_limit(struct webhook_client *client, const struct probe *probe,
 static bool test(struct webhook_client *client, struct error *error)
 {
     bool honoured;
-    int32_t largest[COUNT_OF(probes)];
+    int32_t largest[COUNT_OF(probes)] = {0};
     /* Relayed calls get Google's own reply, are never merged, and leave no dead call behind. */
     webhook_client_add_parameter(client, "chatquota_relay", "true");
     putchar('\n');

@@ -188,11 +188,12 @@ static void take_slice(struct order_work *work, const struct queued_calls *calls
         act_on_calls(work, calls);
         work->rerouting = false;
         work->step.counts = (struct order_counts){0};
+        if (work->rerouted) {
+            work->step.next_id = calls->list.items[0].call.id;
+            return;
+        }
     }
-    if (work->rerouted)
-        work->step.next_id = calls->list.items[0].call.id;
-    else
-        act_on_calls(work, calls);
+    act_on_calls(work, calls);
 }
 
 void orders_step(struct store *store, struct core *core, struct journal *journal,
