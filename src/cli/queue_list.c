@@ -103,6 +103,7 @@ static json_t *json_of_text(const struct queue_listing *listing, int64_t call_id
 {
     char *text = call_text_read(model_store(listing->model), call_id);
     json_t *value = *text ? json_string(text) : json_null();
+    value = value ? value : output_json_text(text); /* it is not UTF-8 */
     free(text);
     return value;
 }

@@ -1,6 +1,7 @@
 #include "model/call_text.h"
 
 #include "base/mem.h"
+#include "store/backlog.h"
 #include "store/outbox.h"
 
 #include <stdlib.h>
@@ -23,13 +24,21 @@ static void hide_tokens(char *text)
     }
 }
 
-char *call_text_read(struct store *store, int64_t call_id)
+static char *read_preview(struct store *store, int64_t call_id)
 {
     struct request *request = outbox_request(store, call_id).request;
     struct message *message = request ? request_message(request) : NULL;
     char *text = message ? message_preview(message) : mem_text("");
     message_free(message);
     free(request);
+    return text;
+}
+
+/* SQLite finds a plain text several times sooner than a whole message can be parsed. */
+char *call_text_read(struct store *store, int64_t call_id)
+{
+    char *text = backlog_plain_text(store, call_id);
+    text = text ? text : read_preview(store, call_id);
     hide_tokens(text);
     return text;
 }

@@ -1,6 +1,7 @@
 #include "store/backlog.h"
 
 #include "base/clock.h"
+#include "base/mem.h"
 #include "store/rows.h"
 
 #define BRIEF_COLUMNS                                                                              \
@@ -64,4 +65,14 @@ void backlog_each_dead(struct store *store, int64_t at_ms, brief_visitor *visit,
         call.end_reason = end_reason_named(sql_text(row, BRIEF_COLUMN_COUNT));
         visit(context, &call);
     }
+}
+
+char *backlog_plain_text(struct store *store, int64_t call_id)
+{
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT iif(json_valid(CAST(body AS TEXT)), "
+                                  "json_extract(CAST(body AS TEXT), '$.text'), NULL)"
+                                  " FROM outbox WHERE call_id = ?",
+                                  INT(call_id));
+    return sql_next(store, row) && *sql_text(row, 0) ? mem_text(sql_text(row, 0)) : NULL;
 }

@@ -22,3 +22,6 @@ typedef void brief_visitor(void *context, const struct brief_call *call);
 void backlog_each_waiting(struct store *store, int64_t from_ms, int64_t at_ms, brief_visitor *visit,
                           void *context);
 void backlog_each_dead(struct store *store, int64_t at_ms, brief_visitor *visit, void *context);
+
+/* A queued message's own "text" as a new string; NULL if it has none, or its body is packed. */
+char *backlog_plain_text(struct store *store, int64_t call_id);
