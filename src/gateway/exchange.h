@@ -26,6 +26,6 @@ struct exchange {
 int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
                        struct kept_request kept, struct submission *submission, bool wants_receipt);
 /* The core's `answer`. Frees the exchange. */
-void exchange_answer(void *gateway, void *exchange, const struct answer *answer);
+void exchange_answer(void *gateway, void *context, const struct answer *answer);
 /* Answers 503 now. The exchange lasts until the core's answer. */
 void exchange_turn_away(struct exchange *exchange, const char *why);

@@ -4,4 +4,4 @@
 #include "gateway/http/server.h"
 
 /* The server's handler. */
-void intake_handle(void *gateway, const struct arrival *arrival);
+void intake_handle(void *context, const struct arrival *arrival);
