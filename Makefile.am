@@ -12,6 +12,9 @@ bin_PROGRAMS = chatquota
 chatquota_SOURCES = $(cli_sources)
 chatquota_LDADD = libchatquota.a $(DEPS_LIBS)
 
+# These hold the version, which comes in a flag that make does not watch.
+src/cli/main.$(OBJEXT) src/cli/webhook_client.$(OBJEXT) src/store/record.$(OBJEXT): configure.ac
+
 BUILT_SOURCES = migrations.inc commands.inc suites.inc
 CLEANFILES = $(BUILT_SOURCES) $(systemd_DATA)
 
@@ -71,8 +74,8 @@ bench: all
 		CHATQUOTA_PROGRAM=chatquota /usr/bin/python3 $(srcdir)/tests/bench/$$name.py || exit; \
 	done
 
-EXTRA_DIST = autogen.sh $(migrations) packaging/chatquota.service.in scripts tests \
-	pytest.ini .clang-format .clang-tidy .flake8 .ci
+EXTRA_DIST = autogen.sh $(migrations) packaging/chatquota.service.in packaging/debian \
+	scripts tests pytest.ini .clang-format .clang-tidy .flake8 .ci
 
 # Whole directories are packed, so this takes out what running the tests leaves in them.
 dist-hook:
