@@ -1,4 +1,4 @@
-"""The Debian packaging files. Building the package takes too long here: scripts/package does that."""
+"""The Debian packaging files. Building the package is left to scripts/package."""
 
 import os
 import re
