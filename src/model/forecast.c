@@ -96,21 +96,21 @@ static double allowed_per_s(const struct snapshot *snapshot, const struct row *r
     return pace_per_s;
 }
 
-struct change {
+struct trend {
     int64_t came, went, attempts;
     bool waited_before;
     double span_s;
 };
 
-static struct change change_within(struct model *model, const struct snapshot *snapshot,
-                                   const struct row *row, double span_ms)
+static struct trend trend_within(struct model *model, const struct snapshot *snapshot,
+                                 const struct row *row, double span_ms)
 {
     struct tally before;
     tally_at(model_store(model), &row->subject, snapshot->at_ms - (int64_t)span_ms, &before);
     const int64_t came = row->accepted - tally_accepted(&before);
     const int64_t grew = row->calls[OUTCOME_WAITING] - before.calls[OUTCOME_WAITING];
-    return (struct change){came, came - grew, row->attempts - before.attempts,
-                           before.calls[OUTCOME_WAITING] > 0, span_ms / MS_PER_S};
+    return (struct trend){came, came - grew, row->attempts - before.attempts,
+                          before.calls[OUTCOME_WAITING] > 0, span_ms / MS_PER_S};
 }
 
 static int64_t delivered_since(struct model *model, const struct row *row, int64_t at_ms)
@@ -133,7 +133,7 @@ static bool is_failing(struct model *model, const struct snapshot *snapshot, con
 
 /* Whether calls that nothing could hold for that long have neither left nor ended. */
 static bool is_unanswered(const struct snapshot *snapshot, const struct row *row,
-                          const struct change *trend)
+                          const struct trend *trend)
 {
     const struct hold *hold = &row->lane_status.hold;
     const bool brief_hold =
@@ -174,8 +174,8 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
     double out_per_s = allowed_per_s(snapshot, row);
     const double trend_ms =
         fmin(fmax(CALLS_PER_TREND * MS_PER_S / out_per_s, SHORTEST_TREND_MS), MS_PER_MINUTE);
-    const struct change trend = change_within(model, snapshot, row, trend_ms);
-    const struct change lately = change_within(model, snapshot, row, trend_ms / 2);
+    const struct trend trend = trend_within(model, snapshot, row, trend_ms);
+    const struct trend lately = trend_within(model, snapshot, row, trend_ms / 2);
     if (is_failing(model, snapshot, row) || is_unanswered(snapshot, row, &trend))
         return (struct forecast){.outlook = OUTLOOK_UNKNOWN};
 

@@ -65,7 +65,7 @@ struct sentence death_story(const struct death *death)
     static const char *const stories[END_COUNT] = {
         [END_NONE] = "dead",
         [END_DELIVERED] = "dead",
-        [END_REJECTED] = "refused by Google",
+        [END_REJECTED] = "rejected by Google",
         [END_EXHAUSTED] = "out of retries",
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",

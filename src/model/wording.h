@@ -18,7 +18,7 @@ struct phrase attempt_result(const struct stored_attempt *attempt);
 const char *cause_words(enum cause cause);
 /* The result, its cause and the backoff that it began. */
 struct sentence attempt_story(const struct stored_attempt *attempt);
-/* "refused by Google with 403" */
+/* "rejected by Google (403)" */
 struct sentence death_story(const struct death *death);
 
 /* Its space or, if it has none, its project. */

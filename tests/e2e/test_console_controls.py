@@ -174,7 +174,7 @@ def test_the_queue_retries_and_drops_after_asking(gateway, upstream, open_consol
     console.press("Enter", "r")
     console.wait_for("Retry call 1 to ops?")
     console.press("y")
-    console.wait_for(re.compile(r"dead: refused.*retried.*try \d.*: 200.*delivered", re.S))
+    console.wait_for(re.compile(r"dead: rejected.*retried.*try \d.*: 200.*delivered", re.S))
     assert upstream.texts() == ["one", "two", "one"]
     gateway.wait_for_totals(delivered=1, dropped=1, dead=0)
 
