@@ -5,6 +5,11 @@
 /* For this long after Google has rejected a message for its size, later ones stay smaller. */
 #define SIZE_MEMORY_US ((int64_t)MS_PER_HOUR * US_PER_MS)
 
+enum {
+    /* Each half of a message needs a whole heading. */
+    HALF_HEADING_BYTES = 32,
+};
+
 /* What a rejected merged message has shown about one group. */
 struct halving {
     struct halving_key {
@@ -212,8 +217,9 @@ bool merging_should_halve(struct core *core, const struct call *call, struct cal
     } else if (end.reason == END_DELIVERED && last_id == halving->last_id) {
         const struct message_size rejected = halving->rejected;
         halving->has_ceiling = true;
-        halving->ceiling = (struct message_size){rejected.text_bytes / 2, (rejected.cards + 1) / 2,
-                                                 rejected.body_bytes / 2};
+        halving->ceiling = (struct message_size){rejected.text_bytes / 2 + HALF_HEADING_BYTES,
+                                                 (rejected.cards + 1) / 2,
+                                                 rejected.body_bytes / 2 + HALF_HEADING_BYTES};
     }
     return false;
 }

@@ -181,6 +181,9 @@ struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
     if (end_reason == END_NONE) {
         call->http_500 =
             (uint8_t)(call->http_500 + (reply->status == 500 && !engine_is_suspect(call)));
+        /* One 500 is enough for a call on trial, or each bad call would cost several backoffs. */
+        if (flying->is_trial && reply->status == 500)
+            call->http_500 = SUSPECT_AFTER_500S;
         lane->trial_due = reply->status == 500 && engine_is_suspect(call) && !lane->key.aside;
         call->has_failed = true;
         lane->failed_us = now_us;

@@ -203,7 +203,7 @@ void lane_set_aside(struct engine *engine, struct lane *lane, const struct engin
     struct lane *aside = lane_twin(engine, lane, true, true);
     struct engine_call *call, *follower;
     while ((call = lane->lists[passer->urgent].first) && engine_is_suspect(call)) {
-        call->retries = (int32_t)max_i64(call->retries, SUSPECT_AFTER_500S);
+        call->retries = (int32_t)max_i64(call->retries, min_i64(call->tries, SUSPECT_AFTER_500S));
         lane_extract(lane, call);
         lane_insert(aside, call);
         for (size_t i = 0; call->message && i < LIST_COUNT; i++) {

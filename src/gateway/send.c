@@ -236,6 +236,11 @@ static void send_done(void *context, const struct transfer_end *as_received)
         webhook_hide_secrets(send->request, end.response->body);
     if (delivered && outgoing->writes)
         report.message_name = response_message_name(end.response);
+    if (outgoing->id_count > 1 && (report.reply.status == 400 || report.reply.status == 413) &&
+        !outgoing->in_doubt)
+        notice(&gateway->notices, NOTICE_BACKOFF,
+               "%s: Google rejected a merged message of %zu with %d, so it goes again in halves",
+               place_target(outgoing->place).name, outgoing->id_count, (int)report.reply.status);
     const bool response_taken = remember_for_caller(send, &end, report.reply.status);
 
     gateway->flying--;

@@ -188,7 +188,7 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
     journal->wanted_reserve_bytes = heartbeat->reserve_bytes;
     journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
     disk_record(journal->store, journal->result.room);
-    disk_limit_log(journal->store, journal->result.room.reserve_bytes);
+    disk_keep_reserve(journal->store, journal->result.room);
 
     const int64_t until_us = clock_steady_us() + (MAX_PRUNING_US >> journal->halvings);
     while (prune_step(journal->store, &journal->pruning, heartbeat->keep_ms, entry->at_ms) &&

@@ -23,6 +23,8 @@ struct recovery {
     const struct config *config;
     struct instant now;
     struct controls controls;
+    int64_t jump_ms; /* of the time since the last gateway, the part that it knew for a jump of the
+                        clock */
 
     /* After a crash: */
     struct config *last_config; /* else NULL */
@@ -183,6 +185,7 @@ static bool restore_call(void *context, const struct queued_call *queued)
     struct recovery *recovery = context;
     const struct stored_call *call = &queued->call;
     struct saved_call saved = recovery_saved_call(queued);
+    saved.queued_ms += recovery->jump_ms;
     saved.progress.drop_wanted |= map_get(&recovery->withdrawn, &call->id, sizeof call->id) != NULL;
     if (recovery->last_config && call->details.traits.kind == MERGE_MESSAGE && !call->merged_into &&
         !saved.progress.doubt && may_have_gone(recovery, call)) {
@@ -242,7 +245,10 @@ bool recovery_load(struct store *store, struct core *core, struct journal *journ
     struct recovery recovery = {store, core, journal, config, .now = core_now(core)};
     read_note(&recovery);
     store_begin_read(store);
-    core_skip_ids(core, record_read(store).last_call_id);
+    const struct record record = record_read(store);
+    core_skip_ids(core, record.last_call_id);
+    recovery.jump_ms =
+        max_i64(min_i64(-record.clock_ahead_ms, recovery.now.ms - record.history_to_ms), 0);
     const struct run last = run_at(store, NEVER);
     if (last.started_ms && !last.stopped)
         face_crash(&recovery, last.seen_ms);

@@ -1,6 +1,7 @@
 #include "store/disk.h"
 
 #include "base/clock.h"
+#include "store/files.h"
 #include "store/sql.h"
 
 #include <inttypes.h>
@@ -25,10 +26,13 @@ struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes)
                               min_i64(wanted_reserve_bytes, (free_bytes + used_bytes) / 3)};
 }
 
-void disk_limit_log(struct store *store, int64_t reserve_bytes)
+void disk_keep_reserve(struct store *store, struct disk_room room)
 {
-    const int64_t pages = reserve_bytes ? reserve_bytes / 4 / LOG_PAGE_BYTES : MAX_LOG_PAGES;
+    const int64_t pages =
+        room.reserve_bytes ? room.reserve_bytes / 4 / LOG_PAGE_BYTES : MAX_LOG_PAGES;
     sqlite3_wal_autocheckpoint(store->db, (int)min_i64(max_i64(pages, 1), MAX_LOG_PAGES));
+    if (room.reserve_bytes && room.free_bytes > 2 * room.reserve_bytes)
+        files_hold_room(store->files, room.reserve_bytes / 2);
 }
 
 void disk_record(struct store *store, struct disk_room room)

@@ -15,8 +15,11 @@ static inline bool disk_is_nearly_full(struct disk_room room)
 
 /* The reserve is the one wanted, or on a small disk a third of all that the database could have. */
 struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes);
-/* Keeps the write-ahead log to a part of the reserve. */
-void disk_limit_log(struct store *store, int64_t reserve_bytes);
+/*
+ * Keeps the write-ahead log to a part of the reserve. It also holds half as much room again, in
+ * case another program fills the disk, and a commit that fails releases that.
+ */
+void disk_keep_reserve(struct store *store, struct disk_room room);
 /* With the latest run. */
 void disk_record(struct store *store, struct disk_room room);
 /* As last recorded; all 0 if it never was. */

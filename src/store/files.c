@@ -37,12 +37,29 @@ struct known_file {
 struct files {
     struct known_file known[FILE_KIND_COUNT];
     char *directory;
-    int lock_fd, database_fd; /* -1 until first needed */
+    int lock_fd, database_fd, log_fd; /* -1 until first needed */
+    int spare_fd;                     /* a file with no name, which holds room on the disk; or -1 */
     bool locked;
 };
 
+/* SQLite would discard it, with all that was committed since the last checkpoint. */
+static bool files_have_orphaned_log(const char *path)
+{
+    char *log = mem_format("%s-wal", path);
+    struct stat file;
+    const bool orphaned = access(path, F_OK) != 0 && stat(log, &file) == 0 && file.st_size > 0;
+    free(log);
+    return orphaned;
+}
+
 bool files_make_private(const char *path, struct error *error)
 {
+    if (files_have_orphaned_log(path))
+        return FAIL(error,
+                    "%s is missing, but its -wal file is there and may hold calls; put the "
+                    "database back, or "
+                    "move the -wal and -shm files along with it, or delete them to start afresh",
+                    path);
     char *directory = mem_text(path);
     for (char *slash = strchr(directory + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -71,7 +88,7 @@ struct files *files_new(const char *database)
     char *scratch = mem_text(database);
     files->directory = mem_text(*database ? dirname(scratch) : "");
     free(scratch);
-    files->lock_fd = files->database_fd = -1;
+    files->lock_fd = files->database_fd = files->log_fd = files->spare_fd = -1;
     return files;
 }
 
@@ -88,6 +105,8 @@ void files_free(struct files *files)
         return;
     files_close(&files->lock_fd);
     files_close(&files->database_fd);
+    files_close(&files->log_fd);
+    files_close(&files->spare_fd);
     for (enum file_kind kind = 0; kind < FILE_KIND_COUNT; kind++)
         free(files->known[kind].path);
     free(files->directory);
@@ -209,6 +228,29 @@ int64_t files_room_bytes(const struct files *files, int64_t size_bytes)
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)NEVER)
         room_bytes = min_i64(room_bytes, (int64_t)limit.rlim_cur - size_bytes);
     return max_i64(room_bytes, 0);
+}
+
+void files_hold_room(struct files *files, int64_t size_bytes)
+{
+    if (files->spare_fd >= 0)
+        return;
+    files->spare_fd = open(files->directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (files->spare_fd >= 0 && fallocate(files->spare_fd, 0, 0, size_bytes) != 0)
+        files_close(&files->spare_fd);
+}
+
+void files_release_room(struct files *files)
+{
+    files_close(&files->spare_fd);
+}
+
+/* SQLite goes on writing where the log used to end, which leaves zeros in place of its header. */
+bool files_log_was_emptied(struct files *files)
+{
+    uint32_t magic;
+    if (files->log_fd < 0)
+        files->log_fd = open(files->known[FILE_WAL].path, O_RDONLY | O_CLOEXEC);
+    return pread(files->log_fd, &magic, sizeof magic, 0) == sizeof magic && magic == 0;
 }
 
 void files_remember(struct files *files)

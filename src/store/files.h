@@ -36,6 +36,12 @@ bool files_directory_is_writable(const struct files *files);
 /* How much more fits on the file system and under RLIMIT_FSIZE, once it has `size_bytes`. */
 int64_t files_room_bytes(const struct files *files, int64_t size_bytes);
 
+/* Keeps that much of the disk from other programs, until it is released or the process ends. */
+void files_hold_room(struct files *files, int64_t size_bytes);
+void files_release_room(struct files *files);
+
+/* Ask after a commit. */
+bool files_log_was_emptied(struct files *files);
 /* Notes which files are there now. */
 void files_remember(struct files *files);
 /* Compares them with what was noted. The holder of the lock also puts a lost lock file back. */

@@ -250,8 +250,8 @@ static bool store_abandon(struct store *store, enum files_state state)
 static void store_end_write(struct store *store)
 {
     if (!store->abandoned && files_check(store->files) != FILES_IN_PLACE)
-        sql_fail(store, FAULT_PASSING, "%s has been moved or deleted; put it back, or start again",
-                 store->path);
+        sql_fail(store, FAULT_PASSING,
+                 "%s has been moved or deleted; put it back before you restart", store->path);
     store_finish(store);
     store->writing = false;
     if (store->failed && store->fault == FAULT_STATEMENT && store->version &&
@@ -269,7 +269,16 @@ static void store_end_write(struct store *store)
     if (state == FILES_LOG_LOST || state == FILES_DATABASE_DELETED) {
         if (!store_abandon(store, state) || !committed)
             sql_fail(store, FAULT_PERMANENT, "%s", store->abandoned->message);
+    } else if (files_log_was_emptied(store->files)) {
+        store_allow_checkpoints(store, false);
+        store->abandoned = mem_zeroed(sizeof *store->abandoned);
+        error_set(store->abandoned,
+                  "the -wal file of %s was emptied while in use, and the latest calls with it",
+                  store->path);
+        store->failed = false;
+        sql_fail(store, FAULT_PERMANENT, "%s", store->abandoned->message);
     } else if (!committed && state == FILES_IN_PLACE) {
+        files_release_room(store->files);
         /* If the log could not grow, this lets the next try reuse it from the start. */
         store_run_checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
     }

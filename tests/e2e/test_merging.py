@@ -103,6 +103,17 @@ def test_only_the_guilty_member_dies_and_each_part_has_its_own_id(upstream, star
     assert len({sent.query["requestId"] for sent in upstream.requests}) == len(upstream.requests)
 
 
+def test_cards_go_on_merging_below_a_limit_that_google_has_shown(start_emulator, start_gateway):
+    emulator = start_emulator("--max-cards", "5", settings={"quota.space_writes": "1000/s"})
+    gateway = start_gateway(emulator, settings=MERGING)
+    gateway.cli("pause", "all")
+    for number in range(10, 50):
+        gateway.request("POST", HOOK, {"cards": [{"header": {"title": f"alert-{number}"}}]})
+    gateway.cli("resume", "all")
+    gateway.wait_for_totals(delivered=40, merged=40, attempts=10)
+    assert "goes again in halves" in gateway.log
+
+
 def test_a_403_ends_all_members_and_a_retry_takes_them_apart(upstream, start_gateway):
     gateway = start_gateway(upstream, settings=QUICK)
     gateway.cli("merge", "all")

@@ -4,7 +4,8 @@ import resource
 import signal
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -62,6 +63,46 @@ def test_a_drop_larger_than_the_free_space_is_carried_out(upstream, start_gatewa
     assert gateway.cli("queue", "drop", "all", "--yes", "--json").json["dropped"] == len(texts)
     poll_until(lambda: gateway.webhook("AAAA", "x" * 30000).status == 200)
     assert not upstream.requests
+
+
+def test_room_is_held_until_a_commit_fails(upstream, start_gateway):
+    def held_bytes():
+        total = 0
+        for path in Path(f"/proc/{pid(gateway)}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                total += path.stat().st_blocks * 512 * str(path.readlink()).endswith("(deleted)")
+        return total
+
+    gateway = start_gateway(upstream, settings={"gateway.disk_reserve": "2MiB"})
+    assert held_bytes() >= 1 << 20
+    limits = resource.prlimit(pid(gateway), resource.RLIMIT_FSIZE)
+    resource.prlimit(pid(gateway), resource.RLIMIT_FSIZE, (4096, limits[1]))
+    poll_until(lambda: health(gateway).status == 503)
+    assert held_bytes() == 0
+    resource.prlimit(pid(gateway), resource.RLIMIT_FSIZE, limits)
+    poll_until(lambda: health(gateway).status == 200 and held_bytes())
+
+
+def test_a_moved_database_is_not_replaced_beside_its_log(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings=QUICK)
+    gateway.cli("pause", "all")
+    receipt(gateway.webhook("AAAA"))
+    gateway.kill()
+    moved = gateway.db.rename(gateway.db.with_name("elsewhere"))
+    start = gateway.cli("serve", "--listen", "127.0.0.1:0", "--upstream", upstream.url, status=1)
+    assert "put the database back" in start.err
+    moved.rename(gateway.db)
+    gateway.start().wait_for_totals(waiting=1)
+
+
+def test_no_receipt_follows_an_emptied_log(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings=QUICK)
+    gateway.cli("pause", "all")
+    receipt(gateway.webhook("AAAA"))
+    Path(f"{gateway.db}-wal").write_bytes(b"")
+    with suppress(ConnectionError):  # its next heartbeat may end it first
+        assert gateway.webhook("AAAA").status == 503
+    assert gateway.wait() == 1 and "no retry can mend" in gateway.log
 
 
 def test_calls_are_taken_between_the_slices_of_an_order(upstream, start_gateway):
@@ -134,6 +175,17 @@ def test_a_message_that_always_draws_a_500_is_passed(upstream, start_gateway):
     gateway.wait_for_totals(delivered=5, dead=1)
     assert upstream.texts()[:4] == ["poison"] * 3 + ["1"] and upstream.texts().count("poison") == 4
     assert [text for text in upstream.texts() if text != "poison"] == list("12345")
+
+
+def test_each_further_bad_message_costs_one_attempt(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={**QUICK, "retry.max_retries": 3})
+    upstream.respond = lambda sent: google_error(500) if b"bad" in sent.body else Reply()
+    gateway.cli("pause", "all")
+    for text in ("bad 1", "bad 2", "bad 3", "good"):
+        gateway.webhook("AAAA", text)
+    gateway.cli("resume", "all")
+    gateway.wait_for_totals(delivered=1, dead=3)
+    assert upstream.texts()[:6] == ["bad 1"] * 3 + ["bad 2", "bad 3", "good"]
 
 
 @pytest.mark.parametrize("status", [502, 503, 504])
