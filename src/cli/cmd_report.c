@@ -5,11 +5,14 @@
 static enum exit_status report(const struct invocation *invocation, struct model *model,
                                struct error *error)
 {
+    const bool is_named =
+        invocation_flag(invocation, "db") || invocation_flag(invocation, "config");
+    const char *db_path = is_named ? invocation->db_path : NULL;
     struct choice choice;
     enum exit_status status = choice_read(invocation, model, &choice, error);
     if (status == EXIT_DONE &&
-        !(choice.incident ? report_incident(model, choice.incident, stdout, error)
-                          : report_range(model, choice.span, stdout, error)))
+        !(choice.incident ? report_incident(model, choice.incident, db_path, stdout, error)
+                          : report_range(model, choice.span, db_path, stdout, error)))
         status = EXIT_FAILED;
     choice_release(&choice);
     return status;

@@ -95,6 +95,20 @@ static int64_t simulated_max_wait_ms(const struct report_page *page, const struc
     return row ? row->sides[SIDE_SIMULATED].max_wait_ms : 0;
 }
 
+/* All but the last are in order. */
+static void put_longest_wait_first(const struct report_page *page, struct controls *merges)
+{
+    struct control *items = merges->list.items;
+    for (size_t i = merges->list.count - 1;
+         i > 0 && simulated_max_wait_ms(page, &items[i].target) >
+                      simulated_max_wait_ms(page, &items[i - 1].target);
+         i--) {
+        const struct control moved = items[i];
+        items[i] = items[i - 1];
+        items[i - 1] = moved;
+    }
+}
+
 static void plan_merging(const struct report_page *page, struct trial *trial)
 {
     const struct impacts *spaces = &page->incident->spaces;
@@ -110,10 +124,11 @@ static void plan_merging(const struct report_page *page, struct trial *trial)
             return;
         }
         whatif_add_merge(&trial->controls, &spaces->list.items[i].target, &never);
+        put_longest_wait_first(page, &trial->controls);
     }
 }
 
-/* Trials are judged by these alone, so that what else went on has no say. */
+/* Trials are judged and shown by these alone, so that what else went on has no say. */
 static struct figures figures_of_hit(const struct report_page *page, const struct whatif *whatif,
                                      enum side side)
 {
@@ -124,6 +139,8 @@ static struct figures figures_of_hit(const struct report_page *page, const struc
         const struct compared *row =
             map_get_text(&whatif->comparison.by_name, page->hit->list.items[i].target.name);
         if (row) {
+            sum.calls += row->sides[side].calls;
+            sum.drain_ms = max_i64(sum.drain_ms, row->sides[side].drain_ms);
             sum.delivered += row->sides[side].delivered;
             sum.http_429 += row->sides[side].http_429;
             sum.max_wait_ms = max_i64(sum.max_wait_ms, row->sides[side].max_wait_ms);
@@ -140,23 +157,39 @@ static bool is_better(struct figures a, struct figures b)
     return 4 * a.http_429 < 3 * b.http_429 || 2 * a.max_wait_ms < b.max_wait_ms;
 }
 
-static void write_row(FILE *out, const char *title, const struct whatif *whatif, enum side side)
+static void write_row(const struct report_page *page, const char *title,
+                      const struct whatif *whatif, enum side side)
 {
-    const struct figures *figures = &whatif->comparison.totals[side];
+    const struct figures figures = figures_of_hit(page, whatif, side);
     const bool has_waits = side == SIDE_SIMULATED || !whatif->from_logs;
-    fprintf(out, "| %s | %" PRId64 " of %" PRId64 " | %" PRId64 " | %s | %s |\n", title,
-            figures->delivered, figures->calls, figures->http_429,
-            has_waits ? duration_brief(figures->max_wait_ms).text : "unknown",
-            has_waits ? duration_brief(figures->drain_ms).text : "unknown");
+    fprintf(page->out, "| %s | %" PRId64 " of %" PRId64 " | %" PRId64 " | %s | %s |\n", title,
+            figures.delivered, figures.calls, figures.http_429,
+            has_waits ? duration_brief(figures.max_wait_ms).text : "unknown",
+            has_waits ? duration_brief(figures.drain_ms).text : "unknown");
 }
 
-static void write_gain(FILE *out, const char *title, const struct whatif *whatif)
+static void write_gain(const struct report_page *page, const char *title,
+                       const struct whatif *whatif)
 {
-    const struct figures *figures = &whatif->comparison.totals[SIDE_SIMULATED];
-    fprintf(out, "\n%s would have delivered %" PRId64 " of %s, with %s and waits of up to %s.\n",
-            title, figures->delivered, count_of(figures->calls, "call").text,
-            figures->http_429 ? count_of(figures->http_429, "429").text : "no 429",
-            duration_brief(figures->max_wait_ms).text);
+    const struct figures figures = figures_of_hit(page, whatif, SIDE_SIMULATED);
+    fprintf(page->out,
+            "\n%s would have delivered %" PRId64 " of %s, with %s and waits of up to %s.\n", title,
+            figures.delivered, count_of(figures.calls, "call").text,
+            figures.http_429 ? count_of(figures.http_429, "429").text : "no 429",
+            duration_brief(figures.max_wait_ms).text);
+}
+
+static void write_merge_commands(const struct report_page *page, const struct controls *merges)
+{
+    fputs("\nIn a storm, run", page->out);
+    for (size_t i = 0; i < merges->list.count; i++) {
+        fprintf(page->out, "%s `chatquota merge %s", i ? " or" : "",
+                merges->list.items[i].target.name);
+        if (!page->unchanged.from_logs) /* no gateway runs on an import */
+            page_write_db_flag(page);
+        fputc('`', page->out);
+    }
+    fputs(". To merge every backlog, set `merge.after`.\n", page->out);
 }
 
 static void write_command(const struct report_page *page, const struct trial *trial)
@@ -175,12 +208,10 @@ static void write_command(const struct report_page *page, const struct trial *tr
         fprintf(out, " --%s %s%s%s", control_action_name(control->action), control->target.name,
                 *control->rate.text ? "=" : "", control->rate.text);
     }
+    page_write_db_flag(page);
     fputs("\n```\n", out);
     if (trial->controls.list.count && trial->controls.list.items[0].action == CONTROL_MERGE)
-        fprintf(
-            out,
-            "\nIn a storm, run `chatquota merge %s`. To merge every backlog, set `merge.after`.\n",
-            trial->controls.list.items[0].target.name);
+        write_merge_commands(page, &trial->controls);
 }
 
 /* Gives whether any helps. */
@@ -191,11 +222,11 @@ static bool write_gains(const struct report_page *page, const struct trial *tria
     bool helped = page->unchanged.from_logs &&
                   is_better(unchanged, figures_of_hit(page, &page->unchanged, SIDE_RECORDED));
     if (helped)
-        write_gain(page->out, "Pacing by chatquota", &page->unchanged);
+        write_gain(page, "Pacing by chatquota", &page->unchanged);
     for (const struct trial *trial = trials; trial < trials + count; trial++) {
         if (trial->title &&
             is_better(figures_of_hit(page, &trial->whatif, SIDE_SIMULATED), unchanged)) {
-            write_gain(page->out, trial->title, &trial->whatif);
+            write_gain(page, trial->title, &trial->whatif);
             write_command(page, trial);
             *last = &trial->whatif;
             helped = true;
@@ -209,13 +240,20 @@ static void write_trials(const struct report_page *page, const struct trial *tri
     FILE *out = page->out;
     const struct whatif *unchanged = &page->unchanged, *last = unchanged;
     page_write_heading(page, "What the what-if suggests");
+    fputs("These figures are for ", out);
+    if (page->hit == &page->incident->spaces)
+        page_write_places(page, page->hit);
+    else
+        fputs("all spaces", out);
+    fprintf(out, ", from %s to %s.\n\n", page_time(page->span.from_ms).text,
+            page_time(page->span.to_ms).text);
     fputs("| | delivered | 429s | longest wait | time to drain |\n|---|--:|--:|--:|--:|\n", out);
-    write_row(out, "As recorded", unchanged, SIDE_RECORDED);
-    write_row(out, unchanged->from_logs ? "Paced by chatquota" : "Simulated, with no change",
+    write_row(page, "As recorded", unchanged, SIDE_RECORDED);
+    write_row(page, unchanged->from_logs ? "Paced by chatquota" : "Simulated, with no change",
               unchanged, SIDE_SIMULATED);
     for (const struct trial *trial = trials; trial < trials + count; trial++)
         if (trial->title)
-            write_row(out, trial->title, &trial->whatif, SIDE_SIMULATED);
+            write_row(page, trial->title, &trial->whatif, SIDE_SIMULATED);
 
     if (!write_gains(page, trials, count, &last))
         fputs("\nNothing that was tried would have done better. To try other settings:\n", out);
@@ -292,12 +330,14 @@ static void write_cures(const struct report_page *page)
         if (!map_count(&written))
             page_write_heading(page, "What to do");
         map_put_text(&written, cure, &written);
-        fprintf(page->out, "- %s\n", cure);
+        fputs("- ", page->out);
+        page_write_prose(page, cure);
+        fputc('\n', page->out);
     }
     if (retry_helps)
-        fputs("- `chatquota queue list --dead` gives Google's words for each dead call, and "
-              "`chatquota queue retry` sends them again.\n",
-              page->out);
+        page_write_prose(
+            page, "- `chatquota queue list --dead` gives Google's words for each dead call, and "
+                  "`chatquota queue retry` sends them again.\n");
     map_clear(&written, NULL);
 }
 

@@ -28,11 +28,28 @@ static const char *const explanations[CAUSE_COUNT] = {
                            "does not show what senders tried to post meanwhile.",
 };
 
-static void write_backlog(const struct report_page *page)
+/* The one hit worst in the end may have had no backlog yet when the incident began. */
+static const struct target *longest_queue(struct store *store, const struct incident *incident)
 {
-    const struct incident *incident = page->incident;
-    const struct target *target = &page->hit->list.items[0].target;
+    const struct impacts *hit = page_places_hit(incident);
+    const struct target *longest = &incident->total.target;
+    int64_t most = 0;
+    for (size_t i = 0; i < hit->list.count; i++) {
+        const struct subject subject = subject_find(store, &hit->list.items[i].target, NULL);
+        struct tally tally;
+        tally_at(store, &subject, incident->start_ms, &tally);
+        if (tally.calls[OUTCOME_WAITING] > most) {
+            most = tally.calls[OUTCOME_WAITING];
+            longest = &hit->list.items[i].target;
+        }
+    }
+    return longest;
+}
+
+static void write_backlog(const struct report_page *page, const struct incident *incident)
+{
     struct store *store = model_store(page->model);
+    const struct target *target = longest_queue(store, incident);
     const struct subject subject = subject_find(store, target, NULL);
     struct tally before, late;
     tally_at(store, &subject, incident->waited_from_ms - 1, &before);
@@ -55,16 +72,18 @@ static void write_backlog(const struct report_page *page)
 }
 
 /* The traffic of the worst hit, beside each quota of its own that the traffic used. */
-static void write_load(const struct report_page *page, const struct impacts *hit)
+static void write_load(const struct report_page *page, const struct incident *incident,
+                       const struct impacts *hit)
 {
-    const struct incident *incident = page->incident;
-    const struct target *target = &hit->list.items[0].target;
+    const struct target *target =
+        hit->list.count ? &hit->list.items[0].target : &incident->total.target;
+    const struct config *then = model_config_at(page->model, incident->start_ms);
     struct store *store = model_store(page->model);
     const struct subject subject = subject_find(store, target, NULL);
 
     /* What filled a quota came in the window before the first 429. */
     QUOTA_EACH (quota, QUOTA_BIT(QUOTA_COUNT) - 1) {
-        const struct rate limit = limits_get(page->then->limits, target, quota);
+        const struct rate limit = limits_get(then->limits, target, quota);
         const int64_t from_ms = (incident->start_ms - limit.window_ms) / MS_PER_S * MS_PER_S;
         const int64_t to_ms = (incident->end_ms / MS_PER_S + 1) * MS_PER_S;
         struct tally before, after;
@@ -121,21 +140,47 @@ static void write_ending(FILE *out, const struct ending_count *counted)
                 counted->count == 1 ? "once" : count_of(counted->count, "time").text);
 }
 
-void report_write_cause(const struct report_page *page)
+static void write_cause(const struct report_page *page, const struct incident *incident)
 {
-    const struct incident *incident = page->incident;
     const enum cause cause = incident->cause;
-    page_write_heading(page, "Cause");
-    fprintf(page->out, "%s`%s`. %s\n\n", *incident->id.text ? "" : "The first was ",
-            cause_name(cause), explanations[cause]);
+    fprintf(page->out, "`%s`. ", cause_name(cause));
+    page_write_prose(page, explanations[cause]);
+    fputs("\n\n", page->out);
     if (imports_are_coarse(model_store(page->model), incident->start_ms, incident->end_ms))
         fputs("**" IMPORTS_COARSE_WARNING "**\n\n", page->out);
     if (cause == CAUSE_BACKLOG)
-        write_backlog(page);
+        write_backlog(page, incident);
     else if (cause == CAUSE_SPACE_QUOTA || cause == CAUSE_HIDDEN_LIMIT)
-        write_load(page, page->hit);
+        write_load(page, incident, page_places_hit(incident));
     else if (cause_is_rate_limit(cause))
-        write_load(page, &incident->projects);
+        write_load(page, incident, &incident->projects);
     for (size_t i = 0; i < incident->endings.count && i < PAGE_MAX_ROWS; i++)
         write_ending(page->out, &incident->endings.items[i]);
+}
+
+void report_write_cause(const struct report_page *page)
+{
+    if (!page->incidents) {
+        page_write_heading(page, "Cause");
+        write_cause(page, page->incident);
+        return;
+    }
+    size_t written = 0;
+    for (size_t i = 0; i < page->incidents->list.count && written < PAGE_MAX_ROWS; i++) {
+        const struct incident *incident = &page->incidents->list.items[i];
+        if (!page_covers(page, incident))
+            continue;
+        if (written++)
+            fputc('\n', page->out);
+        else
+            page_write_heading(page, "Cause");
+        const struct impacts *hit = page_places_hit(incident);
+        fprintf(page->out, "### %s", incident->id.text);
+        if (hit->list.count) {
+            fputs(" in ", page->out);
+            page_write_places(page, hit);
+        }
+        fputs("\n\n", page->out);
+        write_cause(page, incident);
+    }
 }

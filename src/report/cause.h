@@ -1,4 +1,4 @@
-/* An incident's cause, and what in the record points to it. */
+/* The cause of an incident, or of each in a range, and what in the record points to it. */
 #pragma once
 
 #include "report/page.h"

@@ -2,6 +2,7 @@
 
 #include "base/timestamp.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,48 @@ struct phrase page_time(int64_t at_ms)
 struct phrase page_date_and_time(int64_t at_ms)
 {
     return phrase_of("%.10s %s", timestamp_utc(at_ms).text, page_time(at_ms).text);
+}
+
+const struct impacts *page_places_hit(const struct incident *incident)
+{
+    return incident->spaces.list.count ? &incident->spaces : &incident->projects;
+}
+
+bool page_covers(const struct report_page *page, const struct incident *incident)
+{
+    return incident->end_ms >= page->span.from_ms && incident->start_ms <= page->span.to_ms;
+}
+
+void page_write_db_flag(const struct report_page *page)
+{
+    if (!page->db_path)
+        return;
+    /* No quoting keeps a backtick or a control character inside Markdown's code. */
+    char *inert = text_inert(page->db_path);
+    const bool is_safe = strcmp(inert, page->db_path) == 0 && !strchr(inert, '`');
+    const char *path = is_safe ? inert : "FILE", *quote = "";
+    for (const char *at = path; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("/._-", *at))
+            quote = "'";
+    fprintf(page->out, " --db %s", quote);
+    for (const char *at = path; *at; at++)
+        if (*at == '\'')
+            fputs("'\\''", page->out);
+        else
+            fputc(*at, page->out);
+    fputs(quote, page->out);
+    free(inert);
+}
+
+void page_write_prose(const struct report_page *page, const char *prose)
+{
+    for (const char *command; (command = strstr(prose, "`chatquota "));) {
+        const char *end = strchrnul(command + 1, '`');
+        fwrite(prose, 1, (size_t)(end - prose), page->out);
+        page_write_db_flag(page);
+        prose = end;
+    }
+    fputs(prose, page->out);
 }
 
 void page_write_heading(const struct report_page *page, const char *title)
@@ -46,4 +89,11 @@ void page_write_target(const struct report_page *page, const struct target *targ
     }
     page_write_text(page, target->name);
     fputs(label ? ")" : "", page->out);
+}
+
+void page_write_places(const struct report_page *page, const struct impacts *hit)
+{
+    page_write_target(page, &hit->list.items[0].target);
+    if (hit->list.count > 1)
+        fprintf(page->out, " and %zu more", hit->list.count - 1);
 }

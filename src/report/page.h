@@ -12,7 +12,9 @@ enum {
 struct report_page {
     FILE *out;
     struct model *model;
-    const struct incident *incident; /* with no id if it is all the failures of a range */
+    const struct incident *incident;   /* with no id if it is all the failures of a range */
+    const struct incidents *incidents; /* all in the record if it is of a range; else NULL */
+    const char *db_path;               /* for commands to name; NULL if they find it themselves */
     struct span span;
     const struct config *then;
     const struct impacts *hit;       /* its spaces, else its projects, else "all" */
@@ -25,8 +27,18 @@ struct phrase page_time(int64_t at_ms);
 /* "2026-03-01 14:05:30" */
 struct phrase page_date_and_time(int64_t at_ms);
 
+/* Its spaces, else its projects. Empty if it has neither. */
+const struct impacts *page_places_hit(const struct incident *incident);
+bool page_covers(const struct report_page *page, const struct incident *incident);
+
+/* " --db FILE" as a shell takes it, if commands need that. */
+void page_write_db_flag(const struct report_page *page);
+/* Markdown of our own. Each `chatquota ...` in it gets that flag. */
+void page_write_prose(const struct report_page *page, const char *prose);
 void page_write_heading(const struct report_page *page, const char *title);
 /* No markup, link, HTML, table cell or new line can come of it. */
 void page_write_text(const struct report_page *page, const char *text);
 /* Its label and its name, as text. */
 void page_write_target(const struct report_page *page, const struct target *target);
+/* The worst hit, and how many more there are. There must be one. */
+void page_write_places(const struct report_page *page, const struct impacts *hit);

@@ -139,8 +139,9 @@ static void write_incident_opening(const struct report_page *page)
                 page_time(incident->peak_ms).text);
 }
 
-static void write_range_opening(const struct report_page *page, const struct incidents *incidents)
+static void write_range_opening(const struct report_page *page)
 {
+    const struct incidents *incidents = page->incidents;
     FILE *out = page->out;
     fprintf(out, "# Google Chat from %s to %s UTC\n", page_date_and_time(page->span.from_ms).text,
             page_date_and_time(page->span.to_ms).text);
@@ -148,42 +149,40 @@ static void write_range_opening(const struct report_page *page, const struct inc
     size_t count = 0;
     for (size_t i = 0; i < incidents->list.count; i++) {
         const struct incident *incident = &incidents->list.items[i];
-        if (incident->end_ms < page->span.from_ms || incident->start_ms > page->span.to_ms ||
-            ++count > PAGE_MAX_ROWS)
+        if (!page_covers(page, incident) || ++count > PAGE_MAX_ROWS)
             continue;
         fprintf(out, "- Incident %s, `%s`: ", incident->id.text, cause_name(incident->cause));
         page_write_text(page, incident->summary);
         fputs(".\n", out);
     }
-    if (count > PAGE_MAX_ROWS)
-        fprintf(out, "- And %zu more, which `chatquota incidents` lists.\n", count - PAGE_MAX_ROWS);
+    if (count > PAGE_MAX_ROWS) {
+        fprintf(out, "- And %zu more", count - PAGE_MAX_ROWS);
+        page_write_prose(page, ", which `chatquota incidents` lists.\n");
+    }
     if (!count)
         fputs("There was no incident.\n", out);
 }
 
-/* `incidents` is NULL unless the report is of a range. Needs a transaction. */
-static bool write_page(struct report_page page, const struct incidents *incidents,
-                       struct error *error)
+/* Needs a transaction. */
+static bool write_page(struct report_page page, struct error *error)
 {
     const struct incident *incident = page.incident;
     struct impact total = incident->total;
     const struct impacts all = {{&total, 1, 1}};
     const struct controls none = {0};
-    page.then = model_config_at(page.model, incidents ? page.span.from_ms : incident->start_ms);
-    page.hit = incident->spaces.list.count     ? &incident->spaces
-               : incident->projects.list.count ? &incident->projects
-                                               : &all;
+    page.then =
+        model_config_at(page.model, page.incidents ? page.span.from_ms : incident->start_ms);
+    page.hit = page_places_hit(incident)->list.count ? page_places_hit(incident) : &all;
     page.question = (struct whatif_question){page.span, page.then, page.then, &none, NULL};
     bool written = whatif_run(page.model, &page.question, &page.unchanged, error);
     if (written) {
-        if (incidents)
-            write_range_opening(&page, incidents);
+        if (page.incidents)
+            write_range_opening(&page);
         else
             write_incident_opening(&page);
         fputc('\n', page.out);
         report_write_chart(&page);
-        if (incident->cause != CAUSE_NONE)
-            report_write_cause(&page);
+        report_write_cause(&page);
         report_write_impact(&page);
         write_actions(&page);
         written = report_write_advice(&page, error);
@@ -192,29 +191,34 @@ static bool write_page(struct report_page page, const struct incidents *incident
     return written;
 }
 
-bool report_incident(struct model *model, const struct incident *incident, FILE *out,
-                     struct error *error)
+bool report_incident(struct model *model, const struct incident *incident, const char *db_path,
+                     FILE *out, struct error *error)
 {
     store_begin_read(model_store(model));
     const struct present present = model_present(model);
     const bool written = write_page((struct report_page){.out = out,
                                                          .model = model,
                                                          .incident = incident,
+                                                         .db_path = db_path,
                                                          .span = incident_span(incident, &present)},
-                                    NULL, error);
+                                    error);
     return store_end(model_store(model), error) && written;
 }
 
-bool report_range(struct model *model, struct span span, FILE *out, struct error *error)
+bool report_range(struct model *model, struct span span, const char *db_path, FILE *out,
+                  struct error *error)
 {
     store_begin_read(model_store(model));
     struct incidents incidents = {0};
     struct incident failures = incident_of_span(model, span);
-    const bool written =
-        incidents_refresh(model, &incidents, error) &&
-        write_page(
-            (struct report_page){.out = out, .model = model, .incident = &failures, .span = span},
-            &incidents, error);
+    const bool written = incidents_refresh(model, &incidents, error) &&
+                         write_page((struct report_page){.out = out,
+                                                         .model = model,
+                                                         .incident = &failures,
+                                                         .incidents = &incidents,
+                                                         .db_path = db_path,
+                                                         .span = span},
+                                    error);
     incident_release(&failures);
     incidents_release(&incidents);
     return store_end(model_store(model), error) && written;

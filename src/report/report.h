@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
-bool report_incident(struct model *model, const struct incident *incident, FILE *out,
-                     struct error *error);
-bool report_range(struct model *model, struct span span, FILE *out, struct error *error);
+/* The commands in it name `db_path`, unless that is NULL. */
+bool report_incident(struct model *model, const struct incident *incident, const char *db_path,
+                     FILE *out, struct error *error);
+bool report_range(struct model *model, struct span span, const char *db_path, FILE *out,
+                  struct error *error);

@@ -31,7 +31,8 @@ def test_an_incident_is_exported_with_its_margins_and_the_counters(chatquota, hi
     for at in (end["history_from"], "14:20:30", end["at"]):
         assert status_at(chatquota, file, at) == status_at(chatquota, history, at)
     for command in (["report", HIDDEN], ["whatif", HIDDEN]):
-        assert chatquota(*command, "--db", file).out == chatquota(*command, "--db", history).out
+        whole = chatquota(*command, "--db", history).out
+        assert chatquota(*command, "--db", file).out == whole.replace(str(history), str(file))
     incidents = chatquota("incidents", "--db", file, "--json").json
     assert [found["id"] for found in incidents] == [HIDDEN]
     assert "before the start" in chatquota("status", "--db", file, "--at", "14:05", status=1).err

@@ -1,0 +1,52 @@
+"""Each figure in a report belongs to the incident that it is given for, and its commands run."""
+
+import re
+import shlex
+
+import pytest
+
+from support.scene import Call, Scene, Try
+
+
+def storm(space, at, calls):
+    return [Call("webhooks", space, at + n / 10, [Try(at + n)]) for n in range(calls)]
+
+
+@pytest.fixture
+def record(chatquota):
+    def write(calls, name="night.db"):
+        scene = Scene(end=1000)
+        scene.run(0, 1000)
+        scene.calls = calls
+        return scene.write(chatquota.directory / name)
+
+    return write
+
+
+def test_a_range_gives_each_incident_its_own_cause(chatquota, record):
+    denied = [Call("webhooks", space, at, [Try(at, 403)]) for space, at in (("X", 20), ("Y", 30))]
+    db = record(denied + storm("FIRST", 100, 80) + storm("WORST", 500, 150))
+    report = chatquota("report", "--db", db).out
+    causes = dict(re.findall(r"^### \S+ in spaces/(\w+)\n\n([^#]*)", report, re.M))
+    assert list(causes) == ["X", "Y", "FIRST", "WORST"]
+    assert all(causes[space].count("1 call ended with HTTP 403") == 1 for space in "XY")
+    assert "spaces/FIRST had 13 calls waiting" in causes["FIRST"]
+    assert re.findall(r"`chatquota merge spaces/(\w+) --db", report) == ["WORST", "FIRST"]
+    commands = re.findall(r"`(chatquota [^`]*)`", report)
+    assert len(commands) > 4 and all(command.endswith(f"--db {db}") for command in commands)
+
+
+def test_a_backlog_is_told_by_the_space_that_began_it(chatquota, record):
+    db = record(storm("FIRST", 100, 150) + storm("WORST", 170, 200))
+    assert "spaces/FIRST had 83 calls waiting" in chatquota("report", "last", "--db", db).out
+
+
+def test_the_what_if_is_of_the_spaces_hit_and_its_command_can_be_pasted(chatquota, record):
+    db = record(storm("OPS", 100, 80) + storm("LATER", 400, 150), "ann's night.db")
+    first, _ = chatquota("incidents", "--db", db, "--json").json
+    report = chatquota("report", first["id"], "--db", db).out
+    assert "These figures are for spaces/OPS," in report
+    assert "| As recorded | 80 of 80 | 0 | 1m11s |" in report
+    assert re.search(r"delivered 80 of 80 calls, with no 429 and waits of up to 1\.\ds", report)
+    command = shlex.split(re.search("^chatquota (whatif.*)", report, re.M)[1])
+    assert "spaces/OPS" in chatquota(*command).out
