@@ -113,6 +113,9 @@ static void add_cells(struct table *table, const struct usage_listing *listing,
 static void print_table(const struct usage_listing *listing)
 {
     const struct usage_report *report = &listing->report;
+    const char *none = target_kind(&listing->target) == TARGET_PROJECT
+                           ? "No use of this project's quotas"
+                           : "No use of any quota";
     struct table table = {.alignment = "llrrrlrrrr"};
     for (size_t i = 0; i < report->lines.count; i++) {
         if (!is_listed(listing, report->lines.items[i]))
@@ -123,9 +126,12 @@ static void print_table(const struct usage_listing *listing)
                                           "OFFERED", "OVER 80%", "429s", "CHANGE"});
         add_cells(&table, listing, report->lines.items[i]);
     }
-    output_line("%s from %s to %s", table.cells.count ? "Use per minute," : "No use of any quota",
+    output_line("%s from %s to %s", table.cells.count ? "Use per minute," : none,
                 timestamp_local(report->from_ms, "%F %R").text,
                 timestamp_local(report->to_ms, "%F %R").text);
+    if (!table.cells.count && strcmp(listing->target.name, "projects/webhooks") == 0)
+        output_line("Webhooks use only the quotas of their spaces. Name a space, or leave out the "
+                    "target to see them all.");
     table_print(&table);
 }
 

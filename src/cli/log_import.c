@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "import/import.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -102,6 +103,18 @@ static void print_fields(const struct log_findings *findings)
                 findings->taken[FIELD_METHOD].count ? "" : "; with no method, all are POST");
 }
 
+static struct listing other_lines(const struct doubt_tally *tally)
+{
+    struct listing lines = {""};
+    if (tally->count > 1)
+        list_add(&lines, "", tally->count > 2 ? "; also lines" : "; also line");
+    for (int64_t i = 1; i < tally->count && i < MAX_LINES_NAMED; i++)
+        list_add(&lines, i > 1 ? ", " : " ", phrase_of("%" PRId64, tally->lines[i]).text);
+    if (tally->count > MAX_LINES_NAMED)
+        list_add(&lines, " ", "and more");
+    return lines;
+}
+
 static void print_doubts(const struct imported_log *log)
 {
     static const struct {
@@ -114,6 +127,11 @@ static void print_doubts(const struct imported_log *log)
         [DOUBT_COARSE_TIME] = {"the times of ", "call",
                                " have no seconds, which is too coarse to name a cause; export the "
                                "log again with seconds"},
+        [DOUBT_GUESSED_STATUS] = {"guessed the status of ", "call",
+                                  " from the only number like one in its line"},
+        [DOUBT_SPLIT_ACCENTS] = {"a name in ", "call",
+                                 " has its accents as separate characters (NFD), and counts apart "
+                                 "from the same name without; 'uconv -x nfc' makes them one"},
         [DOUBT_TWO_STATUSES] = {"two statuses differ in ", "call",
                                 "; choose one with --field status=NAME"},
         [DOUBT_LATENCY] = {"left out the latency of ", "call", ""},
@@ -126,13 +144,14 @@ static void print_doubts(const struct imported_log *log)
         const struct doubt_tally *tally = &findings->doubts[doubt];
         const char *noun = wordings[doubt].noun;
         if (tally->count && wordings[doubt].before)
-            log_line(LOG_LEVEL_WARNING, "%s: %s%s%s; the first is at %s", log->path,
+            log_line(LOG_LEVEL_WARNING, "%s: %s%s%s; the first is at %s%s", log->path,
                      wordings[doubt].before, noun ? count_of(tally->count, noun).text : "",
-                     wordings[doubt].after, tally->first.message);
+                     wordings[doubt].after, tally->first.message, other_lines(tally).text);
     }
     if (findings->doubts[DOUBT_LOCAL_TIME].count)
         log_line(LOG_LEVEL_WARNING,
-                 "%s: times with no zone were taken as local (%s); set TZ if they are not",
+                 "%s: times with no zone were taken as local (%s), as were any marked like CST or "
+                 "IST, which may mean several zones; set TZ if they are not",
                  log->path, timestamp_local(clock_wall_ms(), "%Z").text);
     if (!findings->replies)
         log_line(LOG_LEVEL_WARNING,

@@ -221,8 +221,8 @@ static bool explain_no_calls(const struct log_reading *reading)
     const struct log_summary *summary = reading->summary;
     const struct doubt_tally *doubts = summary->findings.doubts;
     if (doubts[DOUBT_UNREADABLE].count)
-        return FAIL(reading->error, "none of its Chat calls could be read; %s",
-                    doubts[DOUBT_UNREADABLE].first.message);
+        return FAIL(reading->error, "none of its Chat calls could be read; %s%s",
+                    doubts[DOUBT_UNREADABLE].first.message, summary->findings.cure.message);
     if (doubts[DOUBT_TUNNEL].count)
         return FAIL(reading->error,
                     "it has only %s to Chat (CONNECT), and a tunnel hides the space and the status "

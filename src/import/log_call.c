@@ -1,6 +1,7 @@
 #include "import/log_call.h"
 
 #include "base/clock.h"
+#include "import/log_time.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +19,8 @@ enum {
 void log_call_doubt(struct call_reader *reader, enum log_doubt doubt, const char *what)
 {
     struct doubt_tally *tally = &reader->findings->doubts[doubt];
+    if (tally->count < MAX_LINES_NAMED)
+        tally->lines[tally->count] = reader->line;
     if (tally->count++ == 0)
         error_set(&tally->first, "line %" PRId64 "%s%s", reader->line, what ? ": " : "",
                   what ? what : "");
@@ -39,7 +42,7 @@ static int status_of(const char *text)
 
 static bool scan_time(struct call_reader *reader, const char *text, struct written_time *time)
 {
-    const char *rest = timestamp_scan(&reader->times, text, time);
+    const char *rest = log_time_scan(&reader->times, text, time);
     return rest && (!*rest || (*rest == ' ' && time->has_zone)) &&
            time->precision > PRECISION_DAY && time->shown_ms >= EARLIEST_MS &&
            time->shown_ms < LATEST_MS;
@@ -50,23 +53,46 @@ static bool is_a_time(struct call_reader *reader, const char *text)
     return scan_time(reader, text, &(struct written_time){0});
 }
 
-/* Says what is wrong with the field, and suggests any other value that would do. */
+static bool could_be(struct call_reader *reader, const struct log_value *value,
+                     enum log_field field)
+{
+    const struct field_name *name = value->name;
+    if (name->is_place)
+        return false;
+    return field == FIELD_TIME
+               ? is_a_time(reader, value->text)
+               : status_of(value->text) > 0 && !name->is_amount && !name->ranks[FIELD_LATENCY];
+}
+
+/* Suggests any other column or key that would do. */
+static void find_cure(struct call_reader *reader, const struct log_entry *entry,
+                      enum log_field field)
+{
+    const struct log_value *other = entry->values, *end = other + entry->count;
+    while (other < end && !could_be(reader, other, field))
+        other++;
+    const bool is_text = reader->used[FIELD_URL] && reader->used[FIELD_URL]->name->is_place;
+    const char *word = log_field_word(field);
+    if (other == end && is_text)
+        error_set(&reader->findings->cure, "; have the log write it as %s=VALUE", word);
+    else
+        error_set(&reader->findings->cure,
+                  "; if a column or key holds the %s, name it with --field %s=%s", word, word,
+                  other < end ? log_quotable(other->name->text).text : "NAME");
+}
+
+/* Says what is wrong with the field. */
 static enum entry_reading explain(struct call_reader *reader, const struct log_entry *entry,
                                   enum log_field field, const char *best, struct error *why)
 {
-    const bool of_time = field == FIELD_TIME;
-    const char *kind =
-        of_time ? "a time like 2026-03-01T14:05:00Z, or epoch seconds" : "an HTTP status";
-    const struct log_value *other = entry->values, *end = other + entry->count;
-    while (other < end && !(of_time ? is_a_time(reader, other->text) : status_of(other->text) > 0))
-        other++;
+    const char *kind = field == FIELD_TIME ? "a time like 2026-03-01T14:05:00Z, or epoch seconds"
+                                           : "an HTTP status";
     if (best)
         error_set(why, "'%s' is not %s", log_quotable(best).text, kind);
     else
         error_set(why, "it has no %s", log_field_word(field));
-    error_set(why, "%s; if a column or key holds the %s, name it with --field %s=%s", why->message,
-              log_field_word(field), log_field_word(field),
-              other < end ? log_quotable(other->name->text).text : "NAME");
+    if (!reader->findings->doubts[DOUBT_UNREADABLE].count)
+        find_cure(reader, entry, field);
     return ENTRY_UNREADABLE;
 }
 
@@ -233,11 +259,27 @@ static void choose_latency(struct call_reader *reader, const struct log_entry *e
     }
 }
 
+/* Whether it has a combining accent, a combining mark of kana, or a lone vowel of Hangul. */
+static bool has_split_accent(const struct log_value *value)
+{
+    static const char *const starts[] = {"\xCC", "\u3099", "\u309A", "\xE1\x85"};
+    for (size_t i = 0; value && i < COUNT_OF(starts); i++)
+        if (strstr(value->text, starts[i]))
+            return true;
+    return false;
+}
+
 static void note_findings(struct call_reader *reader, const struct written_time *time)
 {
     for (enum log_field field = 0; field < FIELD_LATENCY; field++)
         if (reader->used[field])
             note_taken(reader, field);
+    const struct log_value *status = reader->used[FIELD_STATUS];
+    if (status->name->ranks[FIELD_STATUS] == RANK_GUESS)
+        log_call_doubt(reader, DOUBT_GUESSED_STATUS, log_quotable(status->text).text);
+    if (has_split_accent(reader->used[FIELD_PROJECT]) ||
+        has_split_accent(reader->used[FIELD_SPACE]))
+        log_call_doubt(reader, DOUBT_SPLIT_ACCENTS, NULL);
     if (!time->has_zone)
         log_call_doubt(reader, DOUBT_LOCAL_TIME, NULL);
     if (time->year_assumed)
@@ -252,6 +294,8 @@ enum entry_reading log_call_read(struct call_reader *reader, const struct log_en
                                  struct logged_call *call, struct error *why)
 {
     memset(reader->used, 0, sizeof reader->used);
+    if (!reader->findings->doubts[DOUBT_UNREADABLE].count)
+        *reader->findings->cure.message = '\0';
     switch (log_request_read(entry, &reader->ids, &call->facts, reader->used)) {
     case REQUEST_CHAT:
         break;

@@ -7,6 +7,7 @@
 
 enum {
     MAX_NAMES_TAKEN = 4,
+    MAX_LINES_NAMED = 10,
 };
 
 /* All that is kept of an entry: nothing of its URL but the space and the method. */
@@ -26,15 +27,18 @@ enum log_doubt {
     DOUBT_LOCAL_TIME,
     DOUBT_YEAR,
     DOUBT_COARSE_TIME,
+    DOUBT_GUESSED_STATUS,
     DOUBT_TWO_STATUSES,
     DOUBT_LATENCY,
     DOUBT_SPACE_NAMES,
+    DOUBT_SPLIT_ACCENTS,
     DOUBT_COUNT,
 };
 
 struct doubt_tally {
     int64_t count;
     struct error first; /* "line 7", and what was wrong there */
+    int64_t lines[MAX_LINES_NAMED];
 };
 
 /* The names that one field was taken from. */
@@ -48,6 +52,9 @@ struct log_findings {
     struct names_taken taken[FIELD_COUNT];
     struct latency_sizes sizes[MAX_NAMES_TAKEN]; /* of each name taken for the latency */
     struct doubt_tally doubts[DOUBT_COUNT];
+    /* For the first call that could not be read. It holds only if none could, since --field takes
+     * one name and no other. */
+    struct error cure;
     int64_t replies; /* calls whose status is not 0 */
 };
 
@@ -68,7 +75,7 @@ enum entry_reading {
     ENTRY_AMBIGUOUS,
 };
 
-/* Sets `why` for the last two kinds. Only a call changes the findings. */
+/* Sets `why` for the last two kinds. Only a call changes the findings, apart from their cure. */
 enum entry_reading log_call_read(struct call_reader *reader, const struct log_entry *entry,
                                  struct logged_call *call, struct error *why);
 /* Counts one for the reader's line. `what` may be NULL. */

@@ -21,6 +21,7 @@ static const struct naming {
     const char *names;
 } namings[] = {
     {FIELD_TIME, 4, true, 0, " timestamp datetime starteddatetime starttime eventtime "},
+    {FIELD_TIME, 4, false, 0, " startutc startlocal "},
     {FIELD_TIME, 3, true, 0, " time "},
     {FIELD_TIME, 3, false, 0, " ts timelocal timeiso8601 timeiso epoch msec asctime timeunix "},
     {FIELD_TIME, 2, false, 0, " t start started startedat sentat when localtime unixtime "},
@@ -54,6 +55,8 @@ static const char exchange_words[] = " http request req response res resp chat "
 static const char empty_words[] = " json payload fields attributes source extra data context ctx"
                                   " record event message log properties access ";
 static const char ignored_words[] = " referer referrer header headers cookie cookies redirect ";
+static const char amount_words[] =
+    " bytes size length len count total port pid id line lineno worker thread ms ";
 
 static const struct {
     double ms;
@@ -154,8 +157,10 @@ static void rank_endings(const struct words *words, size_t length, double unit_m
 
 static void rank_words(struct words *words, struct field_name *name)
 {
-    for (size_t i = 0; i < words->count; i++)
+    for (size_t i = 0; i < words->count; i++) {
         name->is_ignored |= word_listed(ignored_words, words, i);
+        name->is_amount |= word_listed(amount_words, words, i);
+    }
     if (name->is_ignored)
         return;
     /* Kibana adds ".keyword". */

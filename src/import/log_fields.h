@@ -35,6 +35,8 @@ struct field_name {
     uint8_t ranks[FIELD_COUNT]; /* 0 for a field that it cannot be */
     double unit_ms;             /* 0 if it names no unit */
     bool is_utc;
+    bool is_place;   /* words for where it stood in a line, which --field cannot name */
+    bool is_amount;  /* a size, a count or an id, however like a status its value is */
     bool is_ignored; /* a referrer or a header, which may look like the request's own fields */
 };
 

@@ -96,7 +96,7 @@ double latency_sizes_unit_ms(const struct latency_sizes *sizes)
     } ranges[] = {{15e3, 1}, {65e3, 0}, {15e6, 1e-3}, {INFINITY, 1e-6}};
     const double typical = sizes->count ? exp(sizes->sum_of_logarithms / (double)sizes->count) : 0;
     if (sizes->has_fractions && typical < 35)
-        return typical < 10 ? MS_PER_S : 0;
+        return typical < 1 ? MS_PER_S : 0;
     size_t i = 0;
     while (i + 1 < COUNT_OF(ranges) && typical >= ranges[i].below)
         i++;

@@ -1,29 +1,21 @@
 #include "import/log_text.h"
 
-#include "base/timestamp.h"
 #include "import/log_json.h"
+#include "import/log_reply.h"
 #include "import/log_request.h"
+#include "import/log_time.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
-#define DIGITS "0123456789"
 #define BLANKS " \t\r\n|"
 #define OPENERS "\"'[(<{"
 #define CLOSERS "\"'])>},;:.\\"
 
 enum {
-    MAX_WORDS = 256,
     MAX_LAYERS = 4,
     MAX_KEY_SIZE = 64,
-    NO_WORD = MAX_WORDS,
 };
-
-#define FOUND(field, rank, words)                                                                  \
-    {                                                                                              \
-        .text = (words), .ranks = { [field] = (rank) }                                             \
-    }
 
 static const struct field_name bracketed_time = FOUND(FIELD_TIME, RANK_PLACE, "the brackets"),
                                plain_time = FOUND(FIELD_TIME, RANK_ENDING * 4, "the line"),
@@ -31,62 +23,7 @@ static const struct field_name bracketed_time = FOUND(FIELD_TIME, RANK_PLACE, "t
                                request = FOUND(FIELD_URL, RANK_PLACE, "the request"),
                                plain_url = FOUND(FIELD_URL, RANK_NAMED, "the line"),
                                plain_verb = FOUND(FIELD_METHOD, RANK_GUESS, "the line"),
-                               placed_status = FOUND(FIELD_STATUS, RANK_PLACE, "its usual place"),
-                               plain_status =
-                                   FOUND(FIELD_STATUS, RANK_GUESS, "the only number like one"),
-                               plain_latency =
-                                   FOUND(FIELD_LATENCY, RANK_GUESS, "the number with a unit"),
-                               nginx_latency = {"the first number like 0.080",
-                                                {[FIELD_LATENCY] = RANK_GUESS},
-                                                .unit_ms = 1000},
-                               proxy_latency = {"the proxy's timer",
-                                                {[FIELD_LATENCY] = RANK_GUESS},
-                                                .unit_ms = 1},
-                               other_text = {.text = "the line"};
-
-/* Without the quotes, brackets and punctuation around it. */
-struct word {
-    const char *text;
-    size_t length;
-    char opener; /* the last of them before it, or 0 */
-};
-
-struct text_line {
-    struct log_entry *entry;
-    struct word words[MAX_WORDS]; /* those that are no time, pair or JSON */
-    size_t count;
-    size_t url; /* which word */
-    bool has_bracketed_time, has_json;
-};
-
-static bool word_is(const struct word *word, const char *text)
-{
-    return word->length == strlen(text) && strncasecmp(word->text, text, word->length) == 0;
-}
-
-static inline bool word_has(const struct word *word, const char *text)
-{
-    return word->length >= strlen(text) && memmem(word->text, word->length, text, strlen(text));
-}
-
-static bool is_integer(const struct word *word)
-{
-    return isdigit((unsigned char)*word->text) && strspn(word->text, DIGITS) == word->length;
-}
-
-static bool is_unit(const char *text, size_t length)
-{
-    char unit[sizeof "milliseconds"];
-    if (length == 0 || length >= sizeof unit || !islower((unsigned char)text[length - 1]))
-        return false;
-    text_copy(unit, length + 1, text);
-    return log_unit_ms(unit) > 0;
-}
-
-static void add_word(struct text_line *line, const struct field_name *name, const struct word *word)
-{
-    log_entry_add(line->entry, name, word->text, word->length);
-}
+                               other_text = {.text = "the line", .is_place = true};
 
 /* A quote inside is written \" or \x22. */
 static const char *closing_quote(const char *opening)
@@ -131,7 +68,7 @@ static const char *take_time(struct text_line *line, const char *text, char open
         digits ? is_first || (digits <= 8 && digits != 3 && memchr(text, ':', strnlen(text, 24)))
                : isupper((unsigned char)text[0]) && islower((unsigned char)text[1]);
     struct written_time time;
-    const char *end = may_start ? timestamp_scan(line->entry->times, text, &time) : NULL;
+    const char *end = may_start ? log_time_scan(line->entry->times, text, &time) : NULL;
     if (!end && opener == '[' && digits == 2 && text[digits] == '/')
         end = strchr(text, ']'); /* so that the warning can quote it */
     if (!end || !strchr(BLANKS CLOSERS, *end))
@@ -159,7 +96,9 @@ static const char *take_pair(struct text_line *line, const char *text)
     char key[MAX_KEY_SIZE];
     text_copy(key, length + 1, text);
     const struct field_name *name = field_names_get(&line->entry->names, key);
-    if (is_prose && name->ranks[FIELD_MESSAGE])
+    const bool is_source_line = strchr(key, '.') && isdigit((unsigned char)mark[1]) &&
+                                !name->ranks[FIELD_STATUS]; /* notify.py:403 */
+    if (is_prose && (name->ranks[FIELD_MESSAGE] || is_source_line))
         return NULL;
 
     const char *value = mark + 1 + (is_prose ? strspn(mark + 1, " ") : 0), *end;
@@ -171,7 +110,7 @@ static const char *take_pair(struct text_line *line, const char *text)
         return is_prose ? NULL : end + (*end != '\0');
     }
     const bool is_time = name->ranks[FIELD_TIME] || name->ranks[FIELD_DATE];
-    end = is_time ? timestamp_scan(line->entry->times, value, &(struct written_time){0}) : NULL;
+    end = is_time ? log_time_scan(line->entry->times, value, &(struct written_time){0}) : NULL;
     end = end ? end : value + strcspn(value, BLANKS);
     /* "latency=80 ms" */
     const size_t next =
@@ -247,126 +186,6 @@ static void find_request(struct text_line *line)
     line->url = line->url == NO_WORD ? chat : line->url;
 }
 
-/* HAProxy's timers: "0/0/1/79/80". Gives the last, which is the total. */
-static const char *last_timer(const struct word *word)
-{
-    size_t slashes = 0;
-    const size_t length = strspn(word->text, DIGITS "/+-");
-    for (size_t i = 0; i < length; i++)
-        slashes += word->text[i] == '/';
-    return length == word->length && slashes == 4
-               ? (const char *)memrchr(word->text, '/', length) + 1
-               : NULL;
-}
-
-static bool has_unit_after(const struct text_line *line, size_t index)
-{
-    const struct word *next = &line->words[index + 1];
-    return index + 1 < line->count && is_unit(next->text, next->length);
-}
-
-static bool announces_status(const struct text_line *line, size_t index)
-{
-    static const char *const leads[] = {"status", "code", "HTTP", "returned", "HttpError"};
-    const struct word *word = &line->words[index];
-    for (size_t i = 0; i < COUNT_OF(leads); i++)
-        if (word_is(word, leads[i]))
-            return true;
-    return text_after(word->text, "HTTP/") || last_timer(word);
-}
-
-static bool is_usual_status(const struct word *word)
-{
-    static const char usual[] = "200 201 202 204 301 302 304 307 308 400 401 403 404 405 408 409 "
-                                "412 413 415 422 429 499 500 501 502 503 504";
-    return memmem(usual, sizeof usual, word->text, word->length) != NULL;
-}
-
-/* Gives its word. A bare number counts only if the line has no other that could be the status. */
-static size_t find_status(struct text_line *line)
-{
-    size_t only = NO_WORD;
-    bool several = false;
-    for (size_t i = 0; i < line->count; i++) {
-        struct word word = line->words[i];
-        const bool is_squids =
-            word.length > 8 && text_after(word.text, "TCP_") && word.text[word.length - 4] == '/';
-        if (is_squids)
-            word = (struct word){word.text + word.length - 3, 3, 0};
-        if ((word.length != 3 && !word_is(&word, "0")) || !is_integer(&word) ||
-            has_unit_after(line, i))
-            continue;
-        if (is_squids || (i > 0 && announces_status(line, i - 1))) {
-            add_word(line, &placed_status, &word);
-            return i;
-        }
-        if (word.length != 3 || !is_usual_status(&word))
-            continue;
-        if (i == line->url + 1) {
-            only = i;
-            several = false;
-            break;
-        }
-        several |= only != NO_WORD && memcmp(line->words[only].text, word.text, 3) != 0;
-        only = only == NO_WORD ? i : only;
-    }
-    if (only == NO_WORD || several)
-        return NO_WORD;
-    add_word(line, only == line->url + 1 ? &placed_status : &plain_status, &line->words[only]);
-    return only;
-}
-
-/* "retrying in 5s" is no latency. */
-static bool follows_talk_of_waiting(const struct text_line *line, size_t index)
-{
-    static const char *const stems[] = {"retr", "sleep", "wait", "back", "again", "delay"};
-    for (size_t i = index > 3 ? index - 3 : 0; i < index; i++)
-        for (size_t stem = 0; stem < COUNT_OF(stems); stem++)
-            if (tolower((unsigned char)*line->words[i].text) == *stems[stem] &&
-                strncasecmp(line->words[i].text, stems[stem], strlen(stems[stem])) == 0)
-                return true;
-    return false;
-}
-
-/* Envoy's line starts with its time, and has bytes in, bytes out and the duration in a row. */
-static void find_envoys_latency(struct text_line *line, size_t status)
-{
-    size_t run = 0;
-    for (size_t i = status + 2; i < line->count && run < 3; i++) {
-        run = is_integer(&line->words[i]) && !line->words[i].opener ? run + 1 : 0;
-        if (run == 3)
-            add_word(line, &proxy_latency, &line->words[i]);
-    }
-}
-
-static void find_latency(struct text_line *line, size_t status)
-{
-    const struct word *words = line->words;
-    if (status != NO_WORD && status > 0 && last_timer(&words[status - 1])) {
-        const char *total = last_timer(&words[status - 1]);
-        total += *total == '+';
-        log_entry_add(line->entry, &proxy_latency, total, strspn(total, DIGITS));
-    } else if (status == 2 && text_after(words[status].text, "TCP_")) {
-        add_word(line, &proxy_latency, &words[0]);
-    } else if (status == 3 && line->url == 1 && line->has_bracketed_time) {
-        find_envoys_latency(line, status);
-    }
-    for (size_t i = 0; i < line->count; i++) {
-        const struct word *word = &words[i];
-        if (!isdigit((unsigned char)*word->text) || follows_talk_of_waiting(line, i))
-            continue;
-        const size_t whole = strspn(word->text, DIGITS), number = strspn(word->text, DIGITS ".");
-        if (number >= word->length && has_unit_after(line, i))
-            log_entry_add(line->entry, &plain_latency, word->text,
-                          (size_t)(word[1].text + word[1].length - word->text));
-        else if (number < word->length && word->text[word->length - 1] == 's')
-            add_word(line, &plain_latency, word);
-        else if (i > status && whole + 4 == word->length && word->text[whole] == '.' &&
-                 strspn(word->text + whole + 1, DIGITS) == 3)
-            add_word(line, &nginx_latency, word);
-    }
-}
-
 static enum line_layout gather(struct log_entry *entry, const char *text)
 {
     struct text_line line;
@@ -376,7 +195,7 @@ static enum line_layout gather(struct log_entry *entry, const char *text)
     line.has_bracketed_time = line.has_json = false;
     split_line(&line, text);
     find_request(&line);
-    find_latency(&line, find_status(&line));
+    log_reply_find(&line);
     if (line.url == NO_WORD)
         return line.has_json ? LINE_JSON : LINE_TEXT;
     return line.has_bracketed_time && line.url > 0 && line.words[line.url - 1].opener == '"'
