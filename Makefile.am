@@ -66,7 +66,7 @@ tidy:
 endif
 
 # Some ten minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
-BENCHMARKS = pacing merging orders relay backlog queue_view history usage resting
+BENCHMARKS = pacing merging orders relay backlog queue_view history usage report resting
 .PHONY: bench tidy
 bench: all
 	$(srcdir)/scripts/dependencies bench

@@ -23,8 +23,7 @@ struct recovery {
     const struct config *config;
     struct instant now;
     struct controls controls;
-    int64_t jump_ms; /* of the time since the last gateway, the part that it knew for a jump of the
-                        clock */
+    int64_t jump_ms; /* of the clock since the last run, which ages no call */
 
     /* After a crash: */
     struct config *last_config; /* else NULL */
@@ -245,10 +244,8 @@ bool recovery_load(struct store *store, struct core *core, struct journal *journ
     struct recovery recovery = {store, core, journal, config, .now = core_now(core)};
     read_note(&recovery);
     store_begin_read(store);
-    const struct record record = record_read(store);
-    core_skip_ids(core, record.last_call_id);
-    recovery.jump_ms =
-        max_i64(min_i64(-record.clock_ahead_ms, recovery.now.ms - record.history_to_ms), 0);
+    core_skip_ids(core, record_read(store).last_call_id);
+    recovery.jump_ms = run_jump_since_ms(store, recovery.now.ms);
     const struct run last = run_at(store, NEVER);
     if (last.started_ms && !last.stopped)
         face_crash(&recovery, last.seen_ms);

@@ -100,6 +100,15 @@ void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool s
             INT(clock_ahead_ms));
 }
 
+int64_t run_jump_since_ms(struct store *store, int64_t now_ms)
+{
+    const int64_t jump_ms = SQL_INT(store,
+                                    "SELECT iif(uptime_ms <= ?2, ?1 - seen_ms - (?2 - uptime_ms), "
+                                    "0) FROM runs ORDER BY id DESC LIMIT 1",
+                                    INT(now_ms), INT(clock_uptime_ms()));
+    return jump_ms >= MIN_GAP_MS ? jump_ms : 0;
+}
+
 static struct run read_run(sqlite3_stmt *row)
 {
     return (struct run){sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),

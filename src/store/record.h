@@ -41,6 +41,9 @@ void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms);
 void run_start(struct store *store, int64_t at_ms, const char *url);
 /* Updates the latest run, if it has not stopped. */
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping);
+/* The part of the time since the last heartbeat that the machine's uptime shows to be a jump of the
+ * clock. */
+int64_t run_jump_since_ms(struct store *store, int64_t now_ms);
 /* The last that started by `at_ms`. */
 struct run run_at(struct store *store, int64_t at_ms);
 /* Replaces `runs` with those that overlap the range, oldest first. */
