@@ -23,7 +23,7 @@ struct recovery {
     const struct config *config;
     struct instant now;
     struct controls controls;
-    int64_t jump_ms; /* of the clock since the last run, which ages no call */
+    int64_t jump_ms; /* of the clock since the last run, which ages no call and no attempt */
 
     /* After a crash: */
     struct config *last_config; /* else NULL */
@@ -85,7 +85,7 @@ static bool restore_attempt(void *context, const struct stored_call *call,
     const int64_t took_ms = attempt->latency_ms >= 0
                                 ? attempt->latency_ms + 1 /* for what rounding lost */
                                 : recovery->config->gateway.timeout_ms;
-    const int64_t sent_us = now.us - (now.ms - attempt->sent_ms) * US_PER_MS;
+    const int64_t sent_us = now.us - (now.ms - recovery->jump_ms - attempt->sent_ms) * US_PER_MS;
     const struct past_attempt past = {
         .sent_us = min_i64(sent_us, now.us),
         .ended_us = min_i64(sent_us + took_ms * US_PER_MS, now.us),
@@ -118,7 +118,7 @@ static int64_t longest_spacing_ms(const struct controls *controls, int64_t now_m
 
 static void restore_past(struct recovery *recovery)
 {
-    const int64_t now_ms = recovery->now.ms;
+    const int64_t now_ms = recovery->now.ms - recovery->jump_ms;
     const int64_t recent_ms = max_i64(RECENT_MS, longest_spacing_ms(&recovery->controls, now_ms));
     int64_t memory_ms =
         max_i64(max_i64(MIN_MEMORY_MS, recent_ms), recovery->config->retry.max_backoff_ms);
