@@ -23,7 +23,7 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
 
 /* Answers callers, then ends the loop once attempts finish. A second call cuts attempts short. */
 void gateway_stop(struct gateway *gateway);
-/* The same, but on sockets from systemd it first serves the callers that it has accepted. */
+/* The same, but on systemd's sockets or behind a proxy it first serves those who have connected. */
 void gateway_hand_over(struct gateway *gateway);
 /* Call it once the gateway has stopped. Fails if the end of the run could not be recorded. */
 bool gateway_close(struct gateway *gateway, struct error *error);

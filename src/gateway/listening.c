@@ -16,7 +16,7 @@ static void on_drained(void *gateway)
 void gateway_hand_over(struct gateway *gateway)
 {
     if (gateway->phase == PHASE_SERVING && server_drain(gateway->server, on_drained))
-        log_line(LOG_LEVEL_INFO, "stopping; new callers wait for the next gateway");
+        log_line(LOG_LEVEL_INFO, "stopping; new callers are left to the next gateway");
     else
         gateway_stop(gateway);
 }

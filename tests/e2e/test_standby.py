@@ -1,6 +1,9 @@
 """Two gateways behind the shipped HAProxy configuration, and callers that a proxy names."""
 
+import itertools
 import re
+import signal
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from support import ROOT, Reply, poll_until, request, tool
-from support.wire import (ASYNC, HOOK, MEMBERS, QUICK, exchange, receipt, refusal, reserved_port,
-                          wire)
+from support.wire import (ASYNC, HOOK, MEMBERS, QUICK, exchange, receipt, receive, refusal,
+                          reserved_port, send, wire)
 
 PROXIED = {**QUICK, "gateway.trusted_proxies": "127.0.0.1, 10.9.0.0/16",
            "gateway.allow": "10.1.0.0/16, fd00::/8"}
@@ -66,6 +69,56 @@ def test_the_standby_takes_every_post_after_a_kill_and_the_backlog_follows(pair,
     assert post("back") == 202
     pair.first.wait_for_totals(delivered=61)
     assert "token" not in pair.log.read_text()
+
+
+def test_a_planned_restart_loses_no_post(pair, upstream):
+    numbers, done = itertools.count(), threading.Event()
+
+    def post_until_done():
+        statuses = {}
+        while not done.wait(0.02):
+            text = str(next(numbers))
+            statuses[text] = request(pair.url, "POST", HOOK, {"text": text}).status
+        return statuses
+
+    def wait_for_posts(gateway):
+        before = gateway.totals()["accepted"]
+        poll_until(lambda: gateway.totals()["accepted"] >= before + 10)
+
+    with ThreadPoolExecutor(6) as pool:
+        senders = [pool.submit(post_until_done) for _ in range(6)]
+        try:
+            for _ in range(2):
+                wait_for_posts(pair.first)
+                pair.first.stop()
+                wait_for_posts(pair.standby)
+                pair.first.start()
+        finally:
+            done.set()
+    statuses = {text: status for sender in senders for text, status in sender.result().items()}
+    assert set(statuses.values()) == {200}
+    upstream.wait_for(len(statuses))
+    assert sorted(upstream.texts()) == sorted(statuses)
+
+
+def test_behind_a_proxy_a_stop_serves_those_connected_and_refuses_the_rest(upstream, start_gateway):
+    def is_refused():
+        try:
+            socket.create_connection(gateway.address, timeout=0.1).close()
+        except OSError as error:
+            return isinstance(error, ConnectionRefusedError)
+        return False
+
+    gateway = start_gateway(upstream, settings=PROXIED)
+    whole = wire(HOOK, b'{"text":"a"}')
+    gateway.signal(signal.SIGSTOP)
+    with send(gateway, whole) as in_queue, send(gateway, whole[:-5]) as begun:
+        gateway.signal(signal.SIGTERM)
+        gateway.signal(signal.SIGCONT)
+        poll_until(is_refused)
+        begun.sendall(whole[-5:])
+        assert [receive(in_queue).status, receive(begun).status] == [200, 200]
+    assert gateway.wait() == 0
 
 
 def test_a_post_that_was_sent_is_not_replayed(pair, upstream):

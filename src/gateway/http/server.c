@@ -12,6 +12,7 @@ enum {
     MAX_HEADER_BYTES = 64 * 1024,
     ACCEPT_PAUSE_US = 100 * US_PER_MS,
     MAX_DRAIN_US = 3 * US_PER_S,
+    HANDSHAKE_US = 100 * US_PER_MS,
     DRAIN_POLL_US = 5 * US_PER_MS,
 };
 
@@ -19,6 +20,7 @@ struct listener {
     struct server *server;
     struct evhttp *http;
     struct listening_socket socket;
+    bool is_closing;
 };
 
 struct server {
@@ -33,7 +35,7 @@ struct server {
     int64_t max_connections;
 
     struct event *drain; /* NULL until a drain begins */
-    int64_t drain_ends_us;
+    int64_t drain_began_us;
     void (*on_drained)(void *context);
 };
 
@@ -81,7 +83,8 @@ static void pause_accepting(struct evconnlistener *acceptor, void *http)
 static void add_listener(struct server *server, const struct listening_socket *socket)
 {
     struct listener *listener = mem_zeroed(sizeof *listener);
-    *listener = (struct listener){server, mem_checked(evhttp_new(server->base)), *socket};
+    *listener = (struct listener){
+        .server = server, .http = mem_checked(evhttp_new(server->base)), .socket = *socket};
     *ARRAY_PUSH(&server->listeners) = listener;
     evconnlistener_set_error_cb(socket->acceptor, pause_accepting);
     evhttp_set_allowed_methods(listener->http, UINT16_MAX);
@@ -183,11 +186,27 @@ void server_free(struct server *server)
     free(server);
 }
 
+/* Whether any was open until now, so that a caller may have been accepted a moment ago. */
+static bool carry_on_closing(struct server *server, int64_t elapsed_us)
+{
+    bool any = false;
+    for (size_t i = 0; i < server->listeners.count; i++) {
+        struct listener *listener = server->listeners.items[i];
+        any |= listener->is_closing;
+        if (listener->is_closing && elapsed_us >= HANDSHAKE_US)
+            listener->is_closing = !socket_close_if_empty(&listener->socket);
+    }
+    return any;
+}
+
 static void check_drain(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct server *server = context;
-    if (clock_steady_us() < server->drain_ends_us && connections_expect_more(server->connections)) {
+    const int64_t elapsed_us = clock_steady_us() - server->drain_began_us;
+    const bool expects_more =
+        carry_on_closing(server, elapsed_us) || connections_expect_more(server->connections);
+    if (expects_more && elapsed_us < MAX_DRAIN_US) {
         loop_wait(server->drain, DRAIN_POLL_US);
         return;
     }
@@ -195,17 +214,18 @@ static void check_drain(evutil_socket_t fd, short what, void *context)
     server->on_drained(server->context);
 }
 
-static bool stop_accepting_on_passed(struct server *server)
+/* A proxy takes a refused connection to another gateway, but passes a 503 on to its caller. */
+static bool leave_new_callers(struct server *server)
 {
     bool any = false;
     for (size_t i = 0; i < server->listeners.count; i++) {
-        const struct listening_socket *socket = &server->listeners.items[i]->socket;
-        if (!socket->is_passed)
-            continue;
-        evconnlistener_disable(socket->acceptor);
-        /* With no callback, the end of a pause cannot enable it again. */
-        evconnlistener_set_cb(socket->acceptor, NULL, NULL);
-        any = true;
+        struct listener *listener = server->listeners.items[i];
+        listener->is_closing = !listener->socket.is_passed && server->trusted_proxies.list.count;
+        if (listener->is_closing)
+            socket_ignore_new_callers(&listener->socket);
+        else if (listener->socket.is_passed)
+            socket_stop_accepting(&listener->socket);
+        any |= listener->is_closing || listener->socket.is_passed;
     }
     return any;
 }
@@ -216,11 +236,11 @@ bool server_drain(struct server *server, void (*on_drained)(void *context))
         event_del(server->drain);
         return false;
     }
-    if (!stop_accepting_on_passed(server))
+    if (!leave_new_callers(server))
         return false;
     connections_end_keep_alive(server->connections);
     server->on_drained = on_drained;
-    server->drain_ends_us = clock_steady_us() + MAX_DRAIN_US;
+    server->drain_began_us = clock_steady_us();
     server->drain = mem_checked(event_new(server->base, -1, 0, check_drain, server));
     loop_wait(server->drain, DRAIN_POLL_US);
     return true;

@@ -20,9 +20,10 @@ void server_free(struct server *server);
 bool server_configure(struct server *server, const struct config *config, struct error *error);
 
 /*
- * Leaves new callers in the queues of systemd's sockets, for the next gateway, and calls back once
- * those already accepted have sent their requests. It gives false, and will not call back, if there
- * are no such sockets or this is not the first call.
+ * Leaves new callers to another gateway: they wait in the queues of systemd's sockets, and behind a
+ * listed proxy the other sockets are closed. Calls back once those already connected have sent
+ * their requests. It gives false, and will not call back, if neither holds or this is not the first
+ * call.
  */
 bool server_drain(struct server *server, void (*on_drained)(void *context));
 

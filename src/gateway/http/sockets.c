@@ -3,7 +3,10 @@
 #include "base/systemd.h"
 
 #include <errno.h>
+#include <linux/filter.h>
 #include <netinet/tcp.h>
+#include <poll.h>
+#include <stddef.h>
 
 #define ACCEPTOR_OPTIONS (LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC)
 
@@ -139,5 +142,35 @@ bool sockets_open(struct event_base *base, const struct config *config,
         socket->is_tls = all_tls;
         TEXT_COPY(socket->project, listener->project);
     }
+    return true;
+}
+
+void socket_stop_accepting(const struct listening_socket *socket)
+{
+    evconnlistener_disable(socket->acceptor);
+    /* With no callback, the end of a pause cannot enable it again. */
+    evconnlistener_set_cb(socket->acceptor, NULL, NULL);
+}
+
+void socket_ignore_new_callers(const struct listening_socket *socket)
+{
+    struct sock_filter drop_syn[] = {
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct tcphdr, th_flags)),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+    };
+    const struct sock_fprog filter = {COUNT_OF(drop_syn), drop_syn};
+    setsockopt(evconnlistener_get_fd(socket->acceptor), SOL_SOCKET, SO_ATTACH_FILTER, &filter,
+               sizeof filter);
+}
+
+bool socket_close_if_empty(const struct listening_socket *socket)
+{
+    struct pollfd queue = {.fd = evconnlistener_get_fd(socket->acceptor), .events = POLLIN};
+    if (poll(&queue, 1, 0) != 0)
+        return false;
+    shutdown(queue.fd, SHUT_RD);
+    socket_stop_accepting(socket);
     return true;
 }

@@ -25,3 +25,13 @@ struct listening_sockets {
  */
 bool sockets_open(struct event_base *base, const struct config *config,
                   struct listening_sockets *sockets, struct error *error);
+
+/* Leaves new callers in the socket's queue. */
+void socket_stop_accepting(const struct listening_socket *socket);
+/*
+ * Closing a socket resets the callers in its queue, who may have sent their requests. This lets the
+ * queue run empty: handshakes under way finish, and new callers try again a second later.
+ */
+void socket_ignore_new_callers(const struct listening_socket *socket);
+/* Refuses callers from now on, unless one is in the queue. The acceptor still has to be freed. */
+bool socket_close_if_empty(const struct listening_socket *socket);
