@@ -6,7 +6,6 @@
 #include "gateway/http/caller.h"
 #include "store/alert_groups.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -94,15 +93,6 @@ static int64_t hash_of(const char *bytes, size_t size)
     return hash | 1;
 }
 
-static void answer_repeat(struct evhttp_request *http, int64_t call_id)
-{
-    char *body =
-        mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\",\"repeat\":true}\n", call_id);
-    answer_mark(http, "queued");
-    answer_text(http, 200, "application/json; charset=UTF-8", body);
-    free(body);
-}
-
 /* So that a page never passes what was said earlier about its own group. */
 static void promote_waiting(struct gateway *gateway, int64_t group)
 {
@@ -184,7 +174,7 @@ static void take_in_turn(struct gateway *gateway, const struct alert_post *post,
                                                         gateway_now(gateway).ms);
     store_end(gateway->reader, &(struct error){""}); /* better twice than never */
     if (repeated_id) {
-        answer_repeat(post->arrival->http, repeated_id);
+        answer_receipt(post->arrival->http, 200, repeated_id, post->facts->place.space, true);
         return;
     }
     notification->urgent |=

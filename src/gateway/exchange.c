@@ -54,20 +54,10 @@ int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
     return id;
 }
 
-/* Some senders take a 200 with no `name` for a failure, so it gets one that is plainly made up. */
 static void give_receipt(struct evhttp_request *request, const struct exchange *exchange,
                          int64_t id)
 {
-    const char *space = exchange->place.space;
-    char *body = exchange->wants_receipt || !*space
-                     ? mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\"}\n", id)
-                     : mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\","
-                                  "\"name\":\"spaces/%s/messages/chatquota-queued-%" PRId64 "\"}\n",
-                                  id, space, id);
-    answer_mark(request, "queued");
-    answer_text(request, exchange->wants_receipt ? 202 : 200, "application/json; charset=UTF-8",
-                body);
-    free(body);
+    answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space, false);
 }
 
 /* The callers of edits that were replaced all get the one reply. */

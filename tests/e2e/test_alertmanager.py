@@ -55,7 +55,9 @@ def test_only_a_recent_repeat_of_the_latest_body_is_a_retry(start, emulator):
     assert {answer.result()["id"] for answer in at_once} == {1}
     notify(gateway, notification("Other"))
     gateway.wait_for_totals(delivered=2)
-    assert notify(gateway.restart(), firing)["repeat"]
+    [name] = {answer.result()["name"] for answer in at_once}
+    assert notify(gateway.restart(), firing) == {"id": 1, "status": "queued", "name": name,
+                                                 "repeat": True}
     notify(gateway, resolved)
     notify(gateway, firing)
     gateway.stop()

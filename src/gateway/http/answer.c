@@ -1,6 +1,7 @@
 #include "gateway/http/answer.h"
 
 #include "base/clock.h"
+#include "base/mem.h"
 #include "gateway/http/headers.h"
 
 #include <inttypes.h>
@@ -47,6 +48,23 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
     char *body = reply_error_body(status, message);
     answer_text(request, status, JSON_TYPE, body);
     free(body);
+}
+
+void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,
+                    const char *space, bool is_repeat)
+{
+    /* Some senders take a 200 with no `name` for a failure, so it gets one that is plainly made up.
+     */
+    char *name = status == 200 && *space
+                     ? mem_format(",\"name\":\"spaces/%s/messages/chatquota-queued-%" PRId64 "\"",
+                                  space, call_id)
+                     : mem_text("");
+    char *body = mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\"%s%s}\n", call_id, name,
+                            is_repeat ? ",\"repeat\":true" : "");
+    answer_mark(request, "queued");
+    answer_text(request, status, JSON_TYPE, body);
+    free(body);
+    free(name);
 }
 
 void answer_response(struct evhttp_request *request, struct response *response)
