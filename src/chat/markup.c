@@ -18,13 +18,37 @@ enum {
     MAX_CODE_POINT = 0x10FFFF,
 };
 
-/* The length of the colour or erase sequence at `at`, or 0. A zero byte follows the text. */
+/* `at` starts with ESC [. Under tmux and screen, a shift-in code follows the reset of colours. */
+static size_t colour_or_erase_bytes(const char *at)
+{
+    const size_t length = 2 + strspn(at + 2, "0123456789;:");
+    if (at[length] != 'm' && at[length] != 'K')
+        return 0;
+    return length + 1 + (at[length + 1] == '\x0F');
+}
+
+/* `at` starts with ESC ]. A link has one of these on each side of its words. */
+static size_t link_or_title_bytes(const char *at)
+{
+    const size_t length = 2 + strcspn(at + 2, "\a\x1B\r\n");
+    if (at[length] == '\a')
+        return length + 1;
+    return at[length] == '\x1B' && at[length + 1] == '\\' ? length + 2 : 0;
+}
+
+/* The length of a sequence at `at` that only styles a terminal's text, or 0. A zero byte follows
+ * the text. */
 static size_t terminal_sequence_bytes(const char *at)
 {
-    if (at[0] != '\x1B' || at[1] != '[')
+    if (at[0] != '\x1B')
         return 0;
-    const size_t length = 2 + strspn(at + 2, "0123456789;:");
-    return at[length] == 'm' || at[length] == 'K' ? length + 1 : 0;
+    if (at[1] == '[')
+        return colour_or_erase_bytes(at);
+    if (at[1] == ']')
+        return link_or_title_bytes(at);
+    const bool picks_character_set =
+        (at[1] == '(' || at[1] == ')') && at[2] && strchr("AB012", at[2]);
+    return picks_character_set ? 3 : 0;
 }
 
 /* Leaves valid characters, and no control code but tabs and line ends. */

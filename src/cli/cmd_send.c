@@ -21,7 +21,8 @@ static const struct flag flags[] = {
 static char *read_text(const struct invocation *invocation, enum markup_layout layout,
                        struct error *error)
 {
-    const char *given = invocation->operands.count > 1 ? invocation->operands.items[1] : NULL;
+    const char *operand = invocation->operands.count > 1 ? invocation->operands.items[1] : "-";
+    const char *given = strcmp(operand, "-") == 0 ? NULL : operand;
     char *input = given ? mem_text(given) : mem_zeroed(MAX_INPUT_BYTES + 1), *text = NULL;
     size_t size = given ? strlen(given) : fread(input, 1, MAX_INPUT_BYTES + 1, stdin);
     if (ferror(stdin)) {

@@ -176,6 +176,15 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     curl_url_cleanup(url);
     if (result == CURLE_OK)
         return true;
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        return FAIL(error,
+                    "the certificate at %s is not trusted, or is for another host; "
+                    "set SSL_CERT_FILE to a file that holds it or its issuer's",
+                    client->gateway);
+    if (result == CURLE_SSL_CACERT_BADFILE)
+        return FAIL(
+            error,
+            "cannot read the certificates to trust; set SSL_CERT_FILE to a PEM file of them");
     if (sent_bytes)
         return FAIL(error, "the gateway at %s gave no answer, and may have taken the message: %s",
                     client->gateway, curl_easy_strerror(result));
@@ -188,6 +197,9 @@ bool webhook_client_complain(const struct webhook_answer *answer, struct error *
     const char *words =
         json_string_value(json_object_get(json_object_get(answer->body, "error"), "message"));
     const char *own = words ? text_after(words, "chatquota: ") : NULL;
+    if (own && answer->status == 401 && variable("CHATQUOTA_KEY"))
+        return FAIL(error,
+                    "the gateway answered 401: the key in CHATQUOTA_KEY is wrong for this webhook");
     if (own)
         return FAIL(error, "the gateway answered %d: %s%s", (int)answer->status, own,
                     answer->status == 401 ? "; set CHATQUOTA_KEY to it" : "");

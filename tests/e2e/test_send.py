@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from support import make_certificate
 from support.named import QUICK, named_webhook
 from support.upstream import google_error
 
@@ -30,6 +31,38 @@ def test_text_arrives_as_text(chatquota, start):
     assert emulator.arrivals()[1]["thread_key"] == "a&b c"
 
 
+def test_terminal_styles_are_dropped_and_no_words_with_them(chatquota, start):
+    emulator, gateway = start()
+    lines = {
+        "\x1b[31mxterm\x1b(B\x1b[m \x1b[1mtmux\x1b[m\x0f": "xterm tmux",
+        "[\x1b]8;;https://gcc.example/w\a-Wall\x1b]8;;\a]": "[-Wall]",
+        "\x1b]8;;file:///a\x1b\\a.c\x1b]8;;\x1b\\": "a.c",
+        "\x1b]8;;unended": "\ufffd]8;;unended",
+        "bell\a \x1b(": "bell\ufffd \ufffd(",
+    }
+    chatquota("send", "ops", "--code", "--gateway", gateway.url, stdin="\n".join(lines))
+    assert emulator.wait_for_messages(1)[0].split("\n") == ["```", *lines.values(), "```"]
+
+
+def test_a_dash_is_standard_input(chatquota, start):
+    emulator, gateway = start()
+    chatquota("send", "ops", "-", "--gateway", gateway.url, stdin="piped\n")
+    assert emulator.wait_for_messages(1) == ["piped"]
+
+
+def test_a_certificate_that_is_not_trusted_names_the_variable(chatquota, start_gateway, upstream,
+                                                              tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    gateway = start_gateway(upstream, settings={
+        "gateway.tls_cert": certificate, "gateway.tls_key": key, **named_webhook(tmp_path)})
+    command = ["send", "ops", "a", "--gateway", gateway.url]
+    for trusted, cause in [("", "not trusted"), ("missing.pem", "cannot read")]:
+        error = chatquota(*command, env={"SSL_CERT_FILE": trusted}, status=1).err
+        assert cause in error and "set SSL_CERT_FILE" in error
+    chatquota(*command, env={"SSL_CERT_FILE": certificate})
+    assert upstream.wait_for(1)[0].json["text"] == "a"
+
+
 @pytest.mark.parametrize("flags, fence", [(["--code"], ""), ([], "```\n")])
 def test_long_text_is_split_at_line_ends_with_code_blocks_closed(chatquota, start, flags, fence):
     emulator, gateway = start("--max-text", "4096")
@@ -50,8 +83,9 @@ def test_the_key_comes_from_the_environment_and_urgent_text_goes_first(chatquota
     env = {"CHATQUOTA_URL": gateway.url, "CHATQUOTA_KEY": "right"}
     chatquota("send", "ops", "calm", env=env)
     chatquota("send", "ops", "page", "--urgent", env=env)
-    assert "CHATQUOTA_KEY" in chatquota("send", "ops", "a", env={**env, "CHATQUOTA_KEY": "wrong"},
-                                        status=1).err
+    for key, cause in [("other", "CHATQUOTA_KEY is wrong"), ("", "set CHATQUOTA_KEY")]:
+        assert cause in chatquota("send", "ops", "a", env={**env, "CHATQUOTA_KEY": key},
+                                  status=1).err
     gateway.cli("resume", "all")
     assert emulator.wait_for_messages(2) == ["page", "calm"]
 
