@@ -56,6 +56,9 @@ class Account(Program):
         directory.mkdir()
         super().__init__(directory)
         self.env["HOME"] = "/nonexistent"
+        # These users cannot reach the test's directory, and GCC 14's sanitizers insist on that.
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+            self.env[name] = re.sub(r"log_path=[^:]*", "log_path=stderr", self.env[name])
         script = (f'for part in etc var usr/local; do mount --bind "$0/$part" /$part; done; {first}'
                   f'\nexec setpriv --reuid={user} --regid={user} --init-groups "$@"')
         self.prefix = ["unshare", "--mount", "sh", "-ec", script, str(root)]
