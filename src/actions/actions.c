@@ -2,6 +2,7 @@
 
 #include "store/controls.h"
 
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,8 +27,13 @@ bool action_is_possible(struct model *model, struct error *error)
         return FAIL(error,
                     "%s is past history, which no gateway obeys; name the gateway's with --db",
                     store_path(store));
-    return store_is_writable(store) ||
-           FAIL(error, "you may not write to %s; run this as its owner, or join its group",
+    if (store_is_writable(store))
+        return true;
+    if (access(store_path(store), W_OK) != 0 && errno == EROFS)
+        return FAIL(error,
+                    "%s is on a read-only file system; run this where it is mounted for writing",
+                    store_path(store));
+    return FAIL(error, "you may not write to %s; run this as its owner, or join its group",
                 store_path(store));
 }
 

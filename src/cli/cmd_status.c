@@ -21,10 +21,12 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
                     duration_brief(snapshot->at_ms - run->started_ms).text,
                     *run->url.text ? " at " : "", run->url.text);
     else if (snapshot->gap && run->started_ms)
-        output_line("%s: gateway %s since %s", at.text, snapshot->present.hung ? "silent" : "down",
+        output_line("%s: gateway %s since %s", at.text, snapshot->silent ? "silent" : "down",
                     timestamp_local(run->seen_ms, "%F %T").text);
     else
         output_line("%s: %s", at.text, snapshot->gap ? "no gateway has run" : "past history");
+    if (snapshot->silent)
+        output_line(SILENT_GATEWAY);
     const struct disk_room room = snapshot->present.room;
     if (disk_is_nearly_full(room))
         output_line("Warning: the disk is nearly full, so queued calls are turned away. %s is "

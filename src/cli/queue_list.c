@@ -307,6 +307,7 @@ static void print_story(const struct queue_listing *listing, const struct call_h
     print_fact("sender", call->details.sender.text);
     print_fact("method", call->facts.method);
     print_fact("merged", history->merged.text);
+    print_fact("replaced", history->replaced.text);
     print_fact("message", history->name.text);
     print_fact("last error", history->last_error.text);
     if (listing->format.text) {

@@ -34,7 +34,7 @@ static struct phrase gateway_fault(struct store *store, const struct snapshot *s
         return phrase_of("%s", "");
     if (!snapshot->run.started_ms)
         return phrase_of("no gateway has run");
-    return phrase_of("gateway %s since %s", snapshot->present.hung ? "not recording" : "down",
+    return phrase_of("gateway %s since %s", snapshot->silent ? "not recording" : "down",
                      timestamp_local(snapshot->run.seen_ms, "%F %T").text);
 }
 

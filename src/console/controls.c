@@ -65,7 +65,9 @@ static bool set_control(struct console *console, const struct prompt *prompt,
                    console_full_name(console, &prompt->target).text,
                    control.rate.text[0] ? " to " : "", control.rate.text,
                    control_term(&control).text,
-                   console->snapshot.running ? "" : " No gateway is running to take it yet.");
+                   console->snapshot.running        ? ""
+                   : console->snapshot.present.hung ? " The gateway has not taken it yet."
+                                                    : " No gateway is running to take it yet.");
     controls_expect_change(console);
     return true;
 }

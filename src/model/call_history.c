@@ -132,9 +132,6 @@ static struct sentence merge_story(const struct stored_call *call)
         return (struct sentence){""};
     if (call->merged_into == call->id)
         return sentence_of("with later calls into one message, which this call carries");
-    if (creation_id_slot(call->facts.method) == ID_NONE)
-        return sentence_of("into a later edit, which replaced it: call %" PRId64,
-                           call->merged_into);
     return sentence_of("into one message with call %" PRId64 ", which carries it",
                        call->merged_into);
 }
@@ -161,7 +158,10 @@ void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
         history->outcome = call->outcome;
         tell(&telling, call->ended_ms, call->outcome == OUTCOME_FAILED, end_story(&telling));
     }
-    history->merged = merge_story(call);
+    if (strcmp(call->facts.method, "spaces.messages.create") == 0)
+        history->merged = merge_story(call);
+    else if (call->merged_into && call->merged_into != call_id)
+        history->replaced = sentence_of("by call %" PRId64 ", a later edit", call->merged_into);
     if (history->outcome == OUTCOME_DELIVERED && call->message_name.text[0])
         history->name =
             sentence_of("spaces/%s/messages/%s", call->facts.place.space, call->message_name.text);

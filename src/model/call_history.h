@@ -20,6 +20,7 @@ struct call_history {
     int32_t tries;
     struct sentence last_error; /* in Google's words, while the outbox has them; or empty */
     struct sentence merged;     /* which message carries it; or empty */
+    struct sentence replaced;   /* "by call 7, a later edit", or empty */
     struct sentence name;       /* Google's name for the message; or empty */
     ARRAY(struct call_step) steps;
 };

@@ -3,8 +3,15 @@
 #include "model/events.h"
 #include "model/timers.h"
 #include "store/failures.h"
+#include "store/urgent.h"
 
 #include <inttypes.h>
+
+enum {
+    /* Calls that are searched for an urgent one, shared among the spaces with a backlog. */
+    SEARCHED_FOR_URGENT = 20000,
+    MIN_SEARCHED_FOR_URGENT = 200,
+};
 
 /* The row that is being put into words. */
 struct explanation {
@@ -73,8 +80,9 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
         return phrase_of("clear in %s", duration_brief(forecast.clear_in_ms).text);
     return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING   ? "growing"
                            : forecast.outlook == OUTLOOK_UNKNOWN ? "time to clear unknown"
-                           : snapshot->gap                       ? "no gateway is running"
-                                                                 : "until resumed");
+                           : snapshot->silent ? "the gateway runs but cannot record"
+                           : snapshot->gap    ? "no gateway is running"
+                                              : "until resumed");
 }
 
 static void describe_waiting(const struct explanation *explanation, struct diagnosis *diagnosis)
@@ -95,6 +103,31 @@ static void describe_waiting(const struct explanation *explanation, struct diagn
                         duration_brief(row_oldest_age_ms(explanation->snapshot, row)).text,
                         diagnosis->prospect.text, merging.text,
                         diagnosis->blocker.text[0] ? ": held by " : "", diagnosis->blocker.text);
+}
+
+static bool tell_urgent_call(void *story, const struct stored_call *call)
+{
+    *(struct sentence *)story =
+        sentence_of("an urgent call went first, after %s",
+                    duration_brief(call->ended_ms - call->accepted_ms).text);
+    return false;
+}
+
+/* The latest to be delivered before an older call that still waits in the space. */
+static struct sentence describe_urgent_call(const struct explanation *explanation)
+{
+    const struct snapshot *snapshot = explanation->snapshot;
+    const struct row *row = explanation->row;
+    const struct urgent_search search = {
+        .space_id = row->subject.id,
+        .from_ms = row->lane_status.oldest_ms + 1,
+        .at_ms = snapshot->at_ms,
+        .max_searched = max_i64(SEARCHED_FOR_URGENT / max_i64(snapshot->backlogged_spaces, 1),
+                                MIN_SEARCHED_FOR_URGENT),
+    };
+    struct sentence story = {""};
+    urgent_each_delivered(model_store(explanation->model), search, tell_urgent_call, &story);
+    return story;
 }
 
 struct failure_search {
@@ -202,6 +235,8 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
     *diagnosis = (struct diagnosis){0};
     if (row->calls[OUTCOME_WAITING])
         describe_waiting(&explanation, diagnosis);
+    if (row->backlogged && target_kind(&row->subject.target) == TARGET_SPACE)
+        findings[FINDING_URGENT] = describe_urgent_call(&explanation);
     if (row->died_per_min)
         findings[FINDING_DIED] = describe_deaths(snapshot, row);
     if (row->failed_per_min)

@@ -2,6 +2,7 @@
 
 #include "model/control_effect.h"
 #include "model/order_plan.h"
+#include "store/urgent.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@ enum {
     /* Each source has its own share, so that a storm of 429s cannot bury what operators did. */
     MAX_FROM_A_SOURCE = 500,
     MAX_SEARCHED = 5000,
+    MAX_SEARCHED_FOR_URGENT = 50000,
 };
 
 struct gathering {
@@ -28,6 +30,7 @@ const char *event_kind_name(enum event_kind kind)
         [EVENT_CRASH] = "crash",   [EVENT_PAUSE] = "pause", [EVENT_THROTTLE] = "throttle",
         [EVENT_MERGE] = "merge",   [EVENT_PLAN] = "plan",   [EVENT_RESUME] = "resume",
         [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",   [EVENT_PROMOTE] = "promote",
+        [EVENT_URGENT] = "urgent",
     };
     return names[kind];
 }
@@ -94,6 +97,15 @@ static bool gather_failed_call(void *context, const struct failed_call *failed)
                                            call_target(call),
                                            sentence_of("call %" PRId64 ": %s", call->id,
                                                        failed_call_story(failed).text)});
+}
+
+static bool gather_urgent_call(void *context, const struct stored_call *call)
+{
+    return gather(
+        context,
+        &(struct event){call->ended_ms, EVENT_URGENT, call->id, call->id, call_target(call),
+                        sentence_of("call %" PRId64 ": delivered after %s", call->id,
+                                    duration_brief(call->ended_ms - call->accepted_ms).text)});
 }
 
 static bool gather_control(struct gathering *gathering, const struct control *control)
@@ -206,7 +218,7 @@ void events_read(struct model *model, const struct snapshot *snapshot, const cha
 {
     const struct gathering fresh = {model,  snapshot,          filter,
                                     events, MAX_FROM_A_SOURCE, MAX_SEARCHED};
-    struct gathering failures = fresh, deaths = fresh, failed = fresh;
+    struct gathering failures = fresh, deaths = fresh, failed = fresh, urgent = fresh;
     events->list.count = 0;
     events->partial = false;
     failures_each(model_store(model), 0, snapshot->at_ms, gather_failure, &failures);
@@ -214,6 +226,10 @@ void events_read(struct model *model, const struct snapshot *snapshot, const cha
     failed_calls_each(model_store(model), &snapshot->totals.subject,
                       snapshot->present.record.history_from_ms - 1, snapshot->at_ms,
                       gather_failed_call, &failed);
+    urgent_each_delivered(
+        model_store(model),
+        (struct urgent_search){.at_ms = snapshot->at_ms, .max_searched = MAX_SEARCHED_FOR_URGENT},
+        gather_urgent_call, &urgent);
     gather_controls(fresh);
     gather_orders(fresh);
     gather_runs(fresh);

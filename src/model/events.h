@@ -9,6 +9,7 @@ enum event_kind {
     EVENT_FAULT,
     EVENT_DEAD,
     EVENT_FAILED, /* a relayed call */
+    EVENT_URGENT, /* an urgent call was delivered */
     EVENT_START,
     EVENT_STOP,
     EVENT_CRASH,

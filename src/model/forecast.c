@@ -97,7 +97,7 @@ static double allowed_per_s(const struct snapshot *snapshot, const struct row *r
 }
 
 struct trend {
-    int64_t came, went, attempts;
+    int64_t came, went, attempts, merged;
     bool waited_before;
     double span_s;
 };
@@ -109,8 +109,12 @@ static struct trend trend_within(struct model *model, const struct snapshot *sna
     tally_at(model_store(model), &row->subject, snapshot->at_ms - (int64_t)span_ms, &before);
     const int64_t came = row->accepted - tally_accepted(&before);
     const int64_t grew = row->calls[OUTCOME_WAITING] - before.calls[OUTCOME_WAITING];
-    return (struct trend){came, came - grew, row->attempts - before.attempts,
-                          before.calls[OUTCOME_WAITING] > 0, span_ms / MS_PER_S};
+    return (struct trend){came,
+                          came - grew,
+                          row->attempts - before.attempts,
+                          row->merged - before.merged,
+                          before.calls[OUTCOME_WAITING] > 0,
+                          span_ms / MS_PER_S};
 }
 
 static int64_t delivered_since(struct model *model, const struct row *row, int64_t at_ms)
@@ -161,6 +165,20 @@ static double merged_drain_s(const struct row *row, double out_per_s, double in_
     return alone_s < SHORT_BACKLOG_S ? alone_s : drain_s_of(row, out_per_s, in_per_s, grew);
 }
 
+/*
+ * The calls that each attempt has lately taken from a lasting backlog that was already merging;
+ * else infinite. It is less than their sizes allow once Google has rejected a size.
+ */
+static double measured_calls_per_attempt(const struct snapshot *snapshot, const struct row *row,
+                                         const struct trend *trend, const struct trend *lately)
+{
+    const bool lasts =
+        (double)(snapshot->at_ms - row->lane_status.oldest_ms) >= lately->span_s * MS_PER_S;
+    return lasts && lately->attempts > 0 && lately->merged > 0 && trend->merged > lately->merged
+               ? fmax((double)lately->went / (double)lately->attempts, 1)
+               : INFINITY;
+}
+
 static struct forecast own_forecast(struct model *model, const struct snapshot *snapshot,
                                     const struct row *row)
 {
@@ -192,6 +210,9 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
     struct merge_estimate merging = {1, 1, 0};
     if (snapshot->merging || drain_s >= LONG_BACKLOG_S)
         merging = merge_estimate_of(model, snapshot, row);
+    if (merging.now > 1 && merging.now >= merging.if_merged)
+        merging.now = merging.if_merged =
+            fmin(merging.now, measured_calls_per_attempt(snapshot, row, &trend, &lately));
     if (merging.now > 1)
         drain_s = fmin(drain_s, (double)merging.starts_in_ms / MS_PER_S +
                                     merged_drain_s(row, out_per_s * merging.now, in_per_s, grew));

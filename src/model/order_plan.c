@@ -151,3 +151,40 @@ struct sentence order_remarks(enum order_action action, const struct order_count
                "may have been posted, and are now taken apart, so their calls may show twice");
     return words;
 }
+
+static bool collect_message(void *messages, const struct queued_call *queued)
+{
+    if (queued->call.merged_into)
+        *ARRAY_PUSH(&((struct call_ids *)messages)->list) = queued->call.merged_into;
+    return true;
+}
+
+static bool collect_member(void *members, const struct queued_call *queued)
+{
+    *ARRAY_PUSH(&((struct call_ids *)members)->list) = queued->call.id;
+    return true;
+}
+
+static bool covers(const struct call_ids *chosen, const struct call_ids *members)
+{
+    for (size_t i = 0; i < members->list.count; i++)
+        if (!bsearch(&members->list.items[i], chosen->list.items, chosen->list.count,
+                     sizeof(int64_t), compare_ids))
+            return false;
+    return true;
+}
+
+struct call_ids order_plan_whole_message(struct store *store, const struct order_plan *plan)
+{
+    struct call_ids messages = {0}, members = {0};
+    if (plan->ids.list.count)
+        outbox_each(store, &plan->order.selection, collect_message, &messages);
+    call_ids_sort(&messages);
+    for (size_t i = 0; i < messages.list.count && !members.list.count; i++) {
+        outbox_members(store, messages.list.items[i], collect_member, &members);
+        if (covers(&plan->ids, &members))
+            members.list.count = 0;
+    }
+    free(messages.list.items);
+    return members;
+}

@@ -34,3 +34,8 @@ const char *order_past_tense(enum order_action action);
 struct sentence order_subject(const struct order *order);
 /* Whole sentences on the calls that it left or put at risk, each after a space; or empty. */
 struct sentence order_remarks(enum order_action action, const struct order_counts *counts);
+/*
+ * After the order: the calls of the first merged message that it chose only a part of, or none.
+ * Free the list. Needs a transaction.
+ */
+struct call_ids order_plan_whole_message(struct store *store, const struct order_plan *plan);

@@ -325,6 +325,8 @@ bool snapshot_skim(struct model *model, int64_t at_ms, struct snapshot *snapshot
     snapshot->running = was_running(snapshot);
     snapshot->gap =
         !snapshot->running && !snapshot->present.record.from_logs && at_ms > snapshot->run.seen_ms;
+    snapshot->silent = snapshot->gap && snapshot->present.hung &&
+                       snapshot->run.started_ms == run_at(store, NEVER).started_ms;
     snapshot->config = model_config_at(model, at_ms);
     add_controls(store, snapshot);
     add_rows(model, snapshot);

@@ -63,6 +63,7 @@ struct snapshot {
     struct run run;              /* the last to start by then; started_ms is 0 if none had */
     bool running;                /* whether a gateway was up at that instant */
     bool gap;                    /* none was, so it is not known what apps tried to send */
+    bool silent;                 /* in this gap one has the database after all, and cannot record */
     const struct config *config; /* the settings in force then */
     struct controls controls;    /* those in force then */
     struct controls planned;     /* those that had been set, and were still to begin */

@@ -51,7 +51,11 @@ def test_it_shows_a_storm_a_backoff_and_a_past_incident(chatquota, open_terminal
 
 
 def test_a_storm_is_merged_and_a_page_passes_it(chatquota, open_terminal):
-    open_terminal("demo").wait_for(re.compile(r"on-call .* 1\d\d .* paced"))
+    terminal = open_terminal("demo")
+    terminal.wait_for(re.compile(r"on-call .* 1\d\d .* paced"))
+    terminal.wait_for("an urgent call went first", timeout=30)
+    terminal.press("5")
+    terminal.wait_for(re.compile(r"urgent +on-call +call \d+: delivered after"))
     db = temporary_files(chatquota)[0] / "demo.db"
 
     def live_calls():

@@ -74,6 +74,7 @@ static void draw(struct console *console, struct page *page, struct area area)
     draw_fact(&area, "method", call->facts.method);
     draw_fact(&area, "accepted", timestamp_local(call->accepted_ms, "%F %T").text);
     draw_fact(&area, "merged", history->merged.text);
+    draw_fact(&area, "replaced", history->replaced.text);
     draw_fact(&area, "message", history->name.text);
     draw_fact(&area, "last error", history->last_error.text);
     if (queue_shows_text(console)) {

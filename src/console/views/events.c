@@ -16,11 +16,14 @@ static void draw_kind(struct console *console, struct pen *pen, const void *item
 {
     (void)console;
     static const enum role roles[EVENT_KIND_COUNT] = {
-        [EVENT_429] = ROLE_BAD,       [EVENT_FAULT] = ROLE_WARNING, [EVENT_DEAD] = ROLE_BAD,
-        [EVENT_FAILED] = ROLE_BAD,    [EVENT_START] = ROLE_GOOD,    [EVENT_STOP] = ROLE_WARNING,
-        [EVENT_CRASH] = ROLE_BAD,     [EVENT_PAUSE] = ROLE_CONTROL, [EVENT_THROTTLE] = ROLE_CONTROL,
-        [EVENT_RESUME] = ROLE_GOOD,   [EVENT_MERGE] = ROLE_CONTROL, [EVENT_PLAN] = ROLE_CONTROL,
-        [EVENT_RETRY] = ROLE_CONTROL, [EVENT_DROP] = ROLE_CONTROL,  [EVENT_PROMOTE] = ROLE_CONTROL,
+        [EVENT_429] = ROLE_BAD,          [EVENT_FAULT] = ROLE_WARNING,
+        [EVENT_DEAD] = ROLE_BAD,         [EVENT_FAILED] = ROLE_BAD,
+        [EVENT_START] = ROLE_GOOD,       [EVENT_STOP] = ROLE_WARNING,
+        [EVENT_CRASH] = ROLE_BAD,        [EVENT_PAUSE] = ROLE_CONTROL,
+        [EVENT_THROTTLE] = ROLE_CONTROL, [EVENT_RESUME] = ROLE_GOOD,
+        [EVENT_MERGE] = ROLE_CONTROL,    [EVENT_PLAN] = ROLE_CONTROL,
+        [EVENT_RETRY] = ROLE_CONTROL,    [EVENT_DROP] = ROLE_CONTROL,
+        [EVENT_PROMOTE] = ROLE_CONTROL,  [EVENT_URGENT] = ROLE_CONTROL,
     };
     const enum event_kind kind = ((const struct event *)item)->kind;
     pen_text(pen, roles[kind], "%s", event_kind_name(kind));

@@ -10,7 +10,11 @@ enum {
     WIDEST_GAUGE = 45,
 };
 
-#define NO_GATEWAY "No gateway is recording, so what apps try to send is not known."
+static const char *gap_remark(const struct snapshot *snapshot)
+{
+    return snapshot->silent ? SILENT_GATEWAY
+                            : "No gateway is recording, so what apps try to send is not known.";
+}
 
 /* With a heading, the first finding follows it and the others are indented. */
 static bool draw_findings(struct console *console, const struct row *row, const char *heading,
@@ -36,7 +40,8 @@ static bool draw_findings(struct console *console, const struct row *row, const 
 void panel_draw_findings(struct console *console, const struct row *row, struct area *area)
 {
     if (!draw_findings(console, row, NULL, area))
-        draw_remark(area, console->snapshot.gap ? NO_GATEWAY : "Nothing is held up.");
+        draw_remark(area,
+                    console->snapshot.gap ? gap_remark(&console->snapshot) : "Nothing is held up.");
 }
 
 static bool has_failures(const struct row *row)
@@ -50,6 +55,11 @@ void panel_draw_why(struct console *console, const struct page *page, struct are
     const struct list *list = &page->list;
     const struct row *selected = list_selection(list);
     draw_rule(&area, "Why");
+    if (console->snapshot.silent) {
+        /* What the rows say is out of date, and this is the one thing to act on. */
+        draw_remark(&area, SILENT_GATEWAY);
+        return;
+    }
     struct area first = area;
     const bool told = selected && draw_findings(console, selected, row_heading(selected), &area);
     /* The first line is always of the row that the keys act on. */
@@ -69,7 +79,7 @@ void panel_draw_why(struct console *console, const struct page *page, struct are
         }
     }
     if (!told && !any)
-        draw_remark(&first, console->snapshot.gap ? NO_GATEWAY
+        draw_remark(&first, console->snapshot.gap ? gap_remark(&console->snapshot)
                             : page->filter[0]     ? "None of these is held up."
                                                   : "Nothing is held up.");
     else if (!told && selected)
