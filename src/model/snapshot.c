@@ -387,16 +387,19 @@ const char *snapshot_title(const struct model *model, const struct snapshot *sna
     return label ? label : target->name;
 }
 
-const struct row *snapshot_find(const struct snapshot *snapshot, const struct target *target)
+static const struct row *find_listed(const struct snapshot *snapshot, const struct target *target)
 {
-    const enum target_kind kind = target_kind(target);
-    const struct rows *rows = kind == TARGET_SPACE ? &snapshot->spaces : &snapshot->projects;
-    if (kind == TARGET_ALL)
-        return &snapshot->totals;
+    const struct rows *rows =
+        target_kind(target) == TARGET_SPACE ? &snapshot->spaces : &snapshot->projects;
     for (size_t i = 0; i < rows->list.count; i++)
         if (target_equals(&rows->list.items[i].subject.target, target))
             return &rows->list.items[i];
     return NULL;
+}
+
+const struct row *snapshot_find(const struct snapshot *snapshot, const struct target *target)
+{
+    return target_kind(target) == TARGET_ALL ? &snapshot->totals : find_listed(snapshot, target);
 }
 
 struct row snapshot_row_of(struct model *model, const struct snapshot *snapshot,
@@ -404,7 +407,7 @@ struct row snapshot_row_of(struct model *model, const struct snapshot *snapshot,
 {
     if (target_kind(target) == TARGET_ALL)
         return snapshot->totals;
-    const struct row *listed = snapshot_find(snapshot, target);
+    const struct row *listed = find_listed(snapshot, target);
     if (listed)
         return *listed;
     const struct subject subject = subject_find(model_store(model), target, NULL);
