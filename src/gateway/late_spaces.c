@@ -2,8 +2,16 @@
 
 #include "base/clock.h"
 #include "model/lateness.h"
+#include "model/wording.h"
+#include "store/tally.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+enum {
+    /* How long the record may take to show what became of the late calls. */
+    RECORD_WAIT_MS = 3000,
+};
 
 /* A space with waiting calls or, for calls with no space, a project. */
 struct busy_space {
@@ -13,6 +21,8 @@ struct busy_space {
     int64_t overdue_ms;   /* when it last had one that was late, or halfway there once it is late */
     int64_t late_from_ms; /* 0 unless it is late */
     int64_t max_wait_ms;
+    int64_t overdue_call_ms; /* when the call of `overdue_ms` was accepted */
+    struct tally before;     /* as it became late */
 };
 
 struct late_spaces {
@@ -59,6 +69,43 @@ static bool has_waited(struct late_spaces *late, const struct place *place, int6
     return lateness_begins_ms(&late->pauses, place, from_ms, wait_ms) < late->now_ms;
 }
 
+static bool read_tally(struct late_spaces *late, const struct target *target, struct tally *tally)
+{
+    struct error unreadable;
+    *tally = (struct tally){0};
+    store_begin_read(late->reader);
+    subject_find(late->reader, target, tally);
+    return store_end(late->reader, &unreadable);
+}
+
+/* Calls also stop being late by expiring or being dropped. Gives false to be tried again. */
+static bool say_no_longer_late(struct late_spaces *late, const struct busy_space *space)
+{
+    struct tally tally;
+    if (!read_tally(late, &space->target, &tally))
+        return false;
+    const int64_t oldest_ms = tally.lane_status.oldest_ms;
+    if (oldest_ms && oldest_ms <= space->overdue_call_ms &&
+        late->now_ms - space->overdue_ms < RECORD_WAIT_MS)
+        return false;
+
+    int64_t ended[OUTCOME_COUNT];
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        ended[i] = max_i64(tally.calls[i] - space->before.calls[i], 0);
+    const bool lost = ended[OUTCOME_FAILED] || ended[OUTCOME_DEAD] || ended[OUTCOME_DROPPED];
+    const struct sentence losses =
+        sentence_of(", but not all was delivered: %" PRId64 " dead, %" PRId64 " dropped, %" PRId64
+                    " failed, %" PRId64 " delivered",
+                    ended[OUTCOME_DEAD], ended[OUTCOME_DROPPED], ended[OUTCOME_FAILED],
+                    ended[OUTCOME_DELIVERED]);
+    notice(late->notices, NOTICE_RECOVERED, "%s %s after %s%s; the longest wait was %s",
+           notice_title(late->config, &space->target).text,
+           lost ? "has no more late calls" : "has recovered",
+           duration_brief(space->overdue_ms + SAMPLE_STEP_MS - space->late_from_ms).text,
+           lost ? losses.text : "", duration_brief(space->max_wait_ms).text);
+    return true;
+}
+
 static void say_late(struct late_spaces *late, const struct busy_space *space,
                      const struct hold *hold)
 {
@@ -92,9 +139,11 @@ static void check_lane(void *context, const struct place *place,
     if (!has_waited(late, place, from_ms, limit_ms))
         return;
     space->overdue_ms = late->now_ms;
+    space->overdue_call_ms = lane_status->oldest_ms;
     space->max_wait_ms = max_i64(space->max_wait_ms, late->now_ms - from_ms);
     if (!space->late_from_ms) {
         space->late_from_ms = late->now_ms;
+        read_tally(late, &target, &space->before);
         say_late(late, space, &lane_status->hold);
     }
 }
@@ -109,15 +158,10 @@ void late_spaces_check(struct late_spaces *late, const struct config *config)
 
     struct busy_space *space;
     MAP_EACH (space, &late->spaces) {
-        if (space->late_from_ms && space->overdue_ms != late->now_ms) {
-            notice(late->notices, NOTICE_RECOVERED,
-                   "%s has recovered after %s; the longest wait was %s",
-                   notice_title(config, &space->target).text,
-                   duration_brief(late->now_ms - space->late_from_ms).text,
-                   duration_brief(space->max_wait_ms).text);
+        if (space->late_from_ms && space->overdue_ms != late->now_ms &&
+            say_no_longer_late(late, space))
             space->late_from_ms = space->max_wait_ms = 0;
-        }
-        if (space->surveyed_ms != late->now_ms) {
+        if (space->surveyed_ms != late->now_ms && !space->late_from_ms) {
             map_remove(&late->spaces, space->target.name, strlen(space->target.name));
             free(space);
         }

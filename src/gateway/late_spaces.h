@@ -1,4 +1,4 @@
-/* Logs when a space's calls become late, and when it has recovered. */
+/* Logs when a space's calls become late, and what had become of them when none is late any more. */
 #pragma once
 
 #include "core/core.h"

@@ -47,3 +47,21 @@ def test_the_log_says_once_that_a_space_is_late_and_once_that_it_has_recovered(u
     assert late.startswith("spaces/A (ops) is late: a call has waited for over 2s, held by the")
     assert re.fullmatch(r"spaces/A \(ops\) has recovered after \S+; the longest wait was \S+",
                         recovered)
+
+
+@pytest.mark.parametrize("expire_after, counts", [("4s", "3 dead, 0 dropped"),
+                                                  ("1h", "0 dead, 3 dropped")])
+def test_a_space_whose_late_calls_are_lost_has_not_recovered(upstream, start_gateway,
+                                                             expire_after, counts):
+    gateway = start_gateway(upstream, settings={
+        "gateway.late_after": "2s", "retry.expire_after": expire_after,
+        "quota.space_writes": "1/min"})
+    gateway.webhook("A")
+    for _ in range(3):
+        gateway.webhook("A", headers=ASYNC)
+    poll_until(lambda: "is late" in gateway.log)
+    if expire_after == "1h":
+        gateway.cli("queue", "drop", "--yes")
+    poll_until(lambda: "the longest wait" in gateway.log)
+    assert f"but not all was delivered: {counts}, 0 failed, 0 delivered;" in gateway.log
+    assert "recovered" not in gateway.log
