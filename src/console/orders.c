@@ -7,12 +7,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* "call 7" or "12 calls" */
-static struct phrase calls_of(const struct order_plan *plan)
+/* "call 7" or "12 marked calls" */
+static struct phrase calls_of(const struct order_plan *plan, bool marked)
 {
+    const char *noun = marked ? "marked call" : "call";
     const size_t count = plan->ids.list.count;
-    return count == 1 ? phrase_of("call %" PRId64, plan->ids.list.items[0])
-                      : count_of((int64_t)count, "call");
+    return count == 1 ? phrase_of("%s %" PRId64, noun, plan->ids.list.items[0])
+                      : count_of((int64_t)count, noun);
 }
 
 static bool give_order(struct console *console, const struct prompt *prompt, struct error *error)
@@ -26,7 +27,7 @@ static bool give_order(struct console *console, const struct prompt *prompt, str
         return false;
     queue->awaited_order = queue->plan.order.id = order.id;
     console_notify(console, ROLE_CONTROL, "Asked the gateway to %s %s.",
-                   order_action_name(order.action), calls_of(&queue->plan).text);
+                   order_action_name(order.action), calls_of(&queue->plan, false).text);
     if (console_context(console) & IN_QUEUE)
         queue_clear_marks(console);
     controls_expect_change(console);
@@ -106,6 +107,28 @@ static struct sentence warnings_of(const struct order_plan *plan)
             : "");
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* Marks outlast a filter, so an order may take calls that the list leaves out. */
+static struct phrase remark_on_hidden(const struct queue *queue)
+{
+    const struct call_ids *ids = &queue->plan.ids;
+    size_t hidden = ids->list.count;
+    for (size_t i = 0; i < queue->backlog.selected.count; i++)
+        if (bsearch(&queue->backlog.selected.items[i]->id, ids->list.items, ids->list.count,
+                    sizeof *ids->list.items, compare_ids))
+            hidden--;
+    if (!hidden)
+        return (struct phrase){""};
+    return ids->list.count == 1
+               ? phrase_of(" It is not shown.")
+               : phrase_of(" %zu of them %s not shown.", hidden, hidden == 1 ? "is" : "are");
+}
+
 static void ask(struct console *console, enum order_action action, const struct prompt_kind *kind)
 {
     static const char *const verbs[ORDER_ACTION_COUNT] = {
@@ -119,10 +142,12 @@ static void ask(struct console *console, enum order_action action, const struct 
     const struct target *target = &queue->plan.order.selection.target;
     const bool is_one_place =
         target_kind(target) == TARGET_SPACE || queue->plan.ids.list.count == 1;
+    const bool marked = (console_context(console) & IN_QUEUE) && queue->marked;
     queue->asked_by = kind;
-    console_prompt(console, kind, "%s %s to %s?%s", verbs[action], calls_of(&queue->plan).text,
+    console_prompt(console, kind, "%s %s to %s?%s%s", verbs[action],
+                   calls_of(&queue->plan, marked).text,
                    is_one_place ? console_title(console, target) : "several spaces",
-                   warnings_of(&queue->plan).text);
+                   marked ? remark_on_hidden(queue).text : "", warnings_of(&queue->plan).text);
 }
 
 void orders_ask(struct console *console, int64_t action)

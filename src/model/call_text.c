@@ -10,18 +10,28 @@
 #define DIGITS "0123456789"
 #define SPACES " \t\r\n"
 
-/* An alert about a failed post often quotes the webhook's URL. */
-static void hide_tokens(char *text)
+static void hide_after(char *text, const char *lead, size_t min_length)
 {
-    static const char name[] = "token=";
-    for (char *value = text; (value = strstr(value, name));) {
-        value += strlen(name);
+    for (char *value = text; (value = strcasestr(value, lead));) {
+        value += strlen(lead);
         const size_t length = strcspn(value, SPACES "&\"'<>|)");
-        if (length) {
+        if (length >= min_length) {
             *value = '*';
             memmove(value + 1, value + length, strlen(value + length) + 1);
         }
     }
+}
+
+/* An alert about a failed post often quotes the webhook's URL, or the request's headers. */
+static void hide_tokens(char *text)
+{
+    static const struct {
+        const char *lead;
+        size_t min_length; /* "bearer" is also a plain word */
+    } secrets[] = {
+        {"token=", 1}, {"token%3D", 1}, {"token%253D", 1}, {"bearer ", 16}, {"ya29.", 1}};
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        hide_after(text, secrets[i].lead, secrets[i].min_length);
 }
 
 static char *read_preview(struct store *store, int64_t call_id)

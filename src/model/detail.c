@@ -14,18 +14,25 @@ struct detail_reading {
     struct detail *detail;
 };
 
-static void count_usage(struct detail *detail, const struct recent_attempt *recent,
-                        struct phrase sender)
+static void count_usage(struct detail *detail, struct usage added)
 {
+    detail->usage_total += added.count;
     for (size_t i = 0; i < detail->usages.count; i++) {
         struct usage *usage = &detail->usages.items[i];
-        if (usage->method == recent->method && target_equals(&usage->other, &recent->other) &&
-            strcmp(usage->sender.text, sender.text) == 0) {
-            usage->attempts++;
+        if (usage->method == added.method && target_equals(&usage->other, &added.other) &&
+            strcmp(usage->sender.text, added.sender.text) == 0) {
+            usage->count += added.count;
             return;
         }
     }
-    *ARRAY_PUSH(&detail->usages) = (struct usage){recent->other, recent->method, 1, sender};
+    *ARRAY_PUSH(&detail->usages) = added;
+}
+
+/* A flood's calls mostly wait, so attempts would not show who sends it. */
+static void count_caller(void *detail, const struct stored_call *call, int64_t count)
+{
+    count_usage(detail, (struct usage){target_at(TARGET_PROJECT, &call->facts.place),
+                                       call->facts.method, count, call->details.sender});
 }
 
 static bool read_attempt(void *context, const struct stored_call *call,
@@ -43,7 +50,8 @@ static bool read_attempt(void *context, const struct stored_call *call,
     };
     recent->story = attempt_story(&recent->attempt);
     recent->attempt.detail = NULL;
-    count_usage(reading->detail, recent, of_space ? call->details.sender : (struct phrase){""});
+    if (!of_space)
+        count_usage(reading->detail, (struct usage){recent->other, recent->method, 1, {""}});
     return reading->detail->attempts.count < MAX_ATTEMPTS;
 }
 
@@ -56,7 +64,7 @@ static int compare_ascending(const void *a, const void *b)
 static int compare_busiest_first(const void *a, const void *b)
 {
     const struct usage *first = a, *second = b;
-    const int busier = compare_ascending(&second->attempts, &first->attempts);
+    const int busier = compare_ascending(&second->count, &first->count);
     const int by_name = strcmp(first->other.name, second->other.name);
     if (busier || by_name)
         return busier ? busier : by_name;
@@ -121,6 +129,7 @@ void detail_read(struct model *model, const struct snapshot *snapshot, const str
 {
     struct detail_reading reading = {snapshot, row, detail};
     detail->attempts.count = detail->usages.count = 0;
+    detail->usage_total = 0;
     detail->ladder = (struct ladder){0};
 
     /* The search starts from the row's last change, which may be far behind others' traffic. */
@@ -128,6 +137,12 @@ void detail_read(struct model *model, const struct snapshot *snapshot, const str
     tally_at(model_store(model), &row->subject, snapshot->at_ms + SAMPLE_STEP_MS - 1, &tally);
     attempts_of_subject(model_store(model), &row->subject, snapshot->at_ms - span_ms,
                         min_i64(tally.at_ms, snapshot->at_ms), read_attempt, &reading);
+    if (target_kind(&row->subject.target) == TARGET_SPACE) {
+        const int64_t oldest_ms = row->lane_status.oldest_ms;
+        callers_of_space(model_store(model), &row->subject, oldest_ms ? oldest_ms : snapshot->at_ms,
+                         snapshot->at_ms - span_ms, min_i64(tally.at_ms, snapshot->at_ms),
+                         count_caller, detail);
+    }
     if (detail->usages.count)
         qsort(detail->usages.items, detail->usages.count, sizeof *detail->usages.items,
               compare_busiest_first);

@@ -25,7 +25,7 @@ struct recent_attempt {
 struct usage {
     struct target other;
     const char *method;
-    int64_t attempts;
+    int64_t count;        /* of calls for a space, else of attempts */
     struct phrase sender; /* or empty */
 };
 
@@ -45,6 +45,7 @@ struct ladder {
 struct detail {
     ARRAY(struct recent_attempt) attempts; /* newest first */
     ARRAY(struct usage) usages;            /* the busiest first */
+    int64_t usage_total;
     struct spread latency, wait;
     struct ladder ladder;
 };

@@ -6,6 +6,8 @@
 
 enum {
     MAX_ATTEMPTS_SEARCHED = 50000,
+    MAX_CALLS_SEARCHED = 20000,
+    MAX_CALLERS = 500,
 };
 
 /* ?1 is the subject's id, or 0 for all. */
@@ -39,6 +41,33 @@ void failures_of_subject(struct store *store, const struct subject *subject, int
     visit_of_subject(
         store, OF_SUBJECT("main.attempts INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND"),
         subject, from_ms, to_ms, visit, context);
+}
+
+/* Of the ids from ?1 to before ?2, in the space ?3, that had not ended by ?4. */
+#define CALLERS(calls)                                                                             \
+    "SELECT min(c.id), count(*) FROM (SELECT id FROM " calls " id >= ?1 AND id < ?2"               \
+    "  ORDER BY id DESC LIMIT ?5) latest CROSS JOIN calls c ON c.id = latest.id"                   \
+    " WHERE c.space_id = ?3 AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?4)"             \
+    " GROUP BY c.project_id, c.method_id, c.sender_id ORDER BY 2 DESC LIMIT ?6"
+
+void callers_of_space(struct store *store, const struct subject *space, int64_t oldest_ms,
+                      int64_t from_ms, int64_t to_ms, caller_visitor *visit, void *context)
+{
+    static const char *const queries[] = {
+        CALLERS("main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL " AND"),
+        CALLERS("main.calls WHERE"),
+    };
+    const int64_t ids[] = {call_id_at(store, oldest_ms), call_id_at(store, from_ms),
+                           call_id_at(store, to_ms + 1)};
+    const int64_t waiting_at_ms[] = {to_ms, 0};
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        sqlite3_stmt *row =
+            SQL_QUERY(store, queries[i], INT(ids[i]), INT(ids[i + 1]), INT(space->id),
+                      INT(waiting_at_ms[i]), INT(MAX_CALLS_SEARCHED), INT(MAX_CALLERS));
+        for (struct stored_call call; sql_next(store, row);)
+            if (call_find(store, sql_int(row, 0), &call))
+                visit(context, &call, sql_int(row, 1));
+    }
 }
 
 void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,

@@ -16,6 +16,17 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
                           bool (*visit)(void *context, int64_t sent_ms, int64_t subject_id),
                           void *context);
 
+/* `call` is one of `count` that have the same project, method and sender. */
+typedef void caller_visitor(void *context, const struct stored_call *call, int64_t count);
+
+/*
+ * Who made the space's calls that came in the range, or came before it, from `oldest_ms` on, and
+ * still waited at its end. Each kind is picked from a fixed number of the latest, and visited
+ * apart.
+ */
+void callers_of_space(struct store *store, const struct subject *space, int64_t oldest_ms,
+                      int64_t from_ms, int64_t to_ms, caller_visitor *visit, void *context);
+
 struct death {
     int64_t died_ms;
     int64_t ended_ms; /* when it was retried or dropped, or NEVER */

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 from contextlib import ExitStack, closing
 
 import pytest
@@ -94,7 +95,7 @@ def test_marked_calls_are_dropped_with_a_reason_and_urgent_ones_are_spared(gatew
     step(console, "X", "3 marked")
     step(console, "X", "─ 3 of 5")
     step(console, "X", r"\*2 .*\*3 .*\*5 ")
-    step(console, "D", r"Drop 2 calls to ops\?.*spares 1 urgent call")
+    step(console, "D", r"Drop 2 marked calls to ops\?.*spares 1 urgent\s+call")
     step(console, "l o o p", "reason: loop")
     step(console, "Enter", r"Dropped 2 calls\. 1 urgent call was spared")
     assert waiting_texts(gateway) == ["one", "four", "disk fire"]
@@ -105,7 +106,7 @@ def test_marked_calls_are_dropped_with_a_reason_and_urgent_ones_are_spared(gatew
     step(console, "y", "Dropped call 5")
     step(console, "Escape", "0 dead, 2 waiting")
     step(console, "x", r"\*1 .*> +4 .*1 marked")
-    step(console, "u", "Promote call 1 ")
+    step(console, "u", "Promote marked call 1 ")
 
 
 def test_any_call_is_in_reach_and_says_when_it_will_go(gateway, upstream, open_console):
@@ -139,3 +140,40 @@ def test_a_burst_of_keys_marks_but_does_not_drop(gateway, open_console):
     console.wait_for("nothing was done")
     step(console, "Escape", "2 marked")
     assert waiting_texts(gateway) == ["one", "two"]
+
+
+def test_a_prompt_says_that_it_means_the_marks_and_how_many_are_hidden(gateway, open_console):
+    gateway.cli("pause", "all")
+    post(gateway, CRON, ["one", "two", "three", "disk"])
+    console = open_console(4)
+    step(console, "4", "4 waiting")
+    step(console, "X", "4 marked")
+    step(console, "/ d i s k Enter", "1 of 4")
+    step(console, "d", r"Drop 4 marked calls to ops\? 3 of them are not shown\.")
+
+
+def test_a_flooder_whose_calls_all_wait_leads_used_by(gateway, open_console):
+    post(gateway, CI, ["sent"])
+    gateway.wait_for_totals(delivered=1)
+    gateway.cli("pause", "all")
+    post(gateway, CRON, ["flood"] * 9)
+    console = open_console(9, rows=40)
+    wanted = rf"used by +90% webhooks at {CRON} \S+  9 calls.*10% webhooks at {CI}"
+    step(console, "2 Enter", wanted)
+
+    # The calls that wait still count once they are older than the chart.
+    gateway.stop()
+    with closing(sqlite3.connect(gateway.db)) as db, db:
+        db.execute("UPDATE calls SET accepted_ms = accepted_ms - 7200000")
+        for table in ("samples", "subjects"):
+            db.execute(f"UPDATE {table} SET oldest_ms = oldest_ms - 7200000 WHERE oldest_ms")
+    step(open_console(9), "2 Enter", rf"used by +100% webhooks at {CRON} \S+  9 calls")
+
+
+def test_tokens_are_hidden_however_they_are_written(gateway):
+    gateway.cli("pause", "all")
+    shown = {"?TOKEN=s3cret&a": "?TOKEN=*&a", "%26token%3ds3cret b": "%26token%3d* b",
+             "token%253Ds3cret": "token%253D*", "Bearer ya29.s3cret": "Bearer ya29.*",
+             "bearer eyJhbGciOi.s3cret.sig c": "bearer * c", "bearer of news": "bearer of news"}
+    post(gateway, CI, shown)
+    assert waiting_texts(gateway) == list(shown.values())

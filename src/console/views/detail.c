@@ -166,11 +166,13 @@ static void draw_usages(struct console *console, const struct row *row, const st
         if (i + 1 == count && count < detail->usages.count)
             pen_right(&pen, ROLE_FAINT, " +%zu more ", detail->usages.count - count);
         pen_text(&pen, ROLE_PLAIN, "%3.0f%% ",
-                 100.0 * (double)usage->attempts / (double)detail->attempts.count);
+                 100.0 * (double)usage->count / (double)detail->usage_total);
         pen_text(&pen, ROLE_STRONG, "%s ", short_title(console, &usage->other));
         if (usage->sender.text[0])
             pen_text(&pen, ROLE_STRONG, "at %s ", usage->sender.text);
         pen_text(&pen, ROLE_PLAIN, "%s", usage->method);
+        if (of_space)
+            pen_whole(&pen, ROLE_FAINT, "  %s", count_of(usage->count, "call").text);
     }
 }
 
