@@ -286,15 +286,43 @@ static bool print_whole_message(const struct invocation *invocation, struct mode
     return read;
 }
 
+static bool note_first_id(void *id, const struct queued_call *queued)
+{
+    *(int64_t *)id = queued->call.id;
+    return false;
+}
+
+/* The first of the ids that only the selectors leave out, or 0. Needs a transaction. */
+static int64_t first_id_left_out(struct store *store, const struct order_plan *plan)
+{
+    const struct selection *given = &plan->order.selection;
+    if (!given->id_count || plan->ids.list.count || plan->spared)
+        return 0;
+    struct selection unfiltered = selection_of_all();
+    unfiltered.ids = given->ids;
+    unfiltered.id_count = given->id_count;
+    unfiltered.dead_only = given->dead_only;
+    unfiltered.waiting_only = given->waiting_only;
+    int64_t id = 0;
+    outbox_each(store, &unfiltered, note_first_id, &id);
+    return id;
+}
+
 /* A call may be delivered at any moment, so some ids that are gone do not stop the rest. */
 static bool check_ids(const struct selection *given, const struct order_plan *plan,
-                      struct error *error)
+                      int64_t left_out_id, struct error *error)
 {
     const struct selection *selection = &plan->order.selection;
     const char *state = selection->dead_only      ? "dead"
                         : selection->waiting_only ? "waiting"
                                                   : "queued";
     const size_t found = plan->ids.list.count + (size_t)plan->spared;
+    if (left_out_id)
+        return FAIL(
+            error,
+            "call %" PRId64
+            " is %s, but does not meet the selectors%s; see 'chatquota queue show %" PRId64 "'",
+            left_out_id, state, given->id_count > 1 ? ", nor do the others" : "", left_out_id);
     if (given->id_count && !found)
         return FAIL(
             error,
@@ -319,8 +347,9 @@ static bool change(const struct invocation *invocation, struct model *model,
     struct order_plan plan;
     store_begin_read(model_store(model));
     order_plan_make(model_store(model), &order, &plan);
+    const int64_t left_out_id = first_id_left_out(model_store(model), &plan);
     bool going = store_end(model_store(model), error) && action_is_possible(model, error) &&
-                 check_ids(selection, &plan, error);
+                 check_ids(selection, &plan, left_out_id, error);
 
     if (going && plan.ids.list.count) {
         const bool asks = order.action == ORDER_DROP && !invocation_flag(invocation, "yes");

@@ -148,3 +148,11 @@ def test_a_merged_message_goes_as_a_whole_unless_a_retry_names_an_id(upstream, s
     assert "into one message with call 1" in gateway.cli("queue", "show", "2").out
     assert "may show twice" in gateway.cli("queue", "retry", "2").out
     gateway.wait_for_totals(delivered=3)
+
+
+def test_an_id_that_fails_a_selector_is_not_said_to_be_missing(gateway):
+    for selector in (["--sender", "nobody"], ["--match", "nothing"], ["--older-than", "1h"]):
+        error = gateway.cli("queue", "drop", "2", *selector, status=1).err
+        assert "call 2 is queued, but does not meet the selectors" in error
+        assert "no such queued call" in gateway.cli("queue", "drop", "77", *selector, status=1).err
+    assert len(listed(gateway)) == 10
