@@ -17,7 +17,7 @@ enum {
 const struct flag control_flags[] = {
     {"for", "DURATION", "lift it after this long, such as 10m", 0, NULL},
     {"at", "TIME", "begin then, such as 22:00 or +1h", 0, NULL},
-    {"until", "TIME", "lift it then", 0, NULL},
+    {"until", "TIME", "lift it then; 02:00 or +1h counts from --at", 0, NULL},
     {"reason", "TEXT", "why, for the record", 0, NULL},
     {0},
 };

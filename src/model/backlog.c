@@ -292,15 +292,15 @@ struct forecast listed_call_forecast(struct model *model, const struct snapshot 
         line->has_forecast = true;
     }
     struct forecast forecast = line->forecast;
-    if (forecast.outlook >= OUTLOOK_UNKNOWN)
-        return forecast;
     if (forecast.attempts_per_s <= 0)
-        return (struct forecast){.outlook = OUTLOOK_UNKNOWN};
+        return (struct forecast){.outlook = forecast.outlook == OUTLOOK_STALLED ? OUTLOOK_STALLED
+                                                                                : OUTLOOK_UNKNOWN};
     const double ahead = (double)(call->ahead + (call->urgent ? 0 : line->urgent));
     const double attempts = call->urgent ? ahead : floor(ahead / forecast.calls_per_attempt);
-    forecast.outlook = OUTLOOK_DRAINING;
     forecast.clear_in_ms =
-        forecast.blocked_ms + llround(attempts * MS_PER_S / forecast.attempts_per_s);
+        forecast_done_in_ms(snapshot, &call->origin->target, forecast.blocked_ms,
+                            llround(attempts * MS_PER_S / forecast.attempts_per_s));
+    forecast.outlook = forecast.clear_in_ms == NEVER ? OUTLOOK_STALLED : OUTLOOK_DRAINING;
     return forecast;
 }
 

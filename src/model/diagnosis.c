@@ -78,6 +78,8 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
 {
     if (forecast.outlook == OUTLOOK_DRAINING)
         return phrase_of("clear in %s", duration_brief(forecast.clear_in_ms).text);
+    if (forecast.outlook == OUTLOOK_STALLED && forecast.attempts_per_s > 0)
+        return phrase_of("not clear before a planned pause");
     return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING   ? "growing"
                            : forecast.outlook == OUTLOOK_UNKNOWN ? "time to clear unknown"
                            : snapshot->silent ? "the gateway runs but cannot record"

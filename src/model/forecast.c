@@ -179,6 +179,25 @@ static double measured_calls_per_attempt(const struct snapshot *snapshot, const 
                : INFINITY;
 }
 
+int64_t forecast_done_in_ms(const struct snapshot *snapshot, const struct target *target,
+                            int64_t blocked_ms, int64_t work_ms)
+{
+    int64_t at_ms = snapshot->at_ms + blocked_ms;
+    for (size_t i = 0; i < snapshot->planned.list.count; i++) {
+        const struct control *plan = &snapshot->planned.list.items[i];
+        const bool covers =
+            target_kind(&plan->target) == TARGET_ALL || target_equals(&plan->target, target);
+        if (plan->action != CONTROL_PAUSE || !covers || plan->from_ms > at_ms + work_ms ||
+            plan->until_ms <= at_ms)
+            continue;
+        if (plan->until_ms == NEVER)
+            return NEVER;
+        work_ms -= max_i64(plan->from_ms - at_ms, 0);
+        at_ms = plan->until_ms;
+    }
+    return at_ms + work_ms - snapshot->at_ms;
+}
+
 static struct forecast own_forecast(struct model *model, const struct snapshot *snapshot,
                                     const struct row *row)
 {
@@ -221,10 +240,19 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         merging.if_merged > 1 && drain_s >= LONG_BACKLOG_S && merged_s < drain_s / 2;
 
     const int64_t blocked_ms = blocked_until_ms - snapshot->at_ms;
+    const struct target *target = &row->subject.target;
+    const int64_t clear_in_ms = isinf(drain_s) ? 0
+                                               : forecast_done_in_ms(snapshot, target, blocked_ms,
+                                                                     llround(drain_s * MS_PER_S));
+    const int64_t merged_in_ms = offered ? forecast_done_in_ms(snapshot, target, blocked_ms,
+                                                               (int64_t)ceil(merged_s) * MS_PER_S)
+                                         : 0;
     return (struct forecast){
-        .outlook = isinf(drain_s) ? OUTLOOK_GROWING : OUTLOOK_DRAINING,
-        .clear_in_ms = isinf(drain_s) ? 0 : blocked_ms + llround(drain_s * MS_PER_S),
-        .merged_in_ms = offered ? blocked_ms + (int64_t)ceil(merged_s) * MS_PER_S : 0,
+        .outlook = isinf(drain_s)         ? OUTLOOK_GROWING
+                   : clear_in_ms == NEVER ? OUTLOOK_STALLED
+                                          : OUTLOOK_DRAINING,
+        .clear_in_ms = clear_in_ms == NEVER ? 0 : clear_in_ms,
+        .merged_in_ms = merged_in_ms == NEVER ? 0 : merged_in_ms,
         .calls_per_attempt = merging.now,
         .blocked_ms = blocked_ms,
         .attempts_per_s = out_per_s,

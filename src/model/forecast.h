@@ -9,7 +9,7 @@ enum outlook {
     OUTLOOK_DRAINING,
     OUTLOOK_GROWING,
     OUTLOOK_UNKNOWN, /* its attempts fail, or get no answer */
-    OUTLOOK_STALLED, /* paused with no end, or no gateway runs */
+    OUTLOOK_STALLED, /* paused with no end, now or before it clears; or no gateway runs */
 };
 
 struct forecast {
@@ -17,7 +17,8 @@ struct forecast {
     int64_t clear_in_ms;      /* if it is draining */
     int64_t merged_in_ms;     /* the time to clear with merging on, if that is much less; else 0 */
     double calls_per_attempt; /* above 1 while its calls are being merged */
-    /* For a space that is draining or growing: its wait for a pause or backoff, and its pace. */
+    /* For a space, unless it is stalled already or unknown: its wait for a pause or backoff, and
+     * its pace. */
     int64_t blocked_ms;
     double attempts_per_s;
 };
@@ -25,6 +26,12 @@ struct forecast {
 /* Needs a transaction. */
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row);
+/*
+ * The time until `work_ms` of sending is done, if that starts in `blocked_ms` and stops for the
+ * pauses that are planned on the target or on all. NEVER if one of those has no end.
+ */
+int64_t forecast_done_in_ms(const struct snapshot *snapshot, const struct target *target,
+                            int64_t blocked_ms, int64_t work_ms);
 /* The time for the row's waiting calls to go under this throttle, unmerged, if no more come. */
 int64_t forecast_drain_ms(const struct snapshot *snapshot, const struct row *row,
                           const struct throttle *throttle);

@@ -114,3 +114,33 @@ def test_any_name_that_is_shown_is_a_target_and_status_takes_one(gateway, open_t
     assert "spaces/AAAA (ops)" in table and "BBBB" not in table and "1 accepted" in table
     assert "Paused projects/bot" in gateway.cli("pause", "bot").out
     assert "'bott' is not a target" in gateway.cli("status", "bott", status=2).err
+
+
+def test_the_time_to_clear_counts_a_planned_pause(upstream, start_gateway, open_terminal):
+    gateway = start_gateway(upstream, settings={"quota.space_writes": "1/min"})
+    for _ in range(21):
+        gateway.webhook("AAAA", headers=ASYNC)
+    gateway.wait_for_totals(waiting=20)
+
+    def clears_in(minutes):
+        poll_until(lambda: gateway.row("spaces/AAAA")["clear_in_s"]
+                   == pytest.approx(minutes * 60, abs=90))
+
+    gateway.cli("pause", "all", "--at", "+5h", "--for", "1h")
+    gateway.cli("pause", "spaces/BBBB", "--at", "+5m", "--for", "1h")
+    clears_in(20)
+    gateway.cli("pause", "spaces/AAAA", "--at", "+10m", "--for", "2h")
+    clears_in(140)
+    console = open_terminal("top", "--db", gateway.db)
+    console.wait_for("waiting 20")
+    console.press("4", "End")
+    console.wait_for(re.compile(r" 21 +waiting +\S+ +2h\d+m "))
+
+    gateway.cli("pause", "all", "--at", "+135m")
+    console.wait_for(re.compile(r"(?s) 12 +waiting +\S+ +(2h)?\d+m.* 21 +waiting +\S+ +paused "))
+    assert gateway.row("spaces/AAAA")["clear_in_s"] is None
+    assert "not clear before a planned pause" in gateway.cli("status").out
+
+
+def test_the_help_says_what_until_counts_from(chatquota):
+    assert re.search("--until .*counts from --at", chatquota("pause", "--help").out)
