@@ -247,7 +247,7 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
 
     if (row->lane_status.learned_per_hour && row->lane_status.hold.kind != HOLD_LEARNED)
         findings[FINDING_LEARNED] =
-            sentence_of("has learned a limit of %s from 429s", row_learned_limit(row).text);
+            sentence_of("has a learned limit of %s, from 429s", row_learned_limit(row).text);
     findings[FINDING_CONTROL] = describe_idle_control(&explanation, findings[FINDING_HELD].text[0]);
     if (row->calls[OUTCOME_DEAD])
         findings[FINDING_DEAD] = describe_dead_calls(&explanation);

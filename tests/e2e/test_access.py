@@ -40,7 +40,7 @@ def test_no_request_chooses_the_upstream(upstream, elsewhere, start_gateway):
         assert exchange(gateway, wire(target, b"{}")).status in (400, 404), target
     assert "not a proxy" in refusal(exchange(gateway, wire(host, verb="CONNECT")), 400)
     assert not upstream.requests
-    assert gateway.request("POST", HOOK, {}, {"Host": host}).status == 200
+    assert gateway.request("POST", HOOK, {"text": "hello"}, {"Host": host}).status == 200
     assert upstream.requests[0].headers.get_all("Host") == [upstream.url.removeprefix("http://")]
 
 
@@ -72,7 +72,7 @@ def test_only_allowed_addresses_are_let_in(upstream, start_gateway):
         assert "gateway.allow" in refusal(exchange(gateway, request, str(source)), 403)
     assert not upstream.requests and gateway.webhook("BBBB").status == 200
     gateway.settings["gateway.allow"] = f"fd00::/8, {source}/32"
-    assert exchange(gateway.restart(), wire(HOOK, b"{}"), str(source)).status == 200
+    assert exchange(gateway.restart(), wire(HOOK, b'{"text": "hi"}'), str(source)).status == 200
 
 
 def test_https_is_served_and_sighup_renews_the_certificate(upstream, start_gateway, tmp_path):

@@ -43,6 +43,9 @@ def test_space_project_and_user_quotas_hold_at_once(start_emulator, start_gatewa
               "quota.user_emoji_reads": "4/s", "gateway.hold": "1m"}
     emulator = start_emulator("--window", window, "--latency", "1ms-10ms", settings=quotas)
     gateway = start_gateway(emulator, settings=quotas)
+    # On a busy machine, a burst can make every first round trip slower than the pacer allows for.
+    for number in range(4):
+        assert gateway.call("GET", f"/v1/spaces/WARM{number}/messages").status == 200
 
     calls = []
     for project in ("small", "large"):
@@ -52,7 +55,7 @@ def test_space_project_and_user_quotas_hold_at_once(start_emulator, start_gatewa
             calls += [in_background(gateway.call, "GET", path, project=project) for _ in range(5)]
 
     assert [call.result().status for call in calls] == [200] * 36
-    assert (len(emulator.arrivals()), emulator.refusals()) == (36, 0)
+    assert (len(emulator.arrivals()), emulator.refusals()) == (40, 0)
 
 
 def test_direct_messages_pass_the_full_creation_caps(start_emulator, start_gateway):
