@@ -2,20 +2,21 @@
 
 #include "base/timestamp.h"
 
-static bool read_bound(const struct invocation *invocation, struct model *model, const char *flag,
+static bool read_bound(const struct invocation *invocation, const char *flag, int64_t now_ms,
                        int64_t *at_ms, struct error *error)
 {
     const char *text = invocation_flag(invocation, flag);
-    return !text || model_parse_time(model, text, at_ms, error) ||
+    return !text || timestamp_parse(text, now_ms, at_ms, error) ||
            FAIL(error, "--%s: %s", flag, error->message);
 }
 
-static enum exit_status read_range(const struct invocation *invocation, struct model *model,
-                                   struct span history, struct span *span, struct error *error)
+/* "now" is the end of `history`. A second look at the clock could fall after it. */
+static enum exit_status read_range(const struct invocation *invocation, struct span history,
+                                   struct span *span, struct error *error)
 {
     struct span asked = {-NEVER, NEVER};
-    if (!read_bound(invocation, model, "from", &asked.from_ms, error) ||
-        !read_bound(invocation, model, "to", &asked.to_ms, error))
+    if (!read_bound(invocation, "from", history.to_ms, &asked.from_ms, error) ||
+        !read_bound(invocation, "to", history.to_ms, &asked.to_ms, error))
         return EXIT_USAGE;
     if (asked.from_ms > asked.to_ms) {
         error_set(error, "--from is later than --to; swap them");
@@ -45,8 +46,7 @@ enum exit_status choice_read(const struct invocation *invocation, struct model *
         return EXIT_FAILED;
     choice->recorded_ms = present.at_ms;
     if (!named)
-        return read_range(invocation, model,
-                          (struct span){present.record.history_from_ms, present.now_ms},
+        return read_range(invocation, (struct span){present.record.history_from_ms, present.now_ms},
                           &choice->span, error);
 
     if (incidents_refresh(model, &choice->incidents, error))

@@ -57,7 +57,7 @@ static bool find_start(struct model *model, const char *id, const char *at, int6
     const int64_t from_ms = *at_ms = present.record.history_from_ms;
     return store_end(model_store(model), error) &&
            (!id || find_incident(model, id, &present, at_ms, error)) &&
-           (!at || model_parse_time(model, at, at_ms, error)) &&
+           (!at || timestamp_parse(at, present.now_ms, at_ms, error)) &&
            ((*at_ms >= from_ms && *at_ms <= present.now_ms) ||
             FAIL(error, "--at: %s is outside the history, which runs from %s to %s",
                  timestamp_utc(*at_ms).text, timestamp_utc(from_ms).text,
