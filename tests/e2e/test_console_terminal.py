@@ -124,7 +124,8 @@ def test_every_view_survives_any_size_with_a_prompt_open(open_terminal, afternoo
     terminal.resize(80, 24)
     terminal.wait_for("time: 障害")
     terminal.press("Escape", "1")
-    assert terminal.wait_for("? help").splitlines()[23].endswith("? help")
+    poll_until(lambda: terminal.screen().splitlines()[23].endswith("? help"),
+               explain=terminal.screen)
 
 
 def test_without_a_usable_terminal_it_says_so_in_one_line(chatquota, open_terminal, afternoon):
