@@ -145,11 +145,10 @@ static void finish_storing(struct core *core, struct call *call)
         return;
     const struct activity *activity = call->activity;
     const bool went_alone = activity->attempt && !activity->members.count;
-    if (activity->gave_up || core->stopping)
-        give_receipt(core, call);
-    else if (activity->wait == WAIT_AS_ASKED)
+    const bool may_wait = !activity->gave_up && !core->stopping;
+    if (may_wait && activity->wait == WAIT_AS_ASKED)
         set_deadline(core, call, call->engine.queued_us, activity->wait_ms);
-    else if (activity->wait == WAIT_IF_FIRST && went_alone)
+    else if (may_wait && activity->wait == WAIT_IF_FIRST && went_alone)
         set_deadline(core, call, core_now(core).us, core->setup.config->gateway.reply_wait_ms);
     else
         give_receipt(core, call);

@@ -99,7 +99,7 @@ void log_entry_add(struct log_entry *entry, const struct field_name *name, const
 
 /* No two values of an entry have the same. */
 static int merit_of(const struct log_entry *entry, const struct log_value *value,
-                       enum log_field field)
+                    enum log_field field)
 {
     const int rank = value->name->ranks[field];
     const int layer = rank >= RANK_GIVEN ? entry->layer + 1 : value->layer;

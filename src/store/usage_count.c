@@ -196,7 +196,8 @@ static void move_to(struct usage_count *count, int64_t at_ms)
 {
     if (count->config && at_ms < count->minute_ms + MS_PER_MINUTE)
         return;
-    end_minute(count);
+    if (count->config)
+        end_minute(count);
     for (enum usage_span span = USAGE_HOUR; span < USAGE_SPAN_COUNT; span++)
         if (at_ms / usage_span_ms(span) != count->minute_ms / usage_span_ms(span))
             give_rows(count, span);
