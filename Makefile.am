@@ -62,6 +62,7 @@ unit_tests_LDADD = libchatquota.a $(DEPS_LIBS) $(CMOCKA_LIBS)
 # For scripts/lint, which names the FILES.
 tidy:
 	printf '%s\n' $(FILES) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS) \
 		-std=c11 $(DEFS) $(unit_tests_CPPFLAGS)
 endif
 
