@@ -308,11 +308,9 @@ static struct forecast forecast_of_rest(struct model *model, const struct snapsh
     return worst;
 }
 
-struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
-                            const struct row *row)
+static struct forecast forecast_by_hold(struct model *model, const struct snapshot *snapshot,
+                                        const struct row *row)
 {
-    if (!row->calls[OUTCOME_WAITING])
-        return (struct forecast){.outlook = OUTLOOK_CLEAR};
     const struct hold *hold = &row->lane_status.hold;
     const bool held_in_space = hold->kind != HOLD_NONE &&
                                target_kind(&hold->owner) == TARGET_SPACE &&
@@ -325,4 +323,24 @@ struct forecast forecast_of(struct model *model, const struct snapshot *snapshot
     return worse_of(own_forecast(model, snapshot, space),
                     row->state > STATE_PACED ? own_forecast(model, snapshot, row)
                                              : forecast_of_rest(model, snapshot, row, space));
+}
+
+struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
+                            const struct row *row)
+{
+    if (!row->calls[OUTCOME_WAITING])
+        return (struct forecast){.outlook = OUTLOOK_CLEAR};
+    struct forecast worst = forecast_by_hold(model, snapshot, row);
+    if (target_kind(&row->subject.target) != TARGET_ALL)
+        return worst;
+
+    /* A row names one hold, and a single call behind another pause can be the last to go. */
+    for (size_t i = 0; i < snapshot->controls.list.count; i++) {
+        const struct control *control = &snapshot->controls.list.items[i];
+        const struct row *paused =
+            control->action == CONTROL_PAUSE ? snapshot_find(snapshot, &control->target) : NULL;
+        if (paused && paused->calls[OUTCOME_WAITING])
+            worst = worse_of(worst, own_forecast(model, snapshot, paused));
+    }
+    return worst;
 }

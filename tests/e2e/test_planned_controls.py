@@ -144,3 +144,16 @@ def test_the_time_to_clear_counts_a_planned_pause(upstream, start_gateway, open_
 
 def test_the_help_says_what_until_counts_from(chatquota):
     assert re.search("--until .*counts from --at", chatquota("pause", "--help").out)
+
+
+@pytest.mark.parametrize("spaces", [("AAAA", "BBBB"), ("BBBB", "AAAA")])
+def test_the_time_to_clear_everything_counts_the_longest_pause(upstream, start_gateway, spaces):
+    gateway = start_gateway(upstream)
+    gateway.cli("pause", "spaces/AAAA", "--for", "10m")
+    gateway.cli("pause", "spaces/BBBB", "--for", "5h")
+    gateway.cli("pause", "spaces/CCCC", "--for", "1m")
+    for space in (*spaces, "CCCC", "CCCC", "CCCC"):
+        gateway.webhook(space, headers=ASYNC)
+    assert gateway.wait_for_totals(waiting=5)["clear_in_s"] == pytest.approx(5 * 3600, abs=60)
+    gateway.cli("pause", "spaces/BBBB")
+    poll_until(lambda: gateway.totals()["clear_in_s"] is None)
