@@ -34,7 +34,7 @@ static void count(const struct core *core, const struct place *place, int64_t ch
 struct call *call_new(struct core *core, int64_t id, const struct call_facts *facts,
                       const struct call_details *details)
 {
-    struct call *call = mem_zeroed(sizeof *call);
+    struct call *call = pool_take(&core->calls);
     *call = (struct call){
         .engine = {.id = id,
                    .message = details->traits.message,
@@ -95,7 +95,7 @@ void call_forget(struct core *core, struct call *call)
 {
     count(core, call_place(call), -1);
     free_activity(core, call);
-    free(call);
+    pool_give_back(&core->calls, call);
 }
 
 void call_record(struct core *core, const struct call *call, struct change *change)

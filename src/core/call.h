@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
+#include "base/pool.h"
 #include "core/core.h"
 
 enum call_state {
@@ -54,6 +55,7 @@ struct call {
 struct core {
     struct core_setup setup;
     struct engine *engine;
+    struct pool calls;
     struct map active; /* calls that have an activity, by id */
     struct heap deadlines;
     struct map halvings; /* see merging.c */

@@ -20,6 +20,7 @@ struct core *core_new(const struct core_setup *setup)
     const struct engine_settings settings = engine_settings_of(setup);
     struct core *core = mem_zeroed(sizeof *core);
     core->setup = *setup;
+    core->calls.item_size = sizeof(struct call);
     core->engine = engine_new(&settings, setup->seed);
     return core;
 }
@@ -45,6 +46,7 @@ void core_free(struct core *core)
     }
     engine_each_waiting(core->engine, forget_waiting, core);
     engine_free(core->engine);
+    pool_release(&core->calls);
     heap_release(&core->deadlines);
     map_clear(&core->halvings, free);
     free(core);
