@@ -4,6 +4,10 @@
 
 #include <uthash.h>
 
+/* Each entry in a chain costs a cache miss, so a table grows sooner than uthash's 10 would. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
+
 struct map_entry {
     UT_hash_handle hh;
     void *value;

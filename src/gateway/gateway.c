@@ -99,6 +99,7 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
     gateway->reader = store_open(db_path, STORE_READ, error);
     if (!gateway->reader)
         return false;
+    store_keep_cache_small(gateway->reader);
     gateway->metrics = metrics_new(gateway->base, db_path, error);
     if (!gateway->metrics || !begin_run(gateway, error))
         return false;

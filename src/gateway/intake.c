@@ -230,6 +230,8 @@ static int32_t check_not_resumable(struct intake *intake)
 /* Counting brackets first spares nearly every body a parse. */
 static bool is_nested_too_deeply(const char *body, size_t size)
 {
+    if (size <= JSON_PARSER_MAX_DEPTH)
+        return false;
     size_t brackets = 0;
     for (size_t i = 0; i < size; i++)
         brackets += body[i] == '[' || body[i] == '{';

@@ -21,8 +21,8 @@ struct busy_space {
     int64_t overdue_ms;   /* when it last had one that was late, or halfway there once it is late */
     int64_t late_from_ms; /* 0 unless it is late */
     int64_t max_wait_ms;
-    int64_t overdue_call_ms; /* when the call of `overdue_ms` was accepted */
-    struct tally before;     /* as it became late */
+    int64_t overdue_call_ms;             /* when the call of `overdue_ms` was accepted */
+    int64_t calls_before[OUTCOME_COUNT]; /* as it became late */
 };
 
 struct late_spaces {
@@ -91,7 +91,7 @@ static bool say_no_longer_late(struct late_spaces *late, const struct busy_space
 
     int64_t ended[OUTCOME_COUNT];
     for (size_t i = 0; i < OUTCOME_COUNT; i++)
-        ended[i] = max_i64(tally.calls[i] - space->before.calls[i], 0);
+        ended[i] = max_i64(tally.calls[i] - space->calls_before[i], 0);
     const bool lost = ended[OUTCOME_FAILED] || ended[OUTCOME_DEAD] || ended[OUTCOME_DROPPED];
     const struct sentence losses =
         sentence_of(", but not all was delivered: %" PRId64 " dead, %" PRId64 " dropped, %" PRId64
@@ -143,7 +143,9 @@ static void check_lane(void *context, const struct place *place,
     space->max_wait_ms = max_i64(space->max_wait_ms, late->now_ms - from_ms);
     if (!space->late_from_ms) {
         space->late_from_ms = late->now_ms;
-        read_tally(late, &target, &space->before);
+        struct tally tally;
+        read_tally(late, &target, &tally);
+        memcpy(space->calls_before, tally.calls, sizeof tally.calls);
         say_late(late, space, &lane_status->hold);
     }
 }

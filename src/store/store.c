@@ -375,6 +375,11 @@ static bool store_connect(struct store *store, int flags, struct error *error)
     return true;
 }
 
+void store_keep_cache_small(struct store *store)
+{
+    sql_script(store, "PRAGMA cache_size = -1024");
+}
+
 static struct store *store_new(const char *path, int flags, bool may_be_empty, struct error *error)
 {
     struct store *store = mem_zeroed(sizeof *store);

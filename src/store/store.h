@@ -39,6 +39,8 @@ struct store *store_open(const char *path, enum store_access wanted, struct erro
  */
 struct store *store_create(const char *path, enum origin origin, struct error *error);
 void store_close(struct store *store);
+/* For a reader beside a busy writer: each commit empties its cache, so a large one is wasted. */
+void store_keep_cache_small(struct store *store);
 
 /* Whether it is a regular file that starts as any SQLite database does. */
 bool store_file_is_sqlite(const char *path);
