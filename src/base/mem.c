@@ -1,6 +1,7 @@
 #include "base/mem.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,10 @@ void *mem_checked(void *memory)
 
 void *mem_zeroed(size_t size)
 {
-    return mem_checked(calloc(1, size ? size : 1));
+    /* calloc skips glibc's per-thread cache, and the compiler would turn a memset into calloc. */
+    void *memory = mem_checked(malloc(size ? size : 1));
+    explicit_bzero(memory, size);
+    return memory;
 }
 
 void *mem_copy(const void *bytes, size_t size)
@@ -35,12 +39,20 @@ char *mem_text(const char *text)
 
 char *mem_format(const char *format, ...)
 {
-    char *text;
+    /* Most texts are short, and vasprintf allocates twice for each. */
+    char short_text[256];
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    const size_t length = (size_t)vsnprintf(short_text, sizeof short_text, format, arguments);
     va_end(arguments);
-    return mem_checked(length < 0 ? NULL : text);
+    if (length < sizeof short_text)
+        return mem_copy(short_text, length);
+
+    char *text;
+    va_start(arguments, format);
+    const bool is_made = vasprintf(&text, format, arguments) >= 0;
+    va_end(arguments);
+    return mem_checked(is_made ? text : NULL);
 }
 
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t item_size)

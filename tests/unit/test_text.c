@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void inert_text_keeps_letters_and_loses_controls(void **state)
 {
@@ -42,12 +43,24 @@ static void a_copy_says_when_it_is_cut(void **state)
     assert_string_equal(small, "");
 }
 
+static void a_formatted_text_is_whole_at_any_length(void **state)
+{
+    (void)state;
+    for (int length = 1; length < 600; length++) {
+        char *text = mem_format("%*s", length, "z");
+        assert_int_equal(strlen(text), length);
+        assert_int_equal(text[length - 1], 'z');
+        free(text);
+    }
+}
+
 int test_text(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inert_text_keeps_letters_and_loses_controls),
         cmocka_unit_test(width_is_in_columns),
         cmocka_unit_test(a_copy_says_when_it_is_cut),
+        cmocka_unit_test(a_formatted_text_is_whole_at_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,8 +19,11 @@ size_t headers_count(const struct evkeyvalq *headers)
 
 size_t headers_token_length(const char *text)
 {
-    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-                        "!#$%&'*+-.^_`|~");
+    const char *end = text;
+    while (*end && isascii(*end) &&
+           (isalnum((unsigned char)*end) || strchr("-!#$%&'*+.^_`|~", *end)))
+        end++;
+    return (size_t)(end - text);
 }
 
 bool headers_list_has(const struct evkeyvalq *headers, const char *name, const char *word)

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <event2/http.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -106,13 +107,28 @@ static const char *message_id_in(const char *name)
     return id && name_is_valid(TARGET_SPACE, id) ? id : "";
 }
 
+/* Google puts the name first and then repeats the whole message, which need not be parsed. */
+static json_t *read_name(const struct readable_body *body)
+{
+    char start[32] = "";
+    memcpy(start, body->bytes, body->size < sizeof start ? body->size : sizeof start - 1);
+    int value_at = 0;
+    if (sscanf(start, " { \"name\" :%n", &value_at) != EOF && value_at)
+        return json_loadb(body->bytes + value_at, body->size - (size_t)value_at,
+                          JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+
+    json_t *document = json_loadb(body->bytes, body->size, 0, NULL);
+    json_t *name = json_incref(json_object_get(document, "name"));
+    json_decref(document);
+    return name;
+}
+
 struct phrase response_message_name(struct response *response)
 {
     const struct readable_body body = readable_body_of(response);
-    json_t *document = json_loadb(body.bytes, body.size, 0, NULL);
-    const struct phrase name =
-        phrase_of("%s", message_id_in(json_string_value(json_object_get(document, "name"))));
-    json_decref(document);
+    json_t *name = read_name(&body);
+    const struct phrase id = phrase_of("%s", message_id_in(json_string_value(name)));
+    json_decref(name);
     free(body.unpacked);
-    return name;
+    return id;
 }
