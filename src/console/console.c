@@ -50,8 +50,9 @@ static int64_t time_to_next_frame_ms(const struct console *console)
 {
     const bool moving = console->playback.on ? console->playback.playing : console->counting_down;
     const int64_t snapshot_ms = console->taken_ms + snapshot_period_ms(console);
-    const int64_t next_ms =
-        moving ? min_i64(snapshot_ms, console->steady_ms + LIVELY_MS) : snapshot_ms;
+    const int64_t next_ms = console->page_is_due ? 0
+                            : moving ? min_i64(snapshot_ms, console->steady_ms + LIVELY_MS)
+                                     : snapshot_ms;
     /* However slow a frame is, the console leaves the gateway some of the processor. */
     return max_i64(next_ms - clock_steady_us() / US_PER_MS, LIVELY_MS / 4);
 }

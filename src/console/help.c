@@ -60,7 +60,7 @@ static void load(struct console *console, struct page *page)
         *ARRAY_PUSH(&help->lines) = glossary[i];
 
     for (size_t i = 0; i < help->lines.count; i++)
-        list_add(&page->list, phrase_of("%zu", i).text, &help->lines.items[i]);
+        list_add(&page->list, i, &help->lines.items[i]);
     list_settle(&page->list);
 }
 

@@ -41,10 +41,11 @@ struct pen screen_draw(struct console *console, struct area screen)
 {
     struct page *page = console_page(console);
     if (console->page_is_due) {
+        console->page_is_due = false;
         page->list.entries.count = 0;
         page->view->load(console, page);
     }
-    console->page_is_due = console->counting_down = false;
+    console->counting_down = false;
     console->hotspots.list.count = 0;
 
     struct area body = screen;

@@ -1,133 +1,9 @@
 #include "model/backlog.h"
 
 #include "model/call_text.h"
-#include "store/backlog.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-struct backlog_reading {
-    struct store *store;
-    struct backlog *backlog;
-    struct listed_calls *known; /* from the reading before */
-    size_t next_known;
-    bool dead;
-    /* A flood's calls mostly have the origin of the one before. */
-    struct origin_key last_key;
-    struct call_origin *last_origin;
-};
-
-/* With its key, by which it is taken out of the map. */
-struct kept_origin {
-    struct call_origin origin;
-    struct origin_key key;
-};
-
-static struct call_origin *origin_of(struct backlog_reading *reading,
-                                     const struct brief_call *brief)
-{
-    const struct origin_key *key = &brief->origin;
-    if (reading->last_origin && memcmp(key, &reading->last_key, sizeof *key) == 0)
-        return reading->last_origin;
-    struct kept_origin *kept = map_get(&reading->backlog->origins, key, sizeof *key);
-    if (!kept) {
-        struct stored_call call = {.facts.method = ""};
-        call_find(reading->store, brief->id, &call);
-        kept = mem_zeroed(sizeof *kept);
-        kept->origin = (struct call_origin){
-            .facts = call.facts, .sender = call.details.sender, .target = call_target(&call)};
-        kept->key = *key;
-        map_put(&reading->backlog->origins, key, sizeof *key, kept);
-    }
-    reading->last_key = *key;
-    return reading->last_origin = &kept->origin;
-}
-
-static struct backlog_line *line_of(struct backlog *backlog, struct call_origin *origin)
-{
-    if (!origin->line)
-        origin->line = map_get_text(&backlog->lines, origin->target.name);
-    if (!origin->line) {
-        origin->line = mem_zeroed(sizeof *origin->line);
-        map_put_text(&backlog->lines, origin->target.name, origin->line);
-    }
-    return origin->line;
-}
-
-/* Gives the known call with this id, or NULL, having let go of those before it. */
-static const struct listed_call *take_known(struct backlog_reading *reading, int64_t id)
-{
-    const struct listed_calls *known = reading->known;
-    while (reading->next_known < known->list.count &&
-           known->list.items[reading->next_known].id <= id) {
-        const struct listed_call *call = &known->list.items[reading->next_known++];
-        if (call->id == id)
-            return call;
-        free(call->line);
-        free(call->likeness);
-    }
-    return NULL;
-}
-
-static void add_call(void *context, const struct brief_call *brief)
-{
-    struct backlog_reading *reading = context;
-    const struct listed_call *known = take_known(reading, brief->id);
-    struct listed_call *call = ARRAY_PUSH(&reading->backlog->spare.list);
-    *call = known ? *known
-                  : (struct listed_call){.id = brief->id,
-                                         .accepted_ms = brief->accepted_ms,
-                                         .origin = origin_of(reading, brief),
-                                         .dead = reading->dead};
-    call->urgent = brief->urgent;
-    call->end_reason = brief->end_reason;
-    struct backlog_line *line = line_of(reading->backlog, call->origin);
-    if (!call->dead && call->origin->facts.writes)
-        call->ahead = call->urgent ? line->urgent++ : line->ordinary++;
-}
-
-/* The calls just read take the place of the known ones, whose memory serves the next reading. */
-static void finish_reading(struct backlog_reading *reading)
-{
-    take_known(reading, NEVER);
-    const struct listed_calls read = reading->backlog->spare;
-    reading->backlog->spare = *reading->known;
-    reading->backlog->spare.list.count = 0;
-    *reading->known = read;
-}
-
-void backlog_read(struct model *model, const struct snapshot *snapshot, struct backlog *backlog)
-{
-    struct store *store = model_store(model);
-    struct kept_origin *kept;
-    MAP_EACH (kept, &backlog->origins)
-        kept->origin.line = NULL;
-    map_clear(&backlog->lines, free);
-    backlog->selected.count = 0;
-
-    struct backlog_reading dead = {
-        .store = store, .backlog = backlog, .known = &backlog->dead, .dead = true};
-    if (snapshot->totals.calls[OUTCOME_DEAD])
-        backlog_each_dead(store, snapshot->at_ms, add_call, &dead);
-    finish_reading(&dead);
-    struct backlog_reading waiting = {
-        .store = store, .backlog = backlog, .known = &backlog->waiting};
-    if (snapshot->totals.calls[OUTCOME_WAITING])
-        backlog_each_waiting(store, snapshot->totals.lane_status.oldest_ms - MS_PER_S,
-                             snapshot->at_ms, add_call, &waiting);
-    finish_reading(&waiting);
-
-    backlog->longest_sender = 0;
-    MAP_EACH (kept, &backlog->origins) {
-        if (kept->origin.line) {
-            backlog->longest_sender =
-                max_i64(backlog->longest_sender, (int64_t)strlen(kept->origin.sender.text));
-        } else {
-            map_remove(&backlog->origins, &kept->key, sizeof kept->key);
-            free(kept);
-        }
-    }
-}
 
 static void keep_line(struct listed_call *call, const char *text)
 {
@@ -238,9 +114,9 @@ void backlog_select(struct model *model, const struct snapshot *snapshot, struct
         .waiting = strcasecmp(filter, "waiting") == 0,
         .urgent = strcasecmp(filter, "urgent") == 0,
     };
-    struct kept_origin *kept;
-    MAP_EACH (kept, &backlog->origins)
-        judge_origin(&selecting, snapshot, &kept->origin);
+    struct call_origin *origin;
+    MAP_EACH (origin, &backlog->origins)
+        judge_origin(&selecting, snapshot, origin);
 
     backlog->selected.count = 0;
     for (size_t i = backlog->dead.list.count; i-- > 0;)
@@ -302,21 +178,4 @@ struct forecast listed_call_forecast(struct model *model, const struct snapshot 
                             llround(attempts * MS_PER_S / forecast.attempts_per_s));
     forecast.outlook = forecast.clear_in_ms == NEVER ? OUTLOOK_STALLED : OUTLOOK_DRAINING;
     return forecast;
-}
-
-static void release_calls(struct listed_calls *calls)
-{
-    take_known(&(struct backlog_reading){.known = calls}, NEVER);
-    free(calls->list.items);
-}
-
-void backlog_release(struct backlog *backlog)
-{
-    release_calls(&backlog->dead);
-    release_calls(&backlog->waiting);
-    release_calls(&backlog->spare);
-    free((void *)backlog->selected.items);
-    map_clear(&backlog->origins, free);
-    map_clear(&backlog->lines, free);
-    *backlog = (struct backlog){0};
 }

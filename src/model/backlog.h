@@ -7,6 +7,7 @@
 #include "model/call_groups.h"
 #include "model/forecast.h"
 #include "model/wording.h"
+#include "store/backlog.h"
 
 /* The waiting calls of one space, or those of a project that have none. */
 struct backlog_line {
@@ -17,6 +18,7 @@ struct backlog_line {
 
 /* What many calls share. */
 struct call_origin {
+    struct origin_key key;
     struct call_facts facts;
     struct phrase sender;
     struct target target;
@@ -45,13 +47,28 @@ struct listed_calls {
     ARRAY(struct listed_call) list; /* by id */
 };
 
+enum reading_step {
+    READING_NOTHING,
+    READING_DEAD,
+    READING_WAITING,
+};
+
+/* The calls of a later instant, which take the place of the listed ones once all are read. */
+struct backlog_reading {
+    enum reading_step step;
+    int64_t at_ms, from_ms;
+    bool has_dead, has_waiting; /* by the snapshot's totals */
+    struct listed_calls dead, waiting;
+};
+
 /* Start it as {0}. */
 struct backlog {
+    bool is_read; /* at least once */
     struct listed_calls dead, waiting;
     /* Of the last selection: the latest dead first, then the oldest waiting. */
     ARRAY(struct listed_call *) selected;
     int64_t longest_sender;
-    struct listed_calls spare;
+    struct backlog_reading reading;
     struct map origins, lines;
     struct sentence filter; /* that `text_match` is about */
 };
@@ -64,8 +81,12 @@ struct backlog_scope {
     struct sentence likeness;
 };
 
-/* Brings it up to the snapshot, and empties its selection. */
-void backlog_read(struct model *model, const struct snapshot *snapshot, struct backlog *backlog);
+/* The listed calls stay as they are until the last part is read, which empties the selection. */
+void backlog_begin_reading(struct backlog *backlog, const struct snapshot *snapshot);
+bool backlog_is_being_read(const struct backlog *backlog);
+void backlog_read_part(struct model *model, struct backlog *backlog, int64_t max_calls);
+void backlog_release(struct backlog *backlog);
+
 /*
  * The filter is part of a space, label, project, method, sender or text, in any case; or one of
  * the words "dead", "waiting" and "urgent".
@@ -75,7 +96,6 @@ void backlog_select(struct model *model, const struct snapshot *snapshot, struct
 /* Replaces `groups` with those of the selection. */
 void backlog_group(struct model *model, const struct backlog *backlog, enum grouping grouping,
                    struct call_groups *groups);
-void backlog_release(struct backlog *backlog);
 
 /* NULL if it is not there. This needs no transaction. */
 struct listed_call *backlog_find(const struct backlog *backlog, int64_t call_id);

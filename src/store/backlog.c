@@ -28,10 +28,10 @@ static struct brief_call read_brief(sqlite3_stmt *row)
     " AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?3)"                                   \
     " AND c.id NOT IN (SELECT call_id FROM main.deaths INDEXED BY deaths_by_call"                  \
     "  WHERE call_id >= ?1 AND died_ms <= ?3 AND (ended_ms IS NULL OR ended_ms > ?3))"             \
-    " ORDER BY " id
+    " ORDER BY " id " LIMIT ?4"
 
-void backlog_each_waiting(struct store *store, int64_t from_ms, int64_t at_ms, brief_visitor *visit,
-                          void *context)
+int64_t backlog_each_waiting(struct store *store, const struct backlog_part *part,
+                             brief_visitor *visit, void *context)
 {
     static const char *const queries[] = {
         WAITING("(SELECT id FROM main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL ") slow"
@@ -39,32 +39,39 @@ void backlog_each_waiting(struct store *store, int64_t from_ms, int64_t at_ms, b
                 "slow.id"),
         WAITING("calls c", "c.id"),
     };
-    const int64_t ids[] = {call_id_at(store, from_ms),
-                           call_id_at(store, max_i64(from_ms, at_ms - SLOW_CALL_MS)),
-                           call_id_at(store, at_ms + 1)};
+    const int64_t ids[] = {call_id_at(store, part->from_ms),
+                           call_id_at(store, max_i64(part->from_ms, part->at_ms - SLOW_CALL_MS)),
+                           call_id_at(store, part->at_ms + 1)};
+    int64_t count = 0;
     for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
-        sqlite3_stmt *row = SQL_QUERY(store, queries[i], INT(ids[i]), INT(ids[i + 1]), INT(at_ms));
-        while (sql_next(store, row)) {
+        sqlite3_stmt *row =
+            SQL_QUERY(store, queries[i], INT(max_i64(ids[i], part->after_id + 1)), INT(ids[i + 1]),
+                      INT(part->at_ms), INT(part->max_calls - count));
+        for (; sql_next(store, row); count++) {
             const struct brief_call call = read_brief(row);
             visit(context, &call);
         }
     }
+    return count;
 }
 
-void backlog_each_dead(struct store *store, int64_t at_ms, brief_visitor *visit, void *context)
+int64_t backlog_each_dead(struct store *store, const struct backlog_part *part,
+                          brief_visitor *visit, void *context)
 {
     sqlite3_stmt *row =
         SQL_QUERY(store,
                   "SELECT " BRIEF_COLUMNS ", d.cause FROM main.deaths d"
                   " INDEXED BY deaths_by_call CROSS JOIN calls c ON c.id = d.call_id"
                   " WHERE d.died_ms <= ?1 AND (d.ended_ms IS NULL OR d.ended_ms > ?1)"
-                  " ORDER BY d.call_id",
-                  INT(at_ms));
-    while (sql_next(store, row)) {
+                  " AND d.call_id > ?2 ORDER BY d.call_id LIMIT ?3",
+                  INT(part->at_ms), INT(part->after_id), INT(part->max_calls));
+    int64_t count = 0;
+    for (; sql_next(store, row); count++) {
         struct brief_call call = read_brief(row);
         call.end_reason = end_reason_named(sql_text(row, BRIEF_COLUMN_COUNT));
         visit(context, &call);
     }
+    return count;
 }
 
 char *backlog_plain_text(struct store *store, int64_t call_id)

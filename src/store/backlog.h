@@ -18,10 +18,17 @@ struct brief_call {
 
 typedef void brief_visitor(void *context, const struct brief_call *call);
 
-/* Both go in the order of ids. This one looks no further back than `from_ms`. */
-void backlog_each_waiting(struct store *store, int64_t from_ms, int64_t at_ms, brief_visitor *visit,
-                          void *context);
-void backlog_each_dead(struct store *store, int64_t at_ms, brief_visitor *visit, void *context);
+struct backlog_part {
+    int64_t at_ms;
+    int64_t from_ms; /* no waiting call is older */
+    int64_t after_id, max_calls;
+};
+
+/* Both go in the order of ids, and give how many calls they visited. */
+int64_t backlog_each_waiting(struct store *store, const struct backlog_part *part,
+                             brief_visitor *visit, void *context);
+int64_t backlog_each_dead(struct store *store, const struct backlog_part *part,
+                          brief_visitor *visit, void *context);
 
 /* A queued message's own "text" as a new string; NULL if it has none, or its body is packed. */
 char *backlog_plain_text(struct store *store, int64_t call_id);

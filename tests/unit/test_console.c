@@ -9,6 +9,7 @@
 #include "console/state/replay.h"
 #include "demo/past.h"
 #include "demo/script.h"
+#include "store/sql.h"
 
 #include <curses.h>
 #include <stdlib.h>
@@ -293,9 +294,54 @@ static void random_keys_at_random_sizes_do_no_harm_in_any_view(void **state)
     screen_free(console);
 }
 
+static void expect_same_calls(const struct listed_calls *read, const struct listed_calls *whole)
+{
+    assert_int_equal(read->list.count, whole->list.count);
+    for (size_t i = 0; i < whole->list.count; i++) {
+        assert_int_equal(read->list.items[i].id, whole->list.items[i].id);
+        assert_int_equal(read->list.items[i].ahead, whole->list.items[i].ahead);
+    }
+}
+
+static void a_backlog_read_in_parts_is_whole_and_keeps_its_marks(void **state)
+{
+    struct console *console = console_in_storm(*state);
+    struct store *store = model_store(console->model);
+    struct backlog *whole = &queue_of(console)->backlog, backlog = {0};
+    const int64_t calls = (int64_t)whole->waiting.list.count;
+    store_begin_write(store, false);
+    for (size_t i = 0; i < 3; i++)
+        SQL_RUN(store, "INSERT INTO deaths (call_id, died_ms, cause) VALUES (?, 0, 'refused')",
+                INT(whole->waiting.list.items[2 * i].id));
+    console->snapshot.totals.calls[OUTCOME_DEAD] = 3;
+    backlog_begin_reading(whole, &console->snapshot);
+    backlog_read_part(console->model, whole, INT64_MAX);
+    assert_int_equal(whole->dead.list.count, 3);
+
+    for (int64_t part_calls = 1; part_calls <= calls + 1; part_calls++) {
+        int64_t parts = 0;
+        backlog_begin_reading(&backlog, &console->snapshot);
+        for (; backlog_is_being_read(&backlog); parts++) {
+            assert_int_equal(backlog.waiting.list.count,
+                             backlog.is_read ? whole->waiting.list.count : 0);
+            backlog_read_part(console->model, &backlog, part_calls);
+        }
+        assert_int_equal(parts, calls / part_calls + 1);
+        expect_same_calls(&backlog.dead, &whole->dead);
+        expect_same_calls(&backlog.waiting, &whole->waiting);
+        assert_int_equal(backlog.waiting.list.items[1].marked, part_calls > 1);
+        backlog.waiting.list.items[1].marked = true;
+    }
+    SQL_RUN(store, "DELETE FROM deaths WHERE died_ms = ?", INT(0));
+    assert_true(store_end(store, &(struct error){0}));
+    backlog_release(&backlog);
+    screen_free(console);
+}
+
 int test_console(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_backlog_read_in_parts_is_whole_and_keeps_its_marks),
         cmocka_unit_test(random_keys_at_random_sizes_do_no_harm_in_any_view),
         cmocka_unit_test(every_view_and_prompt_is_drawn_at_every_size),
         cmocka_unit_test(the_queue_is_drawn_in_each_of_its_forms),

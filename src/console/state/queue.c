@@ -5,11 +5,13 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 enum {
     /* A live backlog is read again only after this many times as long as reading it took. */
     READ_SPACING = 10,
+    MIN_PART_CALLS = 20000,
+    /* A longer backlog has larger parts, since the list is made again after each. */
+    MAX_PARTS = 8,
 };
 
 struct queue *queue_of(const struct console *console)
@@ -81,17 +83,27 @@ void queue_follow_order(struct console *console)
                        remarks.text);
 }
 
+/* A long live backlog is read over several frames, so that keys are answered meanwhile. */
 static void read_if_due(struct console *console, struct queue *queue)
 {
-    const bool resting = !console->playback.on && console->steady_ms < queue->next_read_ms;
-    if (resting || queue->read_at_ms == console->snapshot.at_ms)
+    struct backlog *backlog = &queue->backlog;
+    const bool is_live = !console->playback.on;
+    const bool may_begin =
+        !is_live || (!backlog_is_being_read(backlog) && console->steady_ms >= queue->next_read_ms);
+    if (may_begin && (!backlog->is_read || backlog->reading.at_ms != console->snapshot.at_ms)) {
+        backlog_begin_reading(backlog, &console->snapshot);
+        queue->next_read_ms = is_live ? console->steady_ms : 0;
+    }
+    if (!backlog_is_being_read(backlog))
         return;
-    const int64_t start_ms = clock_steady_us() / US_PER_MS;
-    backlog_read(console->model, &console->snapshot, &queue->backlog);
-    queue->read_at_ms = console->snapshot.at_ms;
-    queue->next_read_ms =
-        console->playback.on ? 0
-                             : start_ms + READ_SPACING * (clock_steady_us() / US_PER_MS - start_ms);
+    const int64_t start_us = clock_steady_us();
+    const int64_t *calls = console->snapshot.totals.calls;
+    const int64_t part_calls =
+        max_i64(MIN_PART_CALLS, (calls[OUTCOME_DEAD] + calls[OUTCOME_WAITING]) / MAX_PARTS);
+    backlog_read_part(console->model, backlog, is_live ? part_calls : INT64_MAX);
+    if (is_live)
+        queue->next_read_ms += READ_SPACING * (clock_steady_us() - start_us) / US_PER_MS;
+    console->page_is_due = backlog_is_being_read(backlog);
 }
 
 static int64_t count_marked(const struct listed_calls *calls)
@@ -100,13 +112,6 @@ static int64_t count_marked(const struct listed_calls *calls)
     for (size_t i = 0; i < calls->list.count; i++)
         marked += calls->list.items[i].marked;
     return marked;
-}
-
-/* A whole name may be too long for a key. */
-static struct phrase key_of_group(const struct call_group *group)
-{
-    return phrase_of("%lx %s", crc32(0, (const Bytef *)group->name, (uInt)strlen(group->name)),
-                     group->name);
 }
 
 void queue_load(struct console *console, struct page *page)
@@ -122,11 +127,10 @@ void queue_load(struct console *console, struct page *page)
     backlog_group(console->model, backlog, level->grouping, &queue->groups);
 
     for (size_t i = 0; i < queue->groups.list.count; i++)
-        list_add(&page->list, key_of_group(queue->groups.list.items[i]).text,
+        list_add(&page->list, list_key_of(queue->groups.list.items[i]->name),
                  queue->groups.list.items[i]);
     for (size_t i = 0; !level->grouping && i < backlog->selected.count; i++)
-        list_add(&page->list, phrase_of("%" PRId64, backlog->selected.items[i]->id).text,
-                 backlog->selected.items[i]);
+        list_add(&page->list, (uint64_t)backlog->selected.items[i]->id, backlog->selected.items[i]);
     list_settle(&page->list);
 }
 

@@ -19,7 +19,6 @@ struct queue_level {
 
 struct queue {
     struct backlog backlog;
-    int64_t read_at_ms;        /* the instant that it is of */
     int64_t next_read_ms;      /* by the steady clock */
     struct call_groups groups; /* while it groups, these are its page's items; else calls are */
     struct queue_level

@@ -93,8 +93,6 @@ struct prompt {
     bool in_burst; /* it was opened in a burst of keys that goes on, which cannot confirm it */
 };
 
-_Static_assert((int)LIST_KEY_SIZE >= TARGET_SIZE, "a row's key is its target");
-
 struct console {
     struct model *model;
     bool demo;

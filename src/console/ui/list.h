@@ -8,24 +8,23 @@
 
 #define NO_ENTRY SIZE_MAX
 
-enum {
-    LIST_KEY_SIZE = 80,
-};
-
 struct list_entry {
-    char key[LIST_KEY_SIZE]; /* the same for the same thing in every snapshot */
+    uint64_t key; /* the same for the same thing in every snapshot */
     const void *item;
     int64_t rank; /* for views that sort: the highest goes first */
 };
 
 struct list {
     ARRAY(struct list_entry) entries;
-    size_t cursor;                /* or NO_ENTRY */
-    char selected[LIST_KEY_SIZE]; /* the key that the cursor follows; empty before there is one */
-    bool chosen;                  /* by the operator, and not merely the first */
+    size_t cursor;     /* or NO_ENTRY */
+    uint64_t selected; /* the key that the cursor follows, if it has one */
+    bool has_selection;
+    bool chosen; /* by the operator, and not merely the first */
 };
 
-struct list_entry *list_add(struct list *list, const char *key, const void *item);
+/* The key of something that has a name and no number. */
+uint64_t list_key_of(const char *name);
+struct list_entry *list_add(struct list *list, uint64_t key, const void *item);
 /* After the entries were added anew: finds the selection among them, or gives false. */
 bool list_find_selection(struct list *list);
 /* Likewise, but stays at the top until something is chosen, and nearby if that has gone. */

@@ -43,7 +43,7 @@ static void load(struct console *console, struct page *page)
     queue_follow_order(console);
     call_history_read(console->model, page->call_id, console->snapshot.at_ms, history);
     for (size_t i = 0; i < history->steps.count; i++)
-        list_add(&page->list, phrase_of("%zu", i).text, &history->steps.items[i]);
+        list_add(&page->list, i, &history->steps.items[i]);
     list_settle(&page->list);
 }
 

@@ -93,9 +93,11 @@ static void load(struct console *console, struct page *page)
         detail_read(console->model, &console->snapshot, row, chart_span_ms(console), detail);
     for (size_t i = 0; row && i < detail->attempts.count; i++) {
         const struct recent_attempt *recent = &detail->attempts.items[i];
-        list_add(&page->list,
-                 phrase_of("%" PRId64 " %" PRId64, recent->call_id, recent->attempt.sent_ms).text,
-                 recent);
+        list_add(
+            &page->list,
+            list_key_of(
+                phrase_of("%" PRId64 " %" PRId64, recent->call_id, recent->attempt.sent_ms).text),
+            recent);
     }
     list_settle(&page->list);
 }

@@ -54,10 +54,11 @@ static void load(struct console *console, struct page *page)
     events_read(console->model, &console->snapshot, page->filter, events);
     for (size_t i = 0; i < events->list.count; i++) {
         const struct event *event = &events->list.items[i];
-        list_add(
-            &page->list,
-            phrase_of("%" PRId64 " %u %" PRId64, event->at_ms, event->kind, event->source_id).text,
-            event);
+        list_add(&page->list,
+                 list_key_of(phrase_of("%" PRId64 " %u %" PRId64, event->at_ms, event->kind,
+                                       event->source_id)
+                                 .text),
+                 event);
     }
     const int64_t at_ms = console->snapshot.at_ms;
     page->fitted_width = time_column_width(

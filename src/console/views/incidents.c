@@ -88,7 +88,7 @@ static void load(struct console *console, struct page *page)
             strcasestr(cause_name(incident->cause), page->filter) ||
             has_impact(console, &incident->spaces, page->filter) ||
             has_impact(console, &incident->projects, page->filter))
-            list_add(&page->list, incident->id.text, incident);
+            list_add(&page->list, list_key_of(incident->id.text), incident);
     }
     list_settle(&page->list);
 }

@@ -30,7 +30,9 @@ static void draw_summary(struct console *console, const struct page *page, struc
     pen_repeat(&pen, ROLE_FAINT, "─", 1);
     if (queue->marked)
         pen_text(&pen, ROLE_ACCENT, " %" PRId64 " marked;", queue->marked);
-    if (page->narrowings || page->filter[0])
+    if (!backlog->is_read)
+        pen_text(&pen, ROLE_FAINT, " reading");
+    else if (page->narrowings || page->filter[0])
         pen_text(&pen, ROLE_STRONG, " %zu of %zu", backlog->selected.count, dead + waiting);
     else
         pen_text(&pen, ROLE_FAINT, " %zu dead, %zu waiting", dead, waiting);
@@ -109,7 +111,7 @@ static void draw_sample(struct console *console, const struct page *page, struct
     for (size_t i = 0; i < count; i++) {
         const struct listed_call *call = backlog_find(&queue->backlog, ids[i]);
         if (call)
-            list_add(&sample, "", call);
+            list_add(&sample, i, call);
     }
     const bool by_text = queue_shows_text(console) || page->filter[0] ||
                          level->grouping == GROUP_BY_TEXT || level->scope.has_likeness;
@@ -165,7 +167,8 @@ static void draw(struct console *console, struct page *page, struct area area)
                                .top = &page->top},
         &area);
     if (!page->list.entries.count)
-        draw_remark(&area, page->filter[0]    ? "Nothing matches the filter. Esc clears it."
+        draw_remark(&area, !queue->backlog.is_read ? "Reading the queue..."
+                           : page->filter[0]       ? "Nothing matches the filter. Esc clears it."
                            : page->narrowings ? "No such call is waiting or dead. Esc goes back."
                                               : "No call is waiting or dead.");
 }

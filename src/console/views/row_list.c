@@ -42,8 +42,9 @@ static int compare_entries(const void *a, const void *b)
     const struct list_entry *first = a, *second = b;
     if (first->rank != second->rank)
         return first->rank > second->rank ? -1 : 1;
-    const int by_title = strcmp(row_title(first->item), row_title(second->item));
-    return by_title ? by_title : strcmp(first->key, second->key);
+    const struct row *one = first->item, *other = second->item;
+    const int by_title = strcmp(row_title(one), row_title(other));
+    return by_title ? by_title : strcmp(one->subject.target.name, other->subject.target.name);
 }
 
 static void add_rows(struct page *page, const struct row *items, size_t count)
@@ -54,7 +55,7 @@ static void add_rows(struct page *page, const struct row *items, size_t count)
         if (page->filter[0] && !matches(row, page->filter))
             continue;
         /* A name typed in full must be the first match, even if it begins a worse row's name. */
-        list_add(list, row->subject.target.name, row)->rank =
+        list_add(list, list_key_of(row->subject.target.name), row)->rank =
             page->filter[0] && is_named(row, page->filter) ? NEVER : steady_rank(page, row);
         const size_t width = row->label ? text_width(row->label) : strlen(row_heading(row));
         page->fitted_width = (int)max_i64(page->fitted_width, (int64_t)width);

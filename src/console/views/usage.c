@@ -126,7 +126,8 @@ static void load(struct console *console, struct page *page)
         const struct usage_line *line = usage->report.lines.items[i];
         if (target_matches(console->model, &console->snapshot, &line->target, page->filter) ||
             strcasestr(quota_info(line->quota)->name, page->filter))
-            list_add(&page->list, phrase_of("%" PRId64 " %d", line->subject_id, line->quota).text,
+            list_add(&page->list,
+                     list_key_of(phrase_of("%" PRId64 " %d", line->subject_id, line->quota).text),
                      line);
     }
     list_settle(&page->list);
