@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from statistics import median
 from typing import Any
 
 from rig import (WEBHOOK, Emulator, Gateway, figure, instant_upstream, peak_mib, poll_until,
@@ -14,6 +15,7 @@ from rig import (WEBHOOK, Emulator, Gateway, figure, instant_upstream, peak_mib,
 
 Post = tuple[float, str, str, dict[str, Any]]  # when, verb, path and body
 TEXT_BYTES, CARD_BYTES = 80, 1200
+ROUNDS = 11
 MERGING = {"on": {"merge.after": "0s"}, "off": {}}
 
 
@@ -91,34 +93,36 @@ def play(posts: Iterable[Post], merging: str) -> str:
 
 
 def cost_of_a_message(calls: int, spaces: int) -> str:
-    """A throttle lets 50 merged messages a second go from a backlog."""
-    settings = {"quota.space_writes": "1000/s", "gateway.max_waiting": 2_000_000,
-                "gateway.max_waiting_per_space": 200_000, "merge.after": "0s",
-                "merge.max_text": 1000}
+    """Only the first space may send, and each of its messages has room for about a dozen calls."""
+    settings = {"quota.space_writes": "1/h", "space.S1.space_writes": "50/s", "merge.after": "0s",
+                "merge.max_text": 1000, "gateway.max_waiting": 2_000_000,
+                "gateway.max_waiting_per_space": 200_000}
     with workplace() as program, instant_upstream(program) as upstream, \
             serving(program, upstream, settings) as gateway:
-        gateway.cli("pause", "all")
+        gateway.cli("pause", "spaces/S1")
         taken = 0
         while taken < calls - 100:
             taken += wrk(program, gateway.url, 64, 1, spaces, WEBHOOK).requests
-        gateway.cli("throttle", "all", "50/s")
 
         def round_of_work(resumed: bool) -> float:
             """A hundred calls come and, if it is resumed, about as many go."""
-            before_s = processor_s(gateway.process.pid)
-            for number in range(100):
-                gateway.webhook(f"S{number % min(spaces, 10) + 1}", text(f"a{number}")["text"])
-            if resumed:
-                gateway.cli("resume", "all")
+            for number in range(100 * resumed):
+                gateway.webhook("S1", text(f"a{number}")["text"])
+            time.sleep(0.5)
+            start_s, before_s = time.monotonic(), processor_s(gateway.process.pid)
+            gateway.cli("resume", "spaces/S1" if resumed else "spaces/IDLE")
             time.sleep(0.2)
-            gateway.cli("pause", "all")
+            gateway.cli("pause", "spaces/S1" if resumed else "spaces/IDLE")
+            time.sleep(max(start_s + 2 - time.monotonic(), 0))
             return processor_s(gateway.process.pid) - before_s
 
-        extra_s = sum(round_of_work(True) - round_of_work(False) for _ in range(10))
-        totals = gateway.wait_for_totals()
-        return (f"{extra_s / totals['attempts'] * 1000:.2f} ms of processor a message of "
-                f"{totals['merged'] / totals['attempts']:.0f} calls; "
-                f"peak {peak_mib(gateway.process.pid):.0f} MiB")
+        gateway.cli("pause", "spaces/IDLE")
+        before = gateway.wait_for_totals()
+        extra_s = median(round_of_work(True) - round_of_work(False) for _ in range(ROUNDS))
+        after = gateway.wait_for_totals()
+        messages, merged = (after[name] - before[name] for name in ("attempts", "merged"))
+        return (f"{extra_s * ROUNDS / messages * 1000:.1f} ms of processor a message of "
+                f"{merged / messages:.0f} calls; peak {peak_mib(gateway.process.pid):.0f} MiB")
 
 
 def main() -> None:

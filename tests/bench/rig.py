@@ -45,10 +45,13 @@ http {{
 WRK_SCRIPT = """
 local requests, turn = {{}}, 0
 function init()
-    for space = 1, {spaces} do
-        requests[space] = wrk.format("POST", "/v1/spaces/S" .. space .. "/messages{query}",
-            {{ ["Content-Type"] = "application/json", {headers} }},
-            '{{"text": "The disk of db-7 is 97% full, and has grown by 4% in the last hour."}}')
+    for host = 1, 9 do
+        for space = 1, {spaces} do
+            table.insert(requests, wrk.format("POST", "/v1/spaces/S" .. space .. "/messages{query}",
+                {{ ["Content-Type"] = "application/json", {headers} }},
+                '{{"text": "The disk of db-' .. host ..
+                ' is 97% full, and has grown by 4% in the last hour."}}'))
+        end
     end
 end
 function request()
@@ -187,4 +190,4 @@ def first_frame_s(program: Program, *arguments: str | Path) -> float:
 
 
 def figure(name: str, text: str) -> None:
-    print(f"  {name:34}{text}", flush=True)
+    print(f"  {name:36}{text}", flush=True)
