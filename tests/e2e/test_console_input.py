@@ -74,6 +74,15 @@ def test_a_burst_of_keys_confirms_nothing_and_does_not_quit(gateway, console):
     console.wait_for("Paused all")
 
 
+def test_the_answer_to_a_frame_is_no_part_of_the_burst_before_it(console):
+    console.press("P")
+    console.wait_for("Pause all?")
+    console.type("one\r" + "x\b" * 400 + " two\r")
+    assert "]: one two" in console.wait_for("Those keys came at once")
+    console.press("Enter")
+    console.wait_for("Paused all")
+
+
 @pytest.mark.parametrize("term", ["screen-256color", "xterm-256color", "vt100"])
 def test_the_keypad_types_digits_and_enter(gateway, open_terminal, term):
     console = open_terminal("top", "--db", gateway.db, env={"TERM": term})

@@ -37,6 +37,8 @@ static const int heard_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 
 
 struct terminal {
     SCREEN *screen;
+    /* A pad, since reading a key from any other window sends that window to the terminal. */
+    WINDOW *keyboard;
     bool unicode;
     int signal_fd;
     wchar_t pasted[MAX_PASTED + 1];
@@ -149,8 +151,9 @@ struct terminal *terminal_open(struct error *error)
         paint_start_colours();
     raw();
     noecho();
-    nodelay(stdscr, TRUE);
-    keypad(stdscr, TRUE);
+    terminal->keyboard = mem_checked(newpad(1, 1));
+    nodelay(terminal->keyboard, TRUE);
+    keypad(terminal->keyboard, TRUE);
     define_common_keys();
     define_keypad();
     redefine_key("\033[200~", KEY_PASTE_START);
@@ -165,6 +168,7 @@ struct terminal *terminal_open(struct error *error)
 void terminal_close(struct terminal *terminal)
 {
     bracket_pastes(false);
+    delwin(terminal->keyboard);
     endwin();
     delscreen(terminal->screen);
     release_signals(terminal);
@@ -191,21 +195,21 @@ static bool await_input(int timeout_ms)
 }
 
 /* Gives 0 if none comes in that time. */
-static int read_key(int timeout_ms)
+static int read_key(const struct terminal *terminal, int timeout_ms)
 {
     wint_t code;
-    int result = get_wch(&code);
+    int result = wget_wch(terminal->keyboard, &code);
     if (result == ERR && timeout_ms && await_input(timeout_ms))
-        result = get_wch(&code);
+        result = wget_wch(terminal->keyboard, &code);
     if (result == ERR)
         return 0;
     return result == KEY_CODE_YES ? FUNCTION_KEY((int)code) : code ? (int)code : BLANK_KEY;
 }
 
 /* Leaves the key to be read. */
-static int peek_key(int timeout_ms)
+static int peek_key(const struct terminal *terminal, int timeout_ms)
 {
-    const int key = read_key(timeout_ms);
+    const int key = read_key(terminal, timeout_ms);
     if (key > 0)
         unget_wch((wchar_t)key);
     else if (key < 0)
@@ -217,13 +221,13 @@ static int peek_key(int timeout_ms)
  * Call it after an Escape. A key that curses does not know comes as its whole sequence at once,
  * whose letters would act as commands.
  */
-static bool skip_unknown_sequence(void)
+static bool skip_unknown_sequence(const struct terminal *terminal)
 {
-    int key = peek_key(0);
+    int key = peek_key(terminal, 0);
     if (key != '[' && key != 'O')
         return false;
-    read_key(0);
-    while ((key = read_key(0)) > 0 && key < '@')
+    read_key(terminal, 0);
+    while ((key = read_key(terminal, 0)) > 0 && key < '@')
         continue;
     return true;
 }
@@ -233,7 +237,7 @@ static const wchar_t *read_paste(struct terminal *terminal)
 {
     size_t length = 0;
     bool broken = false;
-    for (int key; (key = read_key(PASTE_GAP_MS)) && key != FUNCTION_KEY(KEY_PASTE_END);) {
+    for (int key; (key = read_key(terminal, PASTE_GAP_MS)) && key != FUNCTION_KEY(KEY_PASTE_END);) {
         const bool printable = key > 0 && iswprint((wint_t)key);
         if (printable && length + 1 < MAX_PASTED) {
             if (broken && length)
@@ -252,7 +256,7 @@ static struct input input_of(struct terminal *terminal, int key)
         return read_mouse();
     if (key == FUNCTION_KEY(KEY_PASTE_START))
         return (struct input){INPUT_PASTE, .pasted = read_paste(terminal)};
-    if (key == FUNCTION_KEY(KEY_RESIZE) || (key == ESCAPE_KEY && skip_unknown_sequence()))
+    if (key == FUNCTION_KEY(KEY_RESIZE) || (key == ESCAPE_KEY && skip_unknown_sequence(terminal)))
         return (struct input){.kind = INPUT_NONE};
     if (key == '\r' || key == FUNCTION_KEY(KEY_ENTER))
         return (struct input){INPUT_KEY, .key = ENTER_KEY};
@@ -264,12 +268,13 @@ static struct input input_of(struct terminal *terminal, int key)
 /* Gives false if nothing has been typed. */
 static bool read_typed(struct terminal *terminal, struct input *input)
 {
-    const int key = read_key(0);
+    const int key = read_key(terminal, 0);
     if (!key)
         return false;
     *input = input_of(terminal, key);
     /* The cursor keys and the mouse do no harm, so they act without the wait. */
-    input->followed = peek_key(key > 0 || input->kind == INPUT_PASTE ? BURST_GAP_MS : 0) != 0;
+    input->followed =
+        peek_key(terminal, key > 0 || input->kind == INPUT_PASTE ? BURST_GAP_MS : 0) != 0;
     return true;
 }
 
