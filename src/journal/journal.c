@@ -286,9 +286,11 @@ void journal_commit(struct journal *journal)
     }
     journal->end = i;
     recorder_flush(journal->recorder);
-    /* A heartbeat measures the room too, but a flood could fill the reserve between two. */
+    /* A heartbeat measures the room too, but a flood could fill the reserve between two, and what
+     * was measured while writes failed says nothing once they work. */
     journal->unmeasured_bytes += bytes;
-    if (journal->unmeasured_bytes > journal->result.room.reserve_bytes / 64) {
+    if (journal->unmeasured_bytes > journal->result.room.reserve_bytes / 64 ||
+        journal->result.health != JOURNAL_WORKING) {
         journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
         journal->unmeasured_bytes = 0;
     }
