@@ -12,7 +12,7 @@ CALLS, SPACES, IDLE_S = 100_000, 10, 5
 SETTINGS = {"quota.space_writes": "1/h"}
 # Keys, the figure's name, and what shows that they have taken effect.
 STEPS = [
-    ("4", "the first frame", r"0 dead, \d+ waiting"),
+    ("4", "opening it, over several frames", r"0 dead, \d+ waiting"),
     ("End", "to the last call", r"↑ \d+-\d+ of"),
     ("b", "group by sender", "OLDEST  SENDER"),
     ("b", "group by text, reading each", "is any number"),
@@ -45,8 +45,8 @@ def main() -> None:
             figure(name, f"{(processor_s(console.pid) - before_s) * 1000:.0f} ms")
 
         with closing(open_console()) as console:
-            console.press("4")
-            console.wait_for("GOES IN")
+            measure(console, "4", "the first frame", "GOES IN")
+            console.wait_for(re.compile(STEPS[0][2]))
             before_s = processor_s(console.pid)
             time.sleep(IDLE_S)
             figure("keeping up, for each second",
