@@ -345,11 +345,11 @@ static bool change(const struct invocation *invocation, struct model *model,
     TEXT_COPY(order.reason, invocation_flag(invocation, "reason"));
     TEXT_COPY(order.via, invocation_flag(invocation, "via"));
     struct order_plan plan;
+    bool going = order_plan_make(model_store(model), &order, &plan, error);
     store_begin_read(model_store(model));
-    order_plan_make(model_store(model), &order, &plan);
     const int64_t left_out_id = first_id_left_out(model_store(model), &plan);
-    bool going = store_end(model_store(model), error) && action_is_possible(model, error) &&
-                 check_ids(selection, &plan, left_out_id, error);
+    going = store_end(model_store(model), error) && going && action_is_possible(model, error) &&
+            check_ids(selection, &plan, left_out_id, error);
 
     if (going && plan.ids.list.count) {
         const bool asks = order.action == ORDER_DROP && !invocation_flag(invocation, "yes");

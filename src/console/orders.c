@@ -79,11 +79,11 @@ static bool make_plan(struct console *console, enum order_action action, struct 
     order.selection.id_count = ids.list.count;
     struct store *store = model_store(console->model);
     free(queue->plan.ids.list.items);
+    bool planned = order_plan_make(store, &order, &queue->plan, error);
     store_begin_read(store);
-    order_plan_make(store, &order, &queue->plan);
-    const bool planned = queue->plan.ids.list.count ||
-                         (is_one ? explain_one(store, ids.list.items[0], &queue->plan, error)
-                                 : explain_several(&queue->plan, error));
+    if (planned && !queue->plan.ids.list.count)
+        planned = is_one ? explain_one(store, ids.list.items[0], &queue->plan, error)
+                         : explain_several(&queue->plan, error);
     free(ids.list.items);
     return store_end(store, error) && planned;
 }

@@ -1,5 +1,7 @@
 #include "model/order_plan.h"
 
+#include "store/record.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -57,14 +59,32 @@ static bool plan_call(void *context, const struct queued_call *queued)
     return true;
 }
 
-void order_plan_make(struct store *store, const struct order *order, struct order_plan *plan)
+/* A long read would make the gateway's log grow, and posts wait for the checkpoint after it. */
+static bool plan_in_slices(struct store *store, struct selection rest, struct planning *planning,
+                           struct error *error)
+{
+    static const struct slice limit = {.rows = 2000, .bytes = 8 << 20};
+    store_begin_read(store);
+    rest.last_id = min_i64(rest.last_id, record_read(store).last_call_id);
+    bool read = store_end(store, error);
+    while (read && rest.first_id != NEVER) {
+        store_begin_read(store);
+        rest.first_id = outbox_slice(store, &rest, limit, plan_call, planning);
+        read = store_end(store, error);
+    }
+    return read;
+}
+
+bool order_plan_make(struct store *store, const struct order *order, struct order_plan *plan,
+                     struct error *error)
 {
     *plan = (struct order_plan){.order = *order};
     struct selection *selection = &plan->order.selection;
     selection->dead_only |= order->action == ORDER_RETRY;
     selection->waiting_only |= order->action == ORDER_PROMOTE;
     struct planning planning = {.plan = plan};
-    outbox_each(store, selection, plan_call, &planning);
+    if (!plan_in_slices(store, *selection, &planning, error))
+        return false;
 
     selection->last_id = planning.last_id;
     if (selection->ids && plan->ids.list.count) {
@@ -77,6 +97,7 @@ void order_plan_make(struct store *store, const struct order *order, struct orde
         selection->target = target_at(TARGET_SPACE, &planning.shared);
     else if (target_kind(&selection->target) == TARGET_ALL && planning.shared.project[0])
         selection->target = target_at(TARGET_PROJECT, &planning.shared);
+    return true;
 }
 
 size_t order_plan_sample(const struct order_plan *plan, int64_t ids[ORDER_SAMPLE_SIZE])

@@ -22,9 +22,10 @@ void call_ids_sort(struct call_ids *ids);
 
 /*
  * Narrows the order to the calls that it selects now, and its target to the one that they share.
- * Calls that come while the operator thinks are then left alone. Needs a transaction.
+ * Calls that come while the operator thinks are then left alone. It begins its own transactions.
  */
-void order_plan_make(struct store *store, const struct order *order, struct order_plan *plan);
+bool order_plan_make(struct store *store, const struct order *order, struct order_plan *plan,
+                     struct error *error);
 /* Fills `ids` with a few of its calls, evenly spread, and gives how many. */
 size_t order_plan_sample(const struct order_plan *plan, int64_t ids[ORDER_SAMPLE_SIZE]);
 
