@@ -178,6 +178,13 @@ static int64_t write_survey(struct journal *journal, const struct entry *entry)
     return 0;
 }
 
+static void measure_room(struct journal *journal)
+{
+    journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
+    journal->unmeasured_bytes = 0;
+    disk_keep_reserve(journal->store, journal->result.room);
+}
+
 static int64_t write_sample(struct journal *journal, const struct entry *entry)
 {
     const struct heartbeat *heartbeat = &entry->sample.heartbeat;
@@ -186,9 +193,8 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
         return 0;
     run_beat(journal->store, entry->at_ms, heartbeat->clock_ahead_ms, heartbeat->last);
     journal->wanted_reserve_bytes = heartbeat->reserve_bytes;
-    journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
+    measure_room(journal);
     disk_record(journal->store, journal->result.room);
-    disk_keep_reserve(journal->store, journal->result.room);
 
     const int64_t until_us = clock_steady_us() + (MAX_PRUNING_US >> journal->halvings);
     while (prune_step(journal->store, &journal->pruning, heartbeat->keep_ms, entry->at_ms) &&
@@ -290,10 +296,8 @@ void journal_commit(struct journal *journal)
      * was measured while writes failed says nothing once they work. */
     journal->unmeasured_bytes += bytes;
     if (journal->unmeasured_bytes > journal->result.room.reserve_bytes / 64 ||
-        journal->result.health != JOURNAL_WORKING) {
-        journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
-        journal->unmeasured_bytes = 0;
-    }
+        journal->result.health != JOURNAL_WORKING)
+        measure_room(journal);
 
     if (store_end(journal->store, &journal->result.failure)) {
         journal->result.health = JOURNAL_WORKING;
