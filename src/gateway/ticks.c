@@ -11,7 +11,7 @@
 
 enum {
     POLL_US = 40 * US_PER_MS,
-    MAX_EXPIRED_AT_ONCE = 500,
+    MAX_EXPIRED_AT_ONCE = 200,
 };
 
 void ticks_sample(struct gateway *gateway, int64_t at_ms)
