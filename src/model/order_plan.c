@@ -59,7 +59,7 @@ static bool plan_call(void *context, const struct queued_call *queued)
     return true;
 }
 
-/* A long read would make the gateway's log grow, and posts wait for the checkpoint after it. */
+/* One long read would hold up the gateway's checkpoints, and posts would wait for a large one. */
 static bool plan_in_slices(struct store *store, struct selection rest, struct planning *planning,
                            struct error *error)
 {

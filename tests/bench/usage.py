@@ -42,8 +42,7 @@ def measure(program: Program) -> None:
     for name, flags in PERIODS.items():
         small, large = (seconds_of(lambda: program("usage", "--json", "--db", db, *flags), 11)
                         for db in months)
-        figure(f"usage of {SPACES} spaces, {name}",
-               f"{small * 1000:.0f} ms; with ten times the calls {large / small:.2f} x")
+        figure(name, f"{small * 1000:.0f} ms; with ten times the calls {large / small:.2f} x")
 
 
 def main() -> None:
