@@ -66,7 +66,7 @@ tidy:
 		-std=c11 $(DEFS) $(unit_tests_CPPFLAGS)
 endif
 
-# Some ten minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
+# Some forty minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
 BENCHMARKS = pacing merging orders relay backlog queue_view history usage report resting
 .PHONY: bench tidy
 bench: all
