@@ -97,7 +97,7 @@ def test_members_of_the_group_need_no_flags_and_others_are_kept_out(root, upstre
     assert [control["by"] for control in alice("status", "--json").json["controls"]] == ["alice"]
     assert "Permission denied" in mallory("status", status=1).err
     with closing(Terminal(alice)) as console:
-        console.wait_for("paused")
+        console.wait_for(re.compile("PROJECT.*spaces/A .* paused", re.S))
         console.press("2")
         console.wait_until_gone("PROJECT")
         console.press("r")

@@ -25,18 +25,20 @@ class Terminal:
     def __init__(self, program: Program, *arguments: str | Path, columns: int = 100, rows: int = 30,
                  env: Mapping[str, str] | None = None) -> None:
         self._program = program
+        # What is preloaded is meant for the program alone: tmux can hang under libfaketime.
+        self._tmux_env = {**program.env, "LD_PRELOAD": ""}
         # pytest's own directories can be too long for a socket's name.
         self._directory = tempfile.TemporaryDirectory(prefix="tmux-")
         self._socket = Path(self._directory.name, "socket")
         configuration = Path(self._directory.name, "tmux.conf")
         configuration.write_text(CONFIGURATION)
-        variables = [f"{name}={value}" for name, value in (env or {}).items()]
+        variables = [f"{name}={value}" for name, value in {**program.env, **(env or {})}.items()]
         self.pid = int(self.tmux("-f", str(configuration), "new-session", "-d", "-P", "-F",
                                  "#{pane_pid}", "-x", str(columns), "-y", str(rows),
                                  "env", *variables, *program.command(arguments)))
 
     def tmux(self, *arguments: str) -> str:
-        return subprocess.run(["tmux", "-u", "-S", self._socket, *arguments], env=self._program.env,
+        return subprocess.run(["tmux", "-u", "-S", self._socket, *arguments], env=self._tmux_env,
                               cwd=self._program.directory, stdin=subprocess.DEVNULL,
                               stdout=subprocess.PIPE, encoding="utf-8", errors="replace",
                               check=True, timeout=PATIENCE_S).stdout
