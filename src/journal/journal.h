@@ -78,3 +78,5 @@ bool journal_is_full(const struct journal *journal);
 /* Writes one change at once, inside the caller's transaction. Gives the bytes that it touched. */
 int64_t journal_write_change(struct store *store, struct recorder *recorder,
                              const struct change *change);
+/* The same for a simulation, which has no outbox. */
+void journal_write_history(struct recorder *recorder, const struct change *change);

@@ -71,12 +71,11 @@ static void end_call(struct simulation *simulation, const struct change *change)
     free(call);
 }
 
-/* There is no outbox here, so what concerns only that is left out. */
 static void record(void *context, const struct change *change)
 {
     struct simulation *simulation = context;
-    if (simulation->recorder && change->kind != CHANGE_PROGRESS)
-        journal_write_change(simulation->setup.store, simulation->recorder, change);
+    if (simulation->recorder)
+        journal_write_history(simulation->recorder, change);
     if (change->awaited)
         *ARRAY_PUSH(&simulation->awaited) = *change;
     if (change->kind == CHANGE_END)
