@@ -3,6 +3,8 @@
 
 #include "store/alert_groups.h"
 
+#include <assert.h>
+
 static enum outcome outcome_after(const struct change *end)
 {
     return outcome_of_end(end->end.reason, end->facts.queued);
@@ -93,6 +95,7 @@ int64_t journal_write_change(struct store *store, struct recorder *recorder,
         [CHANGE_REVIVE] = write_revive, [CHANGE_WEBHOOK] = write_webhook,
         [CHANGE_END] = write_end,
     };
+    assert(change->kind < CHANGE_KIND_COUNT);
     journal_write_history(recorder, change);
     return writers[change->kind] ? writers[change->kind](store, change) : 0;
 }
