@@ -40,6 +40,11 @@ struct lane *lane_twin(struct engine *engine, const struct lane *lane, bool asid
     return make ? lane_with(engine, &key) : map_get(&engine->lanes, &key, sizeof key);
 }
 
+static struct engine_call *nearer(struct engine_call *one, struct engine_call *other, int64_t id)
+{
+    return other && llabs(other->id - id) < llabs(one->id - id) ? other : one;
+}
+
 /*
  * The last call with an id up to this one, or NULL. New calls belong at the end and retries at the
  * front; an order's calls come by rising id, each near the one before.
@@ -49,9 +54,7 @@ static struct engine_call *seek(const struct call_list *list, int64_t id)
     struct engine_call *first = list->first;
     if (!first || id < first->id)
         return NULL;
-    struct engine_call *call = id >= first->prev->id ? first->prev
-                               : list->latest        ? list->latest
-                                                     : first;
+    struct engine_call *call = nearer(nearer(first, first->prev, id), list->latest, id);
     while (call->id > id)
         call = call->prev;
     while (call->next && call->next->id <= id)
