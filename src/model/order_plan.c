@@ -1,9 +1,16 @@
 #include "model/order_plan.h"
 
+#include "base/clock.h"
 #include "store/record.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SLICES_PER_PAUSE = 16,
+    PAUSE_US = 10 * US_PER_MS, /* long enough for a checkpoint and the commit after it */
+};
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -59,7 +66,10 @@ static bool plan_call(void *context, const struct queued_call *queued)
     return true;
 }
 
-/* One long read would hold up the gateway's checkpoints, and posts would wait for a large one. */
+/*
+ * The gateway can restart its write-ahead log only while nobody reads. With no pauses the log would
+ * grow all through a long plan, and a post would wait while it is cut back.
+ */
 static bool plan_in_slices(struct store *store, struct selection rest, struct planning *planning,
                            struct error *error)
 {
@@ -67,7 +77,9 @@ static bool plan_in_slices(struct store *store, struct selection rest, struct pl
     store_begin_read(store);
     rest.last_id = min_i64(rest.last_id, record_read(store).last_call_id);
     bool read = store_end(store, error);
-    while (read && rest.first_id != NEVER) {
+    for (int64_t slice = 1; read && rest.first_id != NEVER; slice++) {
+        if (slice % SLICES_PER_PAUSE == 0)
+            usleep(PAUSE_US);
         store_begin_read(store);
         rest.first_id = outbox_slice(store, &rest, limit, plan_call, planning);
         read = store_end(store, error);
