@@ -143,6 +143,14 @@ CREATE INDEX orders_undone ON orders (id) WHERE done_ms IS NULL;
 -- The members of merged messages that are waiting or dead.
 CREATE INDEX calls_members ON calls (merged_into) WHERE merged_into IS NOT NULL AND outcome IN (0, 3);
 
+-- An attempt that succeeded is the last of its call, and is found by going back from when the call
+-- ended. Leaving those out of this index saves a tenth of the file. It holds no secret, so its
+-- pages need not be zeroed, which would take as much room again.
+PRAGMA secure_delete = OFF;
+DROP INDEX attempts_by_call;
+PRAGMA secure_delete = ON;
+CREATE INDEX attempts_by_call ON attempts (call_id) WHERE status / 100 IS NOT 2;
+
 -- The rollup of quota use, which outlives the history. It has a row for each hour and each day (in
 -- UTC) in which a subject used a quota, and rows for the minute that it has counted only in part.
 CREATE TABLE usage (

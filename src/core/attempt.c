@@ -193,9 +193,9 @@ static enum end_reason finish(struct core *core, struct call *call,
     change.attempt.cause = cause_of_reply(reply);
     change.attempt.detail = report->fault ? report->fault : reply->code;
     change.attempt.backoff = end.backoff;
-    /* A backoff must outlast a crash, and a queued call's reply goes with what follows from it. */
+    /* A backoff must outlast a crash. A success, or a queued call's reply, goes with its result. */
     change.durability = reply->verdict == VERDICT_DELIVERED ? DURABLE_LATER : DURABLE_PROMPT;
-    change.continues = call->engine.queued;
+    change.continues = call->engine.queued || reply->verdict == VERDICT_DELIVERED;
     call_record(core, call, &change);
     return end.end_reason;
 }

@@ -54,7 +54,9 @@ static const struct {
      " writes, repeatable, queued, outcome, took_ms, sender_id, urgent,"
      " merge_group & 65535 AS merge_group, text_bytes, cards, body_bytes, merged_into,"
      " message_name, failure FROM calls WHERE id IN chosen"},
-    {"attempts", WITH_CHOSEN_CALLS "SELECT * FROM attempts WHERE call_id IN chosen"},
+    {"attempts", WITH_CHOSEN_CALLS
+     "SELECT * FROM attempts WHERE call_id IN chosen AND " IS_UNSUCCESSFUL " UNION ALL"
+     " SELECT a.* FROM calls c CROSS JOIN attempts a ON " IS_DELIVERY " WHERE c.id IN chosen"},
     {"deaths", WITH_CHOSEN_CALLS "SELECT * FROM deaths WHERE call_id IN chosen"},
     /* Enough to list the queue. The requests, and Google's words about them, stay behind. */
     {"outbox", WITH_CHOSEN_CALLS

@@ -43,7 +43,7 @@ void failures_scan(struct store *store, int64_t from_ms, int64_t to_ms, failure_
     "SELECT accepted_ms + took_ms, c.project_id, c.space_id, a.status, a.cause IS NOT NULL,"       \
     " (SELECT failure FROM calls WHERE id = c.id), writes FROM main.calls c" index                 \
     " LEFT JOIN main.attempts a ON a.call_id = c.id AND a.sent_ms ="                               \
-    "  (SELECT max(sent_ms) FROM main.attempts WHERE call_id = c.id)"                              \
+    "  (SELECT max(sent_ms) FROM main.attempts WHERE call_id = c.id AND " IS_UNSUCCESSFUL ")"      \
     " WHERE c.id >= ?3 AND c.id < ?4 AND outcome = 2 AND " condition                               \
     " AND accepted_ms + took_ms BETWEEN ?1 AND ?2"
 

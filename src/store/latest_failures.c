@@ -76,7 +76,7 @@ void failed_calls_each(struct store *store, const struct subject *subject, int64
         SQL_QUERY(store,
                   "SELECT " CALL_COLUMNS ", c.failure,"
                   " (SELECT coalesce(status, 0) FROM main.attempts INDEXED BY attempts_by_call"
-                  "  WHERE call_id = c.id ORDER BY sent_ms DESC LIMIT 1)"
+                  "  WHERE call_id = c.id AND " IS_UNSUCCESSFUL " ORDER BY sent_ms DESC LIMIT 1)"
                   " FROM calls c" CALL_JOINS " WHERE c.id >= ?1 AND c.id < ?2 AND c.outcome = 2"
                   " AND ?3 IN (0, c.project_id, c.space_id)"
                   " AND c.accepted_ms + c.took_ms BETWEEN ?4 AND ?5 ORDER BY c.id DESC",

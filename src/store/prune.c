@@ -4,7 +4,7 @@
 #include "store/gaps.h"
 #include "store/history.h"
 #include "store/record.h"
-#include "store/sql.h"
+#include "store/rows.h"
 #include "store/usage.h"
 
 #define USAGE_KEEP_MS (400 * (int64_t)MS_PER_DAY)
@@ -25,7 +25,9 @@ enum {
 static bool prune_calls(struct store *store, struct pruning *pruning)
 {
     static const char *const deletions[] = {
-        "DELETE FROM attempts WHERE call_id IN " ENDED_CALLS,
+        "DELETE FROM attempts WHERE (sent_ms, call_id) IN (SELECT a.sent_ms, a.call_id"
+        " FROM calls c CROSS JOIN attempts a ON " IS_DELIVERY " WHERE c.id IN " ENDED_CALLS ")",
+        "DELETE FROM attempts WHERE " IS_UNSUCCESSFUL " AND call_id IN " ENDED_CALLS,
         "DELETE FROM deaths WHERE call_id IN " ENDED_CALLS,
         "DELETE FROM calls WHERE id IN " ENDED_CALLS,
     };

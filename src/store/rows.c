@@ -42,28 +42,30 @@ void row_read_call(sqlite3_stmt *row, struct stored_call *call)
     TEXT_COPY(call->facts.place.space, text_after(sql_text(row, 3), "spaces/"));
 }
 
+struct stored_attempt row_read_attempt(sqlite3_stmt *row, int first_column)
+{
+    const char *detail = sql_text(row, first_column + 6);
+    const uint64_t backed_off = (uint64_t)sql_int_or(row, first_column + 9, QUOTA_NONE);
+    return (struct stored_attempt){
+        .sent_ms = sql_int(row, first_column),
+        .number = (int32_t)sql_int(row, first_column + 1),
+        .quotas = row_read_quotas(row, first_column + 2),
+        .latency_ms = sql_int_or(row, first_column + 3, -1),
+        .status = (int32_t)sql_int_or(row, first_column + 4, -1),
+        .cause = cause_named(sql_text(row, first_column + 5)),
+        .detail = *detail ? detail : NULL,
+        .backoff = {sql_int(row, first_column + 7), (int32_t)sql_int(row, first_column + 8),
+                    backed_off < QUOTA_COUNT ? (enum quota)backed_off : QUOTA_NONE},
+    };
+}
+
 void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visitor *visit,
                          void *context)
 {
-    enum {
-        FIRST = CALL_COLUMN_COUNT
-    };
     while (sql_next(store, rows)) {
         struct stored_call call;
         row_read_call(rows, &call);
-        const char *detail = sql_text(rows, FIRST + 6);
-        const uint64_t backed_off = (uint64_t)sql_int_or(rows, FIRST + 9, QUOTA_NONE);
-        const struct stored_attempt attempt = {
-            .sent_ms = sql_int(rows, FIRST),
-            .number = (int32_t)sql_int(rows, FIRST + 1),
-            .quotas = row_read_quotas(rows, FIRST + 2),
-            .latency_ms = sql_int_or(rows, FIRST + 3, -1),
-            .status = (int32_t)sql_int_or(rows, FIRST + 4, -1),
-            .cause = cause_named(sql_text(rows, FIRST + 5)),
-            .detail = *detail ? detail : NULL,
-            .backoff = {sql_int(rows, FIRST + 7), (int32_t)sql_int(rows, FIRST + 8),
-                        backed_off < QUOTA_COUNT ? (enum quota)backed_off : QUOTA_NONE},
-        };
+        const struct stored_attempt attempt = row_read_attempt(rows, CALL_COLUMN_COUNT);
         if (!visit(context, &call, &attempt))
             return;
     }

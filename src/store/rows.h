@@ -8,20 +8,35 @@
 #define CALL_COLUMNS                                                                               \
     "c.id, c.accepted_ms, p.name, s.name, m.name, c.quotas, c.user, c.writes, c.repeatable,"       \
     " c.queued, c.outcome, c.accepted_ms + c.took_ms,"                                             \
-    " (SELECT name FROM senders WHERE id = c.sender_id), c.urgent, c.merge_group, c.text_bytes,"   \
-    " c.cards, c.body_bytes, c.merged_into, c.message_name, c.failure"
+    " iif(c.sender_id, (SELECT name FROM senders WHERE id = c.sender_id), NULL), c.urgent,"        \
+    " c.merge_group, c.text_bytes, c.cards, c.body_bytes, c.merged_into, c.message_name,"          \
+    " c.failure"
 #define CALL_JOINS                                                                                 \
     " CROSS JOIN subjects p ON p.id = c.project_id LEFT JOIN subjects s ON s.id = c.space_id"      \
     " CROSS JOIN methods m ON m.id = c.method_id"
 
-/* CALL_COLUMNS, then those of the attempt. */
-#define ATTEMPT_COLUMNS                                                                            \
-    CALL_COLUMNS ", a.sent_ms, a.number, a.quotas, a.latency_ms, a.status, a.cause, a.detail,"     \
-                 " a.backoff_ms, a.backoff_number, a.backoff_quota"
+/* For a query whose FROM has `attempts a`. */
+#define OWN_ATTEMPT_COLUMNS                                                                        \
+    "a.sent_ms, a.number, a.quotas, a.latency_ms, a.status, a.cause, a.detail,"                    \
+    " a.backoff_ms, a.backoff_number, a.backoff_quota"
+#define ATTEMPT_COLUMNS CALL_COLUMNS ", " OWN_ATTEMPT_COLUMNS
 #define ATTEMPT_JOINS " CROSS JOIN calls c ON c.id = a.call_id" CALL_JOINS
 
 /* The condition of the index calls_slow, which SQLite uses only for a query that repeats it. */
 #define IS_SLOW_CALL "(took_ms IS NULL OR took_ms > 10000)"
+/* Likewise for attempts_by_call. */
+#define IS_UNSUCCESSFUL "status / 100 IS NOT 2"
+
+/*
+ * Whether `attempts a` is the success that delivered `calls c`, which no index holds. The search
+ * goes back from the call's end, past only the attempts that left while this one was in flight.
+ * Without each +, SQLite would use the whole index of an old file, or only half of the key.
+ */
+#define IS_DELIVERY                                                                                \
+    "a.call_id = c.id AND a.status / 100 = 2 AND a.sent_ms ="                                      \
+    " iif(c.outcome = 1 AND coalesce(c.merged_into, c.id) = c.id, (SELECT sent_ms FROM attempts"   \
+    "  WHERE (sent_ms, call_id) <= (c.accepted_ms + c.took_ms, +c.id) AND +call_id = c.id"         \
+    "  AND sent_ms >= c.accepted_ms ORDER BY sent_ms DESC, call_id DESC LIMIT 1), NULL)"
 
 enum {
     CALL_COLUMN_COUNT = 21,
@@ -30,5 +45,7 @@ enum {
 
 quota_set row_read_quotas(sqlite3_stmt *row, int column);
 void row_read_call(sqlite3_stmt *row, struct stored_call *call);
+/* Its detail lasts as long as the row. */
+struct stored_attempt row_read_attempt(sqlite3_stmt *row, int first_column);
 void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visitor *visit,
                          void *context);

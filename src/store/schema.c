@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "chat/quota.h"
-#include "store/sql.h"
+#include "store/rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +13,8 @@ enum {
     MIGRATION_BASE_BYTES = 1 << 20,
     /* The copy and its index, in the log and then in the file, and the zeroing of the original. */
     BYTES_PER_COPIED_ROW = 512,
+    /* While it is sorted, and in the log. In the file it takes the old index's pages. */
+    BYTES_PER_INDEXED_ROW = 64,
 };
 
 static const char *const migrations[] = {
@@ -51,7 +53,10 @@ int64_t schema_migration_bytes(struct store *store)
     /* The other tables only gain columns, which takes no room. */
     const int64_t copied_rows =
         SQL_INT(store, "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM controls)");
-    return MIGRATION_BASE_BYTES + copied_rows * BYTES_PER_COPIED_ROW;
+    const int64_t indexed_rows =
+        SQL_INT(store, "SELECT count(*) FROM attempts WHERE " IS_UNSUCCESSFUL);
+    return MIGRATION_BASE_BYTES + copied_rows * BYTES_PER_COPIED_ROW +
+           indexed_rows * BYTES_PER_INDEXED_ROW;
 }
 
 void schema_migrate(struct store *store)
