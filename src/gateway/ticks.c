@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    POLL_US = 40 * US_PER_MS,
+    POLL_US = 50 * US_PER_MS,
     MAX_EXPIRED_AT_ONCE = 200,
 };
 
