@@ -55,6 +55,18 @@ char *mem_format(const char *format, ...)
     return mem_checked(is_made ? text : NULL);
 }
 
+char *mem_join(const char *const *texts)
+{
+    size_t size = 1;
+    for (size_t i = 0; texts[i]; i++)
+        size += strlen(texts[i]);
+    char *joined = mem_checked(malloc(size)), *end = joined;
+    *end = '\0';
+    while (*texts)
+        end = stpcpy(end, *texts++);
+    return joined;
+}
+
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     if (needed <= *capacity)

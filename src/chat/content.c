@@ -1,6 +1,7 @@
 #include "chat/content.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -163,9 +164,13 @@ char *content_identity(const struct content *content, const char *prefix)
     const json_t *key = json_object_get(thread, "threadKey");
     const char *name = text_or_empty(json_object_get(thread, "name"));
     const char *syntax = text_or_empty(given[CONTENT_SYNTAX]);
-    return mem_format("%s%d%d%d %lld %zu %zu %s%s%s", prefix, !given[CONTENT_TEXT],
-                      !given[CONTENT_CARDS], !given[CONTENT_CARDS_V2],
-                      (long long)json_integer_value(given[CONTENT_SYNTAX]), strlen(syntax),
-                      strlen(name), syntax, name,
-                      text_or_empty(key ? key : json_object_get(thread, "thread_key")));
+    const json_int_t number = json_integer_value(given[CONTENT_SYNTAX]);
+    /* The lengths keep one text from running into the next. */
+    const struct phrase lengths =
+        number || *syntax || *name
+            ? phrase_of("%lld %zu %zu", (long long)number, strlen(syntax), strlen(name))
+            : (struct phrase){""};
+    return MEM_JOIN(prefix, given[CONTENT_TEXT] ? "t" : "-", given[CONTENT_CARDS] ? "c" : "-",
+                    given[CONTENT_CARDS_V2] ? "v" : "-", lengths.text, ":", syntax, name,
+                    text_or_empty(key ? key : json_object_get(thread, "thread_key")));
 }

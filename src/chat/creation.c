@@ -21,8 +21,9 @@ enum id_slot creation_id_slot(const char *method)
 static struct phrase uuid_from(const unsigned char bytes[SHA256_DIGEST_LENGTH])
 {
     struct phrase id = {"xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx"};
-    for (char *digit = id.text; (digit = strchr(digit, 'x'));)
-        *digit = "0123456789abcdef"[*bytes++ % 16];
+    for (char *digit = id.text; *digit; digit++)
+        if (*digit == 'x')
+            *digit = "0123456789abcdef"[*bytes++ % 16];
     return id;
 }
 

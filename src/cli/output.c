@@ -29,8 +29,10 @@ void output_line(const char *format, ...)
 
 void output_json(json_t *document)
 {
-    json_dumpf(document, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-    putchar('\n');
+    /* json_dumpf would call stdio for every token. */
+    char *text = mem_checked(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(12)));
+    puts(text);
+    free(text);
     json_decref(document);
 }
 

@@ -37,6 +37,11 @@ static void note_end(struct gateway *gateway, const struct change *change)
     };
     const struct call_end *end = &change->end;
     const enum outcome outcome = outcome_of_end(end->reason, change->facts.queued);
+    if (outcome == OUTCOME_DELIVERED) {
+        if (end->merged_into)
+            metrics_count_merged(gateway->metrics);
+        return;
+    }
     const struct phrase status =
         end->status ? phrase_of(", HTTP %d", (int)end->status) : (struct phrase){""};
     if (outcome == OUTCOME_DEAD)
@@ -49,8 +54,6 @@ static void note_end(struct gateway *gateway, const struct change *change)
                change->call_id, title_of(gateway, change).text,
                failures[end->reason] ? failures[end->reason] : end_reason_name(end->reason),
                status.text);
-    else if (outcome == OUTCOME_DELIVERED && end->merged_into)
-        metrics_count_merged(gateway->metrics);
 }
 
 static void record(void *context, const struct change *change)

@@ -2,7 +2,6 @@
 
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
-#include "gateway/http/headers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -60,15 +59,6 @@ static void give_receipt(struct evhttp_request *request, const struct exchange *
     answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space, false);
 }
 
-/* The callers of edits that were replaced all get the one reply. */
-static void give_copy(struct evhttp_request *request, struct response *response)
-{
-    headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));
-    evbuffer_add(evhttp_request_get_output_buffer(request), evbuffer_pullup(response->body, -1),
-                 evbuffer_get_length(response->body));
-    evhttp_send_reply(request, response->status, NULL, NULL);
-}
-
 static void answer_queued(struct evhttp_request *request, const struct exchange *exchange,
                           const struct answer *answer)
 {
@@ -80,7 +70,7 @@ static void answer_queued(struct evhttp_request *request, const struct exchange 
     }
     if (answer->reason == END_UNKNOWN)
         answer_mark(request, "unknown");
-    give_copy(request, response);
+    answer_with_copy(request, response);
 }
 
 static void answer_unknown(struct evhttp_request *request, const struct exchange *exchange)
@@ -109,7 +99,7 @@ static void answer_relayed(struct evhttp_request *request, const struct exchange
 {
     const struct gateway *gateway = exchange->gateway;
     if (answer->reason == END_DELIVERED && exchange->last_response != gateway->ending->response) {
-        give_copy(request, gateway->ending->response);
+        answer_with_copy(request, gateway->ending->response);
     } else if (answer->reason == END_UNKNOWN || (answer->in_doubt && !exchange->last_response)) {
         answer_unknown(request, exchange);
     } else if (exchange->last_response) {

@@ -88,7 +88,7 @@ static int32_t check_headers(struct intake *intake)
     if (headers_count(intake->headers) > MAX_HEADERS)
         return TURN_AWAY(intake, 431, "the request has over %d headers", MAX_HEADERS);
     /* evhttp would take the body to be empty. */
-    const char *coding = evhttp_find_header(intake->headers, "Transfer-Encoding");
+    const char *coding = headers_find(intake->headers, "Transfer-Encoding");
     return !coding || strcasecmp(coding, "chunked") == 0
                ? TAKEN
                : TURN_AWAY(intake, 400, "the only Transfer-Encoding that is understood is chunked");
@@ -104,7 +104,7 @@ static int32_t check_serving(struct intake *intake)
 /* Some clients send other verbs as POST. It is forwarded so, and counted as what it means. */
 static const char *meant_verb(const struct intake *intake)
 {
-    const char *override = evhttp_find_header(intake->headers, "X-HTTP-Method-Override");
+    const char *override = headers_find(intake->headers, "X-HTTP-Method-Override");
     for (size_t i = 0; override && i < COUNT_OF(verbs); i++)
         if (strcasecmp(override, verbs[i].name) == 0 && strcmp(intake->verb, "POST") == 0)
             return verbs[i].name;
@@ -114,12 +114,12 @@ static const char *meant_verb(const struct intake *intake)
 static int32_t classify(struct intake *intake)
 {
     const char *project = intake->arrival->project;
-    const char *named = evhttp_find_header(intake->headers, "X-Goog-User-Project");
+    const char *named = headers_find(intake->headers, "X-Goog-User-Project");
     const struct call_request request = {
         .verb = meant_verb(intake),
         .path = intake->path,
         .query = intake->query,
-        .authorization = evhttp_find_header(intake->headers, "Authorization"),
+        .authorization = headers_find(intake->headers, "Authorization"),
         .project = project           ? project
                    : named && *named ? named
                                      : NULL,
@@ -200,7 +200,7 @@ static int32_t read_own_parameters(struct intake *intake)
 static int32_t read_wait(struct intake *intake)
 {
     struct submission *submission = &intake->submission;
-    const char *prefer = evhttp_find_header(intake->headers, "Prefer");
+    const char *prefer = headers_find(intake->headers, "Prefer");
     const char *wait = prefer && headers_list_has(intake->headers, "Prefer", "wait")
                            ? strcasestr(prefer, "wait=")
                            : NULL;
@@ -271,9 +271,9 @@ static int32_t read_message(struct intake *intake, const char *body, size_t size
         intake->submission.details.urgent = true;
 
     /* Google also takes protocol buffers. */
-    const char *type = evhttp_find_header(intake->headers, "Content-Type");
+    const char *type = headers_find(intake->headers, "Content-Type");
     const bool is_readable =
-        (intake->unpacked || !evhttp_find_header(intake->headers, "Content-Encoding")) &&
+        (intake->unpacked || !headers_find(intake->headers, "Content-Encoding")) &&
         !(type && strcasestr(type, "proto"));
     return is_new && facts->queued && is_readable &&
                    !message_check(intake->message, body, size, &intake->error)
@@ -340,8 +340,8 @@ static int32_t accept_call(struct intake *intake)
                             : headers_join_end_to_end(intake->headers, &intake->error);
     if (!headers)
         return 400;
-    char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
-                              intake->query ? intake->query : "");
+    char *target =
+        MEM_JOIN(intake->chat_path, intake->query ? "?" : "", intake->query ? intake->query : "");
     struct kept_request kept = {
         .request = request_new(intake->verb, target, headers, intake->body, intake->body_size)};
     free(target);

@@ -66,6 +66,8 @@ static void end_commit(void *context)
     storage->ticks_waited = 0;
     if (!was_working || clock_steady_us() - storage->began_us > LATE_AFTER_US)
         storage->listener.before_late_result(gateway);
+    /* Ahead of the receipts' writes, so that the next commit runs while they go out. */
+    event_active(gateway->commit, 0, 0);
     journal_end(gateway->journal);
 
     if (status->health == JOURNAL_WORKING) {

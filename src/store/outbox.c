@@ -241,11 +241,12 @@ void outbox_insert(struct store *store, int64_t call_id, const struct kept_reque
     SQL_RUN(store,
             "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body, request_id,"
             " credential, message, webhook, token_hash, alert_group)"
-            " VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?)",
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             INT(call_id), INT(at_ms), TEXT(request->verb), TEXT(request->target),
-            TEXT(request->headers), BLOB(request->body, request->body_size), TEXT(kept->id.text),
-            INT(traits->credential), INT(traits->message), TEXT(kept->webhook.name),
-            sql_int_unless(kept->webhook.token_hash, 0), sql_int_unless(kept->alert.group, 0));
+            TEXT(request->headers), BLOB(request->body, request->body_size),
+            sql_text_unless_empty(kept->id.text), INT(traits->credential), INT(traits->message),
+            sql_text_unless_empty(kept->webhook.name), sql_int_unless(kept->webhook.token_hash, 0),
+            sql_int_unless(kept->alert.group, 0));
 }
 
 static int64_t body_bytes(struct store *store, int64_t call_id)

@@ -25,7 +25,7 @@ struct call_row {
     enum outcome outcome;
     int64_t took_ms; /* -1 while waiting */
     int64_t sender_id;
-    bool described, urgent;
+    bool urgent;
     struct merge_traits traits;
     struct call_end end;
 };
@@ -71,11 +71,6 @@ static const char *failure_of(enum outcome outcome, const struct call_end *end)
                                                                 : NULL;
 }
 
-static const char *name_of(const struct call_end *end)
-{
-    return end->message_name.text[0] ? end->message_name.text : NULL;
-}
-
 #define PLAIN_CALL_COLUMNS                                                                         \
     "id, accepted_ms, project_id, space_id, method_id, quotas, user, writes, repeatable, queued,"  \
     " outcome, took_ms"
@@ -85,10 +80,17 @@ static const char *name_of(const struct call_end *end)
         sql_int_unless((row)->user, 0), INT((row)->writes), INT((row)->repeatable),                \
         INT((row)->queued), INT((row)->outcome), sql_int_unless((row)->took_ms, -1)
 
-/* An import describes no call, and binding NULLs would be a tenth of its time. */
+/* Calls from a log are, and binding their NULLs would be a tenth of an import's time. */
+static bool is_plain(const struct call_row *row)
+{
+    return !row->sender_id && !row->urgent && row->traits.kind == MERGE_NEVER &&
+           !row->traits.group && !row->end.merged_into && !row->end.message_name.text[0] &&
+           !failure_of(row->outcome, &row->end);
+}
+
 static void write_call(struct store *store, const struct call_row *row)
 {
-    if (!row->described) {
+    if (is_plain(row)) {
         SQL_INSERT(store, "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS ")",
                    PLAIN_CALL_VALUES(row));
         return;
@@ -104,7 +106,8 @@ static void write_call(struct store *store, const struct call_row *row)
                sql_int_unless(sized ? size->text_bytes : -1, -1),
                sql_int_unless(sized ? size->cards : -1, -1),
                sql_int_unless(sized ? size->body_bytes : -1, -1),
-               sql_int_unless(row->end.merged_into, 0), TEXT(name_of(&row->end)),
+               sql_int_unless(row->end.merged_into, 0),
+               sql_text_unless_empty(row->end.message_name.text),
                TEXT(failure_of(row->outcome, &row->end)));
 }
 
@@ -119,7 +122,7 @@ static void write_attempt(struct store *store, const struct attempt_row *row)
         INT(attempt->sent_ms), INT(row->call_id), INT(attempt->number), INT(row->project_id),
         sql_int_unless(row->space_id, 0), INT(attempt->quotas),
         sql_int_unless(attempt->latency_ms, -1), sql_int_unless(attempt->status, -1),
-        TEXT(cause_name(attempt->cause)), TEXT(row->detail.text[0] ? row->detail.text : NULL),
+        TEXT(cause_name(attempt->cause)), sql_text_unless_empty(row->detail.text),
         sql_int_unless(backoff->duration_ms, 0), sql_int_unless(backoff->number, 0),
         sql_int_unless(backoff->duration_ms ? backoff->quota : QUOTA_NONE, QUOTA_NONE));
 }
@@ -213,7 +216,6 @@ static int64_t sender_id(struct recorder *recorder, const char *name)
 void recorder_describe(struct recorder *recorder, const struct call_details *details)
 {
     struct call_row *row = &recorder->calls.items[recorder->calls.count - 1];
-    row->described = true;
     row->sender_id = details->sender.text[0] ? sender_id(recorder, details->sender.text) : 0;
     row->urgent = details->urgent;
     row->traits = details->traits;
@@ -333,7 +335,7 @@ static void write_outcome(struct recorder *recorder, int64_t call_id, const stru
         " CASE WHEN ?2 = 0 THEN NULL ELSE coalesce(took_ms, ?3 - accepted_ms) END,"
         " merged_into = coalesce(?4, merged_into), message_name = ?5, failure = ?6 WHERE id = ?1",
         INT(call_id), INT(move->to), INT(at_ms), sql_int_unless(move->end.merged_into, 0),
-        TEXT(name_of(&move->end)), TEXT(failure_of(move->to, &move->end)));
+        sql_text_unless_empty(move->end.message_name.text), TEXT(failure_of(move->to, &move->end)));
 }
 
 void recorder_move(struct recorder *recorder, int64_t call_id, const struct place *place,

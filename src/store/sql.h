@@ -51,6 +51,11 @@ static inline struct sql_value sql_int_unless(int64_t value, int64_t none)
                               .integer = value};
 }
 
+static inline struct sql_value sql_text_unless_empty(const char *text)
+{
+    return TEXT(*text ? text : NULL);
+}
+
 /* `text` must live as long as the store. The values end with one whose type is 0. */
 sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_value *values);
 /* Moves to the next row. Gives false at the end, and once the store has failed. */

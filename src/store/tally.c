@@ -171,7 +171,7 @@ static void write_tally(void (*write)(struct store *, const char *, const struct
           SQL_VALUES(text, INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
                      INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
                      INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
-                     INT(tally->attempts), INT(tally->http_429), TEXT(*charges ? charges : NULL),
+                     INT(tally->attempts), INT(tally->http_429), sql_text_unless_empty(charges),
                      sql_int_unless(lane_status->oldest_ms, 0),
                      sql_int_unless(hold->kind, HOLD_NONE),
                      sql_int_unless(held ? hold->quota : QUOTA_NONE, QUOTA_NONE),
@@ -217,7 +217,7 @@ void sample_insert(struct store *store, const struct subject *subject, const str
                    INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
                    INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
                    INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
-                   INT(tally->attempts), INT(tally->http_429), TEXT(*charges ? charges : NULL));
+                   INT(tally->attempts), INT(tally->http_429), sql_text_unless_empty(charges));
         return;
     }
     write_tally(sql_insert, store, "INSERT OR FAIL INTO samples (subject_id, " TALLY_COLUMNS ")",

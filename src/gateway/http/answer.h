@@ -16,6 +16,8 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
     __attribute__((format(printf, 3, 4)));
 /* Takes the response's body. */
 void answer_response(struct evhttp_request *request, struct response *response);
+/* Leaves the response whole, since the callers of edits that were replaced all get the one. */
+void answer_with_copy(struct evhttp_request *request, struct response *response);
 /* Says that a call is stored. `space` may be empty. */
 void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,
                     const char *space, bool is_repeat);

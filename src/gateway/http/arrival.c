@@ -39,7 +39,7 @@ static bool claims_to_forward(const struct evkeyvalq *headers)
 {
     static const char *const names[] = {FORWARDED_FOR, "Forwarded", "X-Real-IP"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (evhttp_find_header(headers, names[i]))
+        if (headers_find(headers, names[i]))
             return true;
     return false;
 }
@@ -87,8 +87,7 @@ void arrival_find_caller(struct arrival *arrival, const struct address_ranges *t
 
 struct phrase arrival_sender(const struct arrival *arrival)
 {
-    const char *agent =
-        evhttp_find_header(evhttp_request_get_input_headers(arrival->http), "User-Agent");
+    const char *agent = headers_find(evhttp_request_get_input_headers(arrival->http), "User-Agent");
     const size_t length = agent ? headers_token_length(agent) : 0;
     const struct phrase host = address_format_host(&arrival->caller);
     if (!length)

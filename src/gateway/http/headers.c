@@ -8,6 +8,12 @@
 #include <strings.h>
 #include <sys/queue.h>
 
+/* Most differ in the first letter, whose case is one bit. */
+static bool is_same_name(const char *a, const char *b)
+{
+    return (*a | ' ') == (*b | ' ') && strcasecmp(a, b) == 0;
+}
+
 size_t headers_count(const struct evkeyvalq *headers)
 {
     size_t count = 0;
@@ -15,6 +21,15 @@ size_t headers_count(const struct evkeyvalq *headers)
     TAILQ_FOREACH (header, headers, next)
         count++;
     return count;
+}
+
+const char *headers_find(const struct evkeyvalq *headers, const char *name)
+{
+    const struct evkeyval *header;
+    TAILQ_FOREACH (header, headers, next)
+        if (is_same_name(header->key, name))
+            return header->value;
+    return NULL;
 }
 
 size_t headers_token_length(const char *text)
@@ -30,7 +45,7 @@ bool headers_list_has(const struct evkeyvalq *headers, const char *name, const c
 {
     const struct evkeyval *header;
     TAILQ_FOREACH (header, headers, next) {
-        if (strcasecmp(header->key, name) != 0)
+        if (!is_same_name(header->key, name))
             continue;
         for (const char *item = header->value; *item; item += strcspn(item, ",")) {
             item += strspn(item, ", \t");
@@ -58,7 +73,7 @@ static bool is_hop_by_hop(const struct evkeyvalq *headers, const char *name)
         "Upgrade",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(name, names[i]) == 0)
+        if (is_same_name(name, names[i]))
             return true;
     return headers_list_has(headers, "Connection", name);
 }

@@ -7,6 +7,8 @@
 #include <stddef.h>
 
 size_t headers_count(const struct evkeyvalq *headers);
+/* As evhttp_find_header, which compares far more slowly. */
+const char *headers_find(const struct evkeyvalq *headers, const char *name);
 /* How many characters at its start HTTP allows in a token, such as a header's name. */
 size_t headers_token_length(const char *text);
 /* These two leave out the headers that describe one connection or its framing. */

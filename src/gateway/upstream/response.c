@@ -16,6 +16,7 @@
 
 enum {
     MAX_READ_BYTES = 256 * 1024,
+    NAME_SEARCH_BYTES = 255,
 };
 
 /* The start of a body, unpacked. */
@@ -107,28 +108,20 @@ static const char *message_id_in(const char *name)
     return id && name_is_valid(TARGET_SPACE, id) ? id : "";
 }
 
-/* Google puts the name first and then repeats the whole message, which need not be parsed. */
-static json_t *read_name(const struct readable_body *body)
-{
-    char start[32] = "";
-    memcpy(start, body->bytes, body->size < sizeof start ? body->size : sizeof start - 1);
-    int value_at = 0;
-    if (sscanf(start, " { \"name\" :%n", &value_at) != EOF && value_at)
-        return json_loadb(body->bytes + value_at, body->size - (size_t)value_at,
-                          JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
-
-    json_t *document = json_loadb(body->bytes, body->size, 0, NULL);
-    json_t *name = json_incref(json_object_get(document, "name"));
-    json_decref(document);
-    return name;
-}
-
 struct phrase response_message_name(struct response *response)
 {
     const struct readable_body body = readable_body_of(response);
-    json_t *name = read_name(&body);
-    const struct phrase id = phrase_of("%s", message_id_in(json_string_value(name)));
-    json_decref(name);
+    /* Google puts the name first and then repeats the whole message, which need not be parsed. */
+    char start[NAME_SEARCH_BYTES + 1] = "", name[NAME_SEARCH_BYTES + 1], quote = '\0';
+    memcpy(start, body.bytes, body.size < NAME_SEARCH_BYTES ? body.size : NAME_SEARCH_BYTES);
+    const bool is_first =
+        sscanf(start, " { \"name\" : \"%[^\"\\]%c", name, &quote) == 2 && quote == '"';
+    json_t *document = is_first ? NULL : json_loadb(body.bytes, body.size, 0, NULL);
+
+    struct phrase id;
+    TEXT_COPY(id.text, message_id_in(
+                           is_first ? name : json_string_value(json_object_get(document, "name"))));
+    json_decref(document);
     free(body.unpacked);
     return id;
 }

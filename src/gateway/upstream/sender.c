@@ -87,6 +87,22 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
     return 0;
 }
 
+/* The URL is the upstream's alone. The caller's text only ever becomes the request line. */
+static void set_upstream(const struct sender *sender, CURL *easy)
+{
+    const struct config *config = sender->config;
+    curl_easy_setopt(easy, CURLOPT_URL, config->gateway.upstream);
+    curl_easy_setopt(easy, CURLOPT_PROXY, sender->loopback ? "" : NULL);
+    const bool may_be_http2 = !text_after(config->gateway.upstream, "http:");
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)may_be_http2);
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, (long)may_be_http2); /* for the trace */
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)config->gateway.timeout_ms);
+    if (config->gateway.upstream_ca[0]) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, config->gateway.upstream_ca);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+}
+
 static struct transfer *take_transfer(struct sender *sender)
 {
     struct transfer *transfer = sender->spare;
@@ -112,10 +128,7 @@ static struct transfer *take_transfer(struct sender *sender)
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
     trace_attach(&transfer->trace, &sender->traces, easy);
-    if (sender->config->gateway.upstream_ca[0]) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, sender->config->gateway.upstream_ca);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    }
+    set_upstream(sender, easy);
     return transfer;
 }
 
@@ -140,18 +153,10 @@ static struct curl_slist *header_list(const char *headers)
 static void set_request(const struct sender *sender, struct transfer *transfer,
                         const struct request *request)
 {
-    /* The URL is the upstream's alone. The caller's text only ever becomes the request line. */
     CURL *easy = transfer->easy;
-    const char *upstream = sender->config->gateway.upstream;
-    char *target = mem_format("%s%s", sender->path_prefix, request->target);
-    curl_easy_setopt(easy, CURLOPT_URL, upstream);
+    char *target = MEM_JOIN(sender->path_prefix, request->target);
     curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, target);
     free(target);
-    curl_easy_setopt(easy, CURLOPT_PROXY, sender->loopback ? "" : NULL);
-    const bool may_be_http2 = !text_after(upstream, "http:");
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)may_be_http2);
-    curl_easy_setopt(easy, CURLOPT_VERBOSE, (long)may_be_http2); /* for the trace */
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)sender->config->gateway.timeout_ms);
 
     transfer->headers = header_list(request->headers);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
