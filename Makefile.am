@@ -67,7 +67,7 @@ tidy:
 endif
 
 # Some forty minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
-BENCHMARKS = pacing merging orders relay backlog queue_view history usage report resting
+BENCHMARKS = pacing merging orders relay backlog queue_view history usage report resting released
 .PHONY: bench tidy
 bench: all
 	$(srcdir)/scripts/dependencies bench

@@ -11,26 +11,33 @@ SETTINGS = {"quota.space_writes": "1/h", "space.FREE.space_writes": "100000/s",
             "quota.project_message_writes": "1000000/s", "gateway.max_waiting": 2 * CALLS}
 
 
-def free_space_ms(gateway: Gateway) -> tuple[float, float]:
-    """The median and the 99th percentile of a relayed post, over several seconds."""
-    replies = [gateway.post("FREE") for _ in range(10_000)]
+def free_space_ms(gateway: Gateway, posts: int = 10_000) -> tuple[float, float]:
+    """The median and the 99th percentile of a relayed post."""
+    replies = [gateway.post("FREE") for _ in range(posts)]
     assert {reply.status for reply in replies} == {200}
     times_ms = [reply.seconds * 1000 for reply in replies]
     return median(times_ms), quantiles(times_ms, n=100)[-1]
+
+
+def fill(gateway: Gateway) -> None:
+    """wrk runs for whole seconds, so fewer callers bring the last calls."""
+    lacking = CALLS + SPACES
+    while lacking > 0:
+        callers = 64 if lacking > 50_000 else 2
+        lacking -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
+
+
+def become_ready(gateway: Gateway) -> None:
+    gateway.start()
+    assert request(gateway.url, "GET", "/healthz").status == 200
 
 
 def main() -> None:
     print(f"Backlog: {CALLS:,} waiting calls over {SPACES:,} spaces")
     with workplace() as program, instant_upstream(program) as upstream, \
             serving(program, upstream, SETTINGS) as gateway:
-        def become_ready() -> None:
-            gateway.start()
-            assert request(gateway.url, "GET", "/healthz").status == 200
-
         empty = free_space_ms(gateway)
-        taken = 0
-        while taken < CALLS + SPACES:
-            taken += wrk(program, gateway.url, 64, 2, SPACES, WEBHOOK).requests
+        fill(gateway)
         full = free_space_ms(gateway)
         figure("waiting", f"{gateway.totals()['waiting']:,}")
         figure("peak resident", f"{peak_mib(gateway.process.pid):.0f} MiB")
@@ -38,7 +45,7 @@ def main() -> None:
             figure(f"a free space, {name}", f"{after:.2f} ms; {before:.2f} ms with no backlog")
         figure("first frame", f"{first_frame_s(program, 'top', '--db', gateway.db) * 1000:.0f} ms")
         gateway.kill()
-        figure("ready after kill -9", f"{seconds_of(become_ready):.2f} s")
+        figure("ready after kill -9", f"{seconds_of(lambda: become_ready(gateway)):.2f} s")
         figure("peak resident after that", f"{peak_mib(gateway.process.pid):.0f} MiB")
 
 

@@ -6,16 +6,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from rig import (WEBHOOK, Emulator, Gateway, figure, instant_upstream, peak_mib, poll_until,
-                 processor_s, serving, workplace, wrk)
+from rig import (WEBHOOK, Emulator, Gateway, figure, peak_mib, poll_until, processor_s, serving,
+                 workplace, wrk)
+from support.upstream import Reply, Request, Upstream
 
 Post = tuple[float, str, str, dict[str, Any]]  # when, verb, path and body
 TEXT_BYTES, CARD_BYTES = 80, 1200
-ROUNDS = 11
+ROUNDS, MESSAGES_A_ROUND = 41, 8
 MERGING = {"on": {"merge.after": "0s"}, "off": {}}
 
 
@@ -92,37 +94,43 @@ def play(posts: Iterable[Post], merging: str) -> str:
                 f"once, in {len(emulator.messages())} messages; {emulator.refusals()} 429s")
 
 
-def cost_of_a_message(calls: int, spaces: int) -> str:
+class Backlog:
     """Only the first space may send, and each of its messages has room for about a dozen calls."""
-    settings = {"quota.space_writes": "1/h", "space.S1.space_writes": "50/s", "merge.after": "0s",
-                "merge.max_text": 1000, "gateway.max_waiting": 2_000_000,
-                "gateway.max_waiting_per_space": 200_000}
-    with workplace() as program, instant_upstream(program) as upstream, \
-            serving(program, upstream, settings) as gateway:
-        gateway.cli("pause", "spaces/S1")
+
+    SETTINGS = {"quota.space_writes": "1/h", "space.S1.space_writes": "1000/s", "merge.after": "0s",
+                "quota.project_message_writes": "1000000/s", "merge.max_text": 1000,
+                "gateway.max_waiting": 2_000_000, "gateway.max_waiting_per_space": 200_000}
+
+    def __init__(self, stack: ExitStack, calls: int, spaces: int) -> None:
+        self.name = f"{calls:,} waiting in {spaces:,}"
+        self.costs_s: list[float] = []
+        self.readings_s: list[float] = []
+        program = stack.enter_context(workplace())
+        upstream = stack.enter_context(closing(Upstream()))
+        self.gateway = stack.enter_context(serving(program, upstream.url, self.SETTINGS))
+        self.gateway.cli("pause", "spaces/S1")
         taken = 0
         while taken < calls - 100:
-            taken += wrk(program, gateway.url, 64, 1, spaces, WEBHOOK).requests
+            taken += wrk(program, self.gateway.url, 64, 1, spaces, WEBHOOK).requests
+        upstream.wait_for(spaces - 1)
+        upstream.respond = self.read_processor
 
-        def round_of_work(resumed: bool) -> float:
-            """A hundred calls come and, if it is resumed, about as many go."""
-            for number in range(100 * resumed):
-                gateway.webhook("S1", text(f"a{number}")["text"])
-            time.sleep(0.5)
-            start_s, before_s = time.monotonic(), processor_s(gateway.process.pid)
-            gateway.cli("resume", "spaces/S1" if resumed else "spaces/IDLE")
-            time.sleep(0.2)
-            gateway.cli("pause", "spaces/S1" if resumed else "spaces/IDLE")
-            time.sleep(max(start_s + 2 - time.monotonic(), 0))
-            return processor_s(gateway.process.pid) - before_s
+    def read_processor(self, request: Request) -> Reply:
+        """The gateway has one message of a space in flight, so it does nothing for it meanwhile."""
+        time.sleep(0.02)
+        self.readings_s.append(processor_s(self.gateway.process.pid))
+        return Reply()
 
-        gateway.cli("pause", "spaces/IDLE")
-        before = gateway.wait_for_totals()
-        extra_s = median(round_of_work(True) - round_of_work(False) for _ in range(ROUNDS))
-        after = gateway.wait_for_totals()
-        messages, merged = (after[name] - before[name] for name in ("attempts", "merged"))
-        return (f"{extra_s * ROUNDS / messages * 1000:.1f} ms of processor a message of "
-                f"{merged / messages:.0f} calls; peak {peak_mib(gateway.process.pid):.0f} MiB")
+    def send_some(self) -> None:
+        """A hundred calls come, and about as many go."""
+        for number in range(100):
+            self.gateway.webhook("S1", text(f"a{number}")["text"])
+        self.readings_s = []
+        self.gateway.cli("resume", "spaces/S1")
+        poll_until(lambda: len(self.readings_s) >= MESSAGES_A_ROUND)
+        self.gateway.cli("pause", "spaces/S1")
+        self.costs_s += [after - before
+                         for before, after in pairwise(self.readings_s[:MESSAGES_A_ROUND])]
 
 
 def main() -> None:
@@ -140,8 +148,19 @@ def main() -> None:
 
 
 def costs() -> None:
-    for calls, spaces in ((100, 1), (1_000_000, 10), (1_000_000, 10_000)):
-        figure(f"{calls:,} waiting in {spaces:,}", cost_of_a_message(calls, spaces))
+    with ExitStack() as stack:
+        backlogs = [Backlog(stack, calls, spaces)
+                    for calls, spaces in ((100, 1), (1_000_000, 10), (1_000_000, 10_000))]
+        for _ in range(ROUNDS):
+            for backlog in backlogs:
+                backlog.send_some()
+        for backlog in backlogs:
+            cost_s, totals = median(backlog.costs_s), backlog.gateway.totals()
+            figure(backlog.name,
+                   f"{cost_s * 1000:.2f} ms of processor a message of "
+                   f"{totals['merged'] / backlog.gateway.row('spaces/S1')['attempts']:.0f} calls, "
+                   f"{cost_s / median(backlogs[0].costs_s):.2f} x; "
+                   f"peak {peak_mib(backlog.gateway.process.pid):.0f} MiB")
 
 
 if __name__ == "__main__":

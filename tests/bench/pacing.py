@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rig import WEBHOOK, Emulator, figure, nginx, poll_until, request, serving, workplace
+from rig import WEBHOOK, Emulator, Program, figure, nginx, poll_until, request, serving, workplace
 from support.upstream import Reply, Request, Upstream
 
 SPACES = ("AAAA", "BBBB", "CCCC", "DDDD")
@@ -198,10 +198,9 @@ def fairness() -> None:
     figure("a quiet space's call arrives in", f"{max(waits_s):.2f} s at most, of {QUIET_CALLS}")
 
 
-def record_size() -> None:
+def bytes_an_attempt(program: Program) -> float:
     """A backlog costs most, since each attempt has a sample of its space to itself."""
-    print("\nRecord: 100 spaces x 30 posts at 1/s")
-    with emulated(JITTERY) as emulator, serving(emulator.program, emulator.url) as gateway:
+    with emulated(JITTERY) as emulator, serving(program, emulator.url) as gateway:
         def bytes_in_use() -> int:
             return gateway.query("SELECT sum(pgsize) FROM dbstat")[0][0]
 
@@ -209,7 +208,7 @@ def record_size() -> None:
         for number in range(3000):
             webhook(gateway.url, f"S{number % 100}", ASYNC)
         attempts = gateway.wait_for_totals(120, delivered=3000)["attempts"]
-        figure("bytes an attempt", f"{(bytes_in_use() - empty) / attempts:.0f}")
+        return (bytes_in_use() - empty) / attempts
 
 
 def report(title: str, trials: Mapping[tuple[str, str], Callable[[], Score]]) -> None:
@@ -239,7 +238,9 @@ def main() -> None:
             for name, sender in senders.items()})
     changing_network()
     fairness()
-    record_size()
+    print("\nRecord: 100 spaces x 30 posts at 1/s")
+    with workplace() as program:
+        figure("bytes an attempt", f"{bytes_an_attempt(program):.0f}")
 
 
 if __name__ == "__main__":

@@ -41,8 +41,9 @@ def set_flags(settings: Mapping[str, object] | None) -> list[str]:
 
 
 class Program:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, executable: Path = EXECUTABLE) -> None:
         self.directory = directory
+        self.executable = executable
         self._numbers = itertools.count(1)
         for name in ("home/.config/chatquota", "tmp"):
             (directory / name).mkdir(parents=True)
@@ -67,7 +68,7 @@ class Program:
         words = [str(argument) for argument in arguments]
         assert words[:1] != ["serve"] or {"--upstream", "--help"} & set(words), \
             "the default upstream is Google's: give serve a loopback --upstream"
-        return [str(EXECUTABLE), *words]
+        return [str(self.executable), *words]
 
     def __call__(self, *arguments: str | Path, status: int | None = 0, stdin: str = "",
                  env: Mapping[str, str] | None = None, timeout: float = 60) -> Result:
