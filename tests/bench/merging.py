@@ -11,13 +11,13 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from rig import (WEBHOOK, Emulator, Gateway, figure, peak_mib, poll_until, processor_s, serving,
-                 workplace, wrk)
+from rig import (ALERT, WEBHOOK, Emulator, Gateway, figure, peak_mib, poll_until, processor_s,
+                 serving, workplace, wrk)
 from support.upstream import Reply, Request, Upstream
 
 Post = tuple[float, str, str, dict[str, Any]]  # when, verb, path and body
 TEXT_BYTES, CARD_BYTES = 80, 1200
-ROUNDS, MESSAGES_A_ROUND = 41, 8
+ROUNDS, MESSAGES_A_ROUND = 41, 7
 MERGING = {"on": {"merge.after": "0s"}, "off": {}}
 
 
@@ -122,9 +122,9 @@ class Backlog:
         return Reply()
 
     def send_some(self) -> None:
-        """A hundred calls come, and about as many go."""
+        """A hundred calls like those of wrk come, and about as many go."""
         for number in range(100):
-            self.gateway.webhook("S1", text(f"a{number}")["text"])
+            self.gateway.webhook("S1", ALERT.replace("HOST", str(number % 9 + 1)))
         self.readings_s = []
         self.gateway.cli("resume", "spaces/S1")
         poll_until(lambda: len(self.readings_s) >= MESSAGES_A_ROUND)

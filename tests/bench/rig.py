@@ -30,6 +30,7 @@ __all__ = ["EXECUTABLE", "Emulator", "Gateway", "Program", "poll_until", "reques
 
 RAISED_QUOTAS = {"quota.space_writes": "100000/s", "quota.project_message_writes": "1000000/s"}
 WEBHOOK = "?key=k&token=t"
+ALERT = "The disk of db-HOST is 97% full, and has grown by 4% in the last hour."
 
 NGINX_CONF = """
 daemon off; pid {stem}.pid; error_log stderr crit; worker_processes 1;
@@ -50,8 +51,7 @@ function init()
         for space = 1, {spaces} do
             table.insert(requests, wrk.format("POST", "/v1/spaces/S" .. space .. "/messages{query}",
                 {{ ["Content-Type"] = "application/json", {headers} }},
-                '{{"text": "The disk of db-' .. host ..
-                ' is 97% full, and has grown by 4% in the last hour."}}'))
+                (string.gsub('{{"text": "{alert}"}}', "HOST", host))))
         end
     end
 end
@@ -127,7 +127,7 @@ def wrk(program: Program, url: str, connections: int, seconds: int, spaces: int 
     """Posts messages to the spaces in turn. Every answer must be a success."""
     script = program.new_path("load", ".lua")
     script.write_text(WRK_SCRIPT.format(
-        spaces=spaces, query=query,
+        spaces=spaces, query=query, alert=ALERT,
         headers=", ".join(f'["{name}"] = "{value}"' for name, value in (headers or {}).items())))
     output = subprocess.run(["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s",
                              "-s", script, url], capture_output=True, text=True, check=True).stdout
