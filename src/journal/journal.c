@@ -8,12 +8,13 @@
 #include <stdlib.h>
 
 enum {
-    /* A transaction stops at the first entry past either that need not go with the next. */
-    MAX_COMMIT_ENTRIES = 8 * 1024,
+    /* A transaction stops at the first entry past either that need not go with the next. A
+     * relayed call makes four, and with few cores each commit keeps a caller waiting. */
+    MAX_COMMIT_ENTRIES = 32 * 1024,
     MAX_COMMIT_BYTES = 1 << 20,
     MAX_UNWRITTEN_ENTRIES = 200 * 1000,
     /* After each failure the limits are halved, up to this many times. */
-    MAX_HALVINGS = 13,
+    MAX_HALVINGS = 15,
     /* Callers of queued calls wait behind it. */
     MAX_PRUNING_US = 25 * US_PER_MS,
 };

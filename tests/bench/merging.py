@@ -18,6 +18,7 @@ from support.upstream import Reply, Request, Upstream
 Post = tuple[float, str, str, dict[str, Any]]  # when, verb, path and body
 TEXT_BYTES, CARD_BYTES = 80, 1200
 ROUNDS, MESSAGES_A_ROUND = 41, 7
+BACKLOGS = (100, 1), (20_000, 10), (1_000_000, 10), (1_000_000, 10_000)  # calls, spaces
 MERGING = {"on": {"merge.after": "0s"}, "off": {}}
 
 
@@ -102,7 +103,6 @@ class Backlog:
                 "gateway.max_waiting": 2_000_000, "gateway.max_waiting_per_space": 200_000}
 
     def __init__(self, stack: ExitStack, calls: int, spaces: int) -> None:
-        self.name = f"{calls:,} waiting in {spaces:,}"
         self.costs_s: list[float] = []
         self.readings_s: list[float] = []
         program = stack.enter_context(workplace())
@@ -112,6 +112,7 @@ class Backlog:
         taken = 0
         while taken < calls - 100:
             taken += wrk(program, self.gateway.url, 64, 1, spaces, WEBHOOK).requests
+        self.name = f"{taken + 100:,} waiting in {spaces:,}"
         upstream.wait_for(spaces - 1)
         upstream.respond = self.read_processor
 
@@ -149,8 +150,7 @@ def main() -> None:
 
 def costs() -> None:
     with ExitStack() as stack:
-        backlogs = [Backlog(stack, calls, spaces)
-                    for calls, spaces in ((100, 1), (1_000_000, 10), (1_000_000, 10_000))]
+        backlogs = [Backlog(stack, calls, spaces) for calls, spaces in BACKLOGS]
         for _ in range(ROUNDS):
             for backlog in backlogs:
                 backlog.send_some()

@@ -66,7 +66,7 @@ def rates(programs: Sequence[Program]) -> None:
         compare(31, lambda program: {
             "queued, calls/s": relay.queued(program, upstream, relay.CALLERS, 2).per_s}, programs)
         compare(21, lambda program: {
-            "one caller, p99 ms": relay.relayed(program, upstream, 1, 1).p99_ms}, programs)
+            "one caller, p99 ms": relay.relayed(program, upstream, 1, 3).p99_ms}, programs)
 
 
 def waiting(programs: Sequence[Program]) -> None:
