@@ -25,7 +25,7 @@ AS_IF([test "$with_systemd" != no],
 AS_IF([test "$have_systemd" = yes],
       [AC_DEFINE([HAVE_LIBSYSTEMD])
        DEPS_CFLAGS="$DEPS_CFLAGS $SYSTEMD_CFLAGS"
-       DEPS_LIBS="$DEPS_LIBS $SYSTEMD_LIBS"],
+       AC_SEARCH_LIBS([dlopen], [dl])],
       [test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])
 AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$have_systemd" = yes])
 
