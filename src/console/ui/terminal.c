@@ -145,6 +145,11 @@ struct terminal *terminal_open(struct error *error)
         return NULL;
     }
 
+    /* Until its first endwin, ncurses makes a system call for every move of the cursor. After it,
+     * a frame is one write. */
+    endwin();
+    refresh();
+
     terminal->unicode = user_has_unicode() && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     const char *no_colour = getenv("NO_COLOR");
     if (!no_colour || !*no_colour)
