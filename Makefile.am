@@ -66,7 +66,7 @@ tidy:
 		-std=c11 $(DEFS) $(unit_tests_CPPFLAGS)
 endif
 
-# Some forty minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
+# About an hour in all; BENCHMARKS=relay runs one. See docs/performance.md.
 BENCHMARKS = pacing merging orders relay backlog queue_view history usage report resting released
 .PHONY: bench tidy
 bench: all

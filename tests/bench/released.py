@@ -108,7 +108,7 @@ def readers(programs: Sequence[Program]) -> None:
     middle = (history.START + timedelta(seconds=seconds // 2)).isoformat()
     dbs = {program: history.busy_history(program, history.SPACES, 4, seconds)
            for program in programs}
-    compare(11, lambda program: {f"{name}, ms": 1000 * cost_s(dbs[program], middle)
+    compare(41, lambda program: {f"{name}, ms": 1000 * cost_s(dbs[program], middle)
                                  for name, cost_s in history.readers(program).items()}, programs)
 
     dbs = {program: history.busy_history(program, 10_000, 1000, 600) for program in programs}
