@@ -9,6 +9,7 @@ struct telling {
     struct call_history *history;
     int64_t at_ms;
     struct store *store;
+    struct run run;
 };
 
 /* Keeps the steps in the order of their times. */
@@ -34,7 +35,7 @@ static bool tell_attempt(void *context, const struct stored_call *call,
     const bool is_own = call->id == own->id;
     if (!is_own && (recorded->sent_ms < own->accepted_ms || recorded->sent_ms > own->ended_ms))
         return true;
-    const struct stored_attempt attempt = attempt_as_of(recorded, telling->at_ms);
+    const struct stored_attempt attempt = attempt_as_of(recorded, telling->at_ms, &telling->run);
     const bool failed = attempt.status == 0 || attempt.status >= 300;
     const struct phrase latency = attempt.latency_ms < 0
                                       ? phrase_of("%s", "")
@@ -147,7 +148,7 @@ void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
     if (!history->found)
         return;
 
-    struct telling telling = {history, at_ms, store};
+    struct telling telling = {history, at_ms, store, run_at(store, at_ms)};
     tell(&telling, call->accepted_ms, false,
          sentence_of("accepted, to be %s", call->facts.queued ? "queued" : "relayed"));
     attempts_of_call(store, call_id, tell_attempt, &telling);

@@ -44,7 +44,7 @@ static bool read_attempt(void *context, const struct stored_call *call,
     *recent = (struct recent_attempt){
         .call_id = call->id,
         .wait_ms = recorded->sent_ms - call->accepted_ms,
-        .attempt = attempt_as_of(recorded, reading->snapshot->at_ms),
+        .attempt = attempt_as_of(recorded, reading->snapshot->at_ms, &reading->snapshot->run),
         .method = call->facts.method,
         .other = target_at(of_space ? TARGET_PROJECT : TARGET_SPACE, &call->facts.place),
     };
@@ -104,7 +104,8 @@ static bool read_rung(void *context, const struct stored_call *call,
     const struct detail_reading *reading = context;
     struct ladder *ladder = &reading->detail->ladder;
     const int32_t wanted = reading->row->lane_status.backoff_number - (int32_t)ladder->count;
-    const struct backoff backoff = attempt_as_of(recorded, reading->snapshot->at_ms).backoff;
+    const struct backoff backoff =
+        attempt_as_of(recorded, reading->snapshot->at_ms, &reading->snapshot->run).backoff;
     if (backoff.number == wanted)
         ladder->rungs[ladder->count++] = backoff;
     return ladder->count < MAX_RUNGS && (backoff.number != wanted || wanted > 1);

@@ -13,8 +13,15 @@ struct sentence sentence_of(const char *format, ...)
     return sentence;
 }
 
-struct stored_attempt attempt_as_of(const struct stored_attempt *attempt, int64_t at_ms)
+struct stored_attempt attempt_as_of(const struct stored_attempt *attempt, int64_t at_ms,
+                                    const struct run *run)
 {
+    if (attempt->status < 0 && attempt->sent_ms < run->started_ms) {
+        struct stored_attempt cut_off = *attempt;
+        cut_off.status = 0;
+        cut_off.detail = "the gateway stopped";
+        return cut_off;
+    }
     if (attempt->sent_ms + attempt->latency_ms <= at_ms)
         return *attempt;
     return (struct stored_attempt){

@@ -10,8 +10,10 @@ struct sentence {
 
 struct sentence sentence_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The attempt as it stood at that instant: in flight, if its reply was still to come. */
-struct stored_attempt attempt_as_of(const struct stored_attempt *attempt, int64_t at_ms);
+/* The attempt as it stood at that instant: in flight, if its reply was still to come. `run` is the
+ * last to start by then; what an earlier one left in flight got no reply. */
+struct stored_attempt attempt_as_of(const struct stored_attempt *attempt, int64_t at_ms,
+                                    const struct run *run);
 /* "200", "503 UNAVAILABLE", "no reply: timed out", "in flight" */
 struct phrase attempt_result(const struct stored_attempt *attempt);
 /* "the space's quota was full" */

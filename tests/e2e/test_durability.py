@@ -63,8 +63,15 @@ def test_after_a_crash_only_a_harmless_call_in_flight_goes_again(upstream, start
     in_background(gateway.post, "CCCC")
     upstream.wait_for(3)
     gateway.wait_for_totals(waiting=3)
+
+    def results():
+        return [attempt["result"]
+                for attempt in gateway.cli("queue", "show", "1", "--json").json["attempts"]]
+
+    assert results() == ["in flight"]
     gateway.kill()
     gateway.start().wait_for_totals(delivered=1, dead=1, failed=1)
+    assert results() == ["no reply: the gateway stopped", "200"]
     assert [sent.target for sent in upstream.requests[3:]] == [message.target]
     assert "dead (unknown)" in gateway.cli("queue", "list").out
     assert "did not stop cleanly" in gateway.log
