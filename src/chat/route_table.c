@@ -3,6 +3,9 @@
 #define Q(name) QUOTA_BIT(QUOTA_##name)
 
 const struct route route_table[] = {
+    /* First, because the table is searched in order and nearly every call is one. */
+    {"spaces.messages.create", "POST", "/v1/spaces/@/messages", EFFECT_ADDS_BY_QUERY_ID,
+     Q(SPACE_WRITES) | Q(SPACE_IMPORT_WRITES) | Q(PROJECT_MESSAGE_WRITES)},
     {"customEmojis.create", "POST", "/v1/customEmojis", EFFECT_ADDS,
      Q(PROJECT_EMOJI_WRITES) | Q(USER_EMOJI_WRITES)},
     {"customEmojis.list", "GET", "/v1/customEmojis", EFFECT_READS,
@@ -47,8 +50,6 @@ const struct route route_table[] = {
     {"spaces.messagePins.create", "POST", "/v1/spaces/@/messagePins", EFFECT_ADDS, 0},
     {"spaces.messagePins.list", "GET", "/v1/spaces/@/messagePins", EFFECT_READS, 0},
     {"spaces.messagePins.delete", "DELETE", "/v1/spaces/@/messagePins/*", EFFECT_SETS, 0},
-    {"spaces.messages.create", "POST", "/v1/spaces/@/messages", EFFECT_ADDS_BY_QUERY_ID,
-     Q(SPACE_WRITES) | Q(SPACE_IMPORT_WRITES) | Q(PROJECT_MESSAGE_WRITES)},
     {"spaces.messages.list", "GET", "/v1/spaces/@/messages", EFFECT_READS,
      Q(SPACE_READS) | Q(PROJECT_MESSAGE_READS)},
     {"spaces.messages.search", "POST", "/v1/spaces/@/messages:search", EFFECT_READS,

@@ -166,24 +166,37 @@ void outbox_members(struct store *store, int64_t merged_into, queued_visitor *vi
     }
 }
 
-/* Joining the names to each row would take most of the time. */
-static const char *cached_name(struct store *store, struct map *names, const char *query,
+/*
+ * Joining the names to each row would take most of the time, and a map would miss the processor's
+ * cache. Ids are handed out in sequence, so few share a slot.
+ */
+enum {
+    NAME_SLOTS = 32768,
+};
+
+struct name_slot {
+    int64_t id; /* 0, with an empty name, until it is used */
+    char name[NAME_SIZE];
+};
+
+static const char *cached_name(struct store *store, struct name_slot *slots, const char *query,
                                int64_t id)
 {
-    char *name = map_get(names, &id, sizeof id);
-    if (!name) {
+    struct name_slot *slot = &slots[(uint64_t)id % NAME_SLOTS];
+    if (slot->id != id) {
         sqlite3_stmt *row = SQL_QUERY(store, query, INT(id));
-        name = mem_text(sql_next(store, row) ? sql_text(row, 0) : "");
-        map_put(names, &id, sizeof id, name);
+        slot->id = id;
+        TEXT_COPY(slot->name, sql_next(store, row) ? sql_text(row, 0) : "");
     }
-    return name;
+    return slot->name;
 }
 
 void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context)
 {
     static const char *const subject_query =
         "SELECT substr(name, instr(name, '/') + 1) FROM subjects WHERE id = ?";
-    struct map subjects = {0}, methods = {0};
+    struct name_slot *subjects = mem_zeroed(NAME_SLOTS * sizeof *subjects);
+    struct name_slot *methods = mem_zeroed(NAME_SLOTS * sizeof *methods);
     sqlite3_stmt *row = SQL_QUERY(
         store,
         "SELECT c.id, c.accepted_ms, c.project_id, c.space_id, c.method_id, c.quotas, c.user,"
@@ -196,11 +209,11 @@ void outbox_each_waiting(struct store *store, queued_visitor *visit, void *conte
         call->id = sql_int(row, 0);
         call->accepted_ms = sql_int(row, 1);
         TEXT_COPY(call->facts.place.project,
-                  cached_name(store, &subjects, subject_query, sql_int(row, 2)));
+                  cached_name(store, subjects, subject_query, sql_int(row, 2)));
         TEXT_COPY(call->facts.place.space,
-                  cached_name(store, &subjects, subject_query, sql_int(row, 3)));
+                  cached_name(store, subjects, subject_query, sql_int(row, 3)));
         call->facts.method =
-            cached_name(store, &methods, "SELECT name FROM methods WHERE id = ?", sql_int(row, 4));
+            cached_name(store, methods, "SELECT name FROM methods WHERE id = ?", sql_int(row, 4));
         call->facts.quotas = row_read_quotas(row, 5);
         call->facts.user = sql_int(row, 6);
         call->facts.repeatable = sql_int(row, 7);
@@ -211,8 +224,8 @@ void outbox_each_waiting(struct store *store, queued_visitor *visit, void *conte
         call->merged_into = sql_int(row, 11);
         read_outbox_columns(row, 12, &queued);
     }
-    map_clear(&subjects, free);
-    map_clear(&methods, free);
+    free(subjects);
+    free(methods);
 }
 
 struct kept_request outbox_request(struct store *store, int64_t call_id)

@@ -73,17 +73,31 @@ static void advance(struct schedule *schedule, int64_t at_ms)
     schedule->active.count = kept;
 }
 
+/* The schedules of a call's targets, advanced to its time. NULL for a target with none. */
+struct schedules_met {
+    struct schedule *of[TARGET_KIND_COUNT];
+};
+
+static struct schedules_met schedules_at(const struct google *google, const struct place *place,
+                                         int64_t at_us)
+{
+    struct schedules_met met;
+    for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
+        met.of[kind] = map_get_text(&google->schedules, target_at(kind, place).name);
+        if (met.of[kind])
+            advance(met.of[kind], at_us / US_PER_MS);
+    }
+    return met;
+}
+
 /* Gives the obstacle that stops the call, if any. With `passing`, counts the call instead. */
-static const struct obstacle *meet_obstacles(struct google *google, const struct call_facts *facts,
-                                             int64_t at_us, bool passing)
+static const struct obstacle *meet_obstacles(const struct schedules_met *met,
+                                             const struct call_facts *facts, int64_t at_us,
+                                             bool passing)
 {
     for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
-        struct schedule *schedule =
-            map_get_text(&google->schedules, target_at(kind, &facts->place).name);
-        if (!schedule)
-            continue;
-        advance(schedule, at_us / US_PER_MS);
-        for (size_t i = 0; i < schedule->active.count; i++) {
+        const struct schedule *schedule = met->of[kind];
+        for (size_t i = 0; schedule && i < schedule->active.count; i++) {
             struct metered_obstacle *metered =
                 &schedule->obstacles.items[schedule->active.items[i]];
             if (metered->obstacle.writes != facts->writes)
@@ -116,10 +130,11 @@ struct reply google_answer(struct google *google, const struct call_facts *facts
         reply.names_creation = full & QUOTAS_OF_SPACE_CREATION;
         return reply;
     }
-    const struct obstacle *obstacle = meet_obstacles(google, facts, at_us, false);
+    const struct schedules_met met = schedules_at(google, &facts->place, at_us);
+    const struct obstacle *obstacle = meet_obstacles(&met, facts, at_us, false);
     if (obstacle)
         return obstacle->outage ? reply_of(503, SCOPE_NONE) : reply_of(429, obstacle->said);
     meter_bank_add(&google->meters, facts, at_us);
-    meet_obstacles(google, facts, at_us, true);
+    meet_obstacles(&met, facts, at_us, true);
     return reply_of(status, SCOPE_NONE);
 }

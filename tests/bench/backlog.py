@@ -19,12 +19,13 @@ def free_space_ms(gateway: Gateway, posts: int = 10_000) -> tuple[float, float]:
     return median(times_ms), quantiles(times_ms, n=100)[-1]
 
 
-def fill(gateway: Gateway) -> None:
-    """wrk runs for whole seconds, so fewer callers bring the last calls."""
-    lacking = CALLS + SPACES
-    while lacking > 0:
-        callers = 64 if lacking > 50_000 else 2
-        lacking -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
+def fill(*gateways: Gateway) -> None:
+    """The emptiest goes next, so that all end with traffic of the same age, which a console's
+    cost depends on. wrk runs for whole seconds, so fewer callers bring the last calls."""
+    lacking = dict.fromkeys(gateways, CALLS + SPACES)
+    while lacking[gateway := max(lacking, key=lacking.__getitem__)] > 0:
+        callers = 64 if lacking[gateway] > 50_000 else 2
+        lacking[gateway] -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
 
 
 def become_ready(gateway: Gateway) -> None:

@@ -75,8 +75,7 @@ def waiting(programs: Sequence[Program]) -> None:
         return {"ready after kill -9, s": seconds_of(partial(backlog.become_ready, gateway))}
 
     with gateways(programs, backlog.SETTINGS) as full:
-        for gateway in full:
-            backlog.fill(gateway)
+        backlog.fill(*full)
         compare(1, lambda gateway: {"a million waiting, MiB": peak_mib(gateway.process.pid)}, full)
         compare(21, lambda gateway: {
             "a free space, median ms": backlog.free_space_ms(gateway, 1000)[0]}, full)
