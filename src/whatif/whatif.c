@@ -15,6 +15,8 @@ enum {
     ASSUMED_TEXT_BYTES = 200,
     ASSUMED_BODY_BYTES = ASSUMED_TEXT_BYTES + sizeof "{\"text\":\"\"}",
     MAX_LIMITS_NAMED = 5,
+    /* Going from SQLite to the core for each call would miss the processor's instruction cache. */
+    BATCH_CALLS = 64,
     CLIENT_CLOSED_REQUEST = 499, /* nginx's own status, which says nothing of Google's answer */
 };
 
@@ -44,6 +46,8 @@ struct rerun {
     struct map rejected; /* the status of each rejected merged message, by its first member */
     struct random random;
     struct rerun_facts facts;
+    struct simulated_call batch[BATCH_CALLS];
+    size_t batch_count;
 };
 
 static void observe(void *context, const struct call_result *result)
@@ -93,6 +97,13 @@ static void complete_traits(struct simulated_call *call, struct rerun_facts *fac
     }
 }
 
+static void simulate_batch(struct rerun *rerun)
+{
+    for (size_t i = 0; i < rerun->batch_count; i++)
+        simulation_call(rerun->simulation, &rerun->batch[i]);
+    rerun->batch_count = 0;
+}
+
 static void pass_call_on(struct rerun *rerun)
 {
     const struct stored_call *call = &rerun->call;
@@ -117,7 +128,9 @@ static void pass_call_on(struct rerun *rerun)
     rerun->facts.urgent += again.details.urgent;
     rerun->whatif->relayed += !again.facts.queued;
     rerun->facts.unfinished += call->ended_ms == NEVER;
-    simulation_call(rerun->simulation, &again);
+    rerun->batch[rerun->batch_count++] = again;
+    if (rerun->batch_count == BATCH_CALLS)
+        simulate_batch(rerun);
 }
 
 static bool read_attempt(void *context, const struct stored_call *call,
@@ -345,6 +358,7 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
         span.from_ms, question->config, google, &controls, question->output, observe, whatif});
     attempts_by_call(store, span.from_ms, span.to_ms, read_attempt, &rerun);
     pass_call_on(&rerun);
+    simulate_batch(&rerun);
     simulation_finish(rerun.simulation, span.to_ms);
 
     comparison_sort(&whatif->comparison);

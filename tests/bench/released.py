@@ -82,7 +82,7 @@ def waiting(programs: Sequence[Program]) -> None:
         compare(11, lambda gateway: {
             "first frame, ms": 1000 * first_frame_s(gateway.program, "top", "--db", gateway.db)},
             full)
-        compare(7, restart, full)
+        compare(15, restart, full)
 
 
 def importing(log: Path, lines: int, title: str, program: Program) -> Figures:
@@ -99,7 +99,7 @@ def imports(programs: Sequence[Program]) -> None:
     log = programs[0].new_path("log", ".csv")
     for per_s in (50, 4):
         history.write_log(log, history.SMALL, history.SPACES, timedelta(seconds=1) / per_s)
-        compare(7, partial(importing, log, history.SMALL, f"at {per_s}/s"), programs)
+        compare(15, partial(importing, log, history.SMALL, f"at {per_s}/s"), programs)
 
 
 def readers(programs: Sequence[Program]) -> None:
@@ -118,7 +118,7 @@ def readers(programs: Sequence[Program]) -> None:
 def whatifs(programs: Sequence[Program]) -> None:
     dbs = {program: history.busy_history(program, history.SPACES, 50, 3600) for program in programs}
     for name, flags in [("what-if, s", []), ("what-if, saved, s", ["-o", "run"])]:
-        compare(11, lambda program: {
+        compare(21, lambda program: {
             name: seconds_of(lambda: program("whatif", "--db", dbs[program], *flags))}, programs)
 
 
