@@ -13,13 +13,21 @@
 /* More than any two turns differ by, so that rank decides first. */
 #define RANK_STEP_US ((int64_t)1 << 58)
 
-static struct lane *lane_with(struct engine *engine, const struct lane_key *key)
+/* The place, and the fields from `user` on. */
+static void pack(struct place_key *packed, const struct lane_key *key)
 {
-    struct lane *lane = map_get(&engine->lanes, key, sizeof *key);
-    if (!lane) {
+    place_key_set(packed, &key->place, &key->user, sizeof *key - offsetof(struct lane_key, user));
+}
+
+static struct lane *lane_with(struct engine *engine, const struct lane_key *key, bool make)
+{
+    struct place_key packed;
+    pack(&packed, key);
+    struct lane *lane = map_get(&engine->lanes, packed.bytes, packed.size);
+    if (!lane && make) {
         lane = mem_zeroed(sizeof *lane);
         *lane = (struct lane){.key = *key, .served_us = -NEVER, .earliest_queued_us = NEVER};
-        map_put(&engine->lanes, key, sizeof *key, lane);
+        map_put(&engine->lanes, packed.bytes, packed.size, lane);
     }
     return lane;
 }
@@ -30,14 +38,21 @@ struct lane *lane_for(struct engine *engine, const struct call_facts *facts)
     key.quotas = key.ordered ? 0 : facts->quotas;
     TEXT_COPY(key.place.project, facts->place.project);
     TEXT_COPY(key.place.space, facts->place.space);
-    return lane_with(engine, &key);
+    return lane_with(engine, &key, true);
 }
 
 struct lane *lane_twin(struct engine *engine, const struct lane *lane, bool aside, bool make)
 {
     struct lane_key key = lane->key;
     key.aside = aside;
-    return make ? lane_with(engine, &key) : map_get(&engine->lanes, &key, sizeof key);
+    return lane_with(engine, &key, make);
+}
+
+void lane_forget(struct engine *engine, const struct lane *lane)
+{
+    struct place_key packed;
+    pack(&packed, &lane->key);
+    map_remove(&engine->lanes, packed.bytes, packed.size);
 }
 
 static struct engine_call *nearer(struct engine_call *one, struct engine_call *other, int64_t id)

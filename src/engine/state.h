@@ -95,6 +95,8 @@ struct engine {
 struct lane *lane_for(struct engine *engine, const struct call_facts *facts);
 /* The lane that differs only in being aside or not; NULL if there is none and not `make`. */
 struct lane *lane_twin(struct engine *engine, const struct lane *lane, bool aside, bool make);
+/* Takes it out of the engine without freeing it. */
+void lane_forget(struct engine *engine, const struct lane *lane);
 /* These two leave the lane to be requeued. */
 void lane_insert(struct lane *lane, struct engine_call *call);
 void lane_extract(struct lane *lane, struct engine_call *call);

@@ -80,7 +80,7 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
             lane_status.learned_per_hour) {
             visit(context, &lane->key.place, &lane_status);
         } else if (lane->served_us + LANE_MEMORY_US <= now_us) {
-            map_remove(&engine->lanes, &lane->key, sizeof lane->key);
+            lane_forget(engine, lane);
             lane_free(lane);
         }
     }

@@ -154,27 +154,24 @@ static int64_t unrecorded_ms(const struct recovery *recovery, const struct place
  */
 static bool may_have_gone(struct recovery *recovery, const struct stored_call *call)
 {
-    struct {
-        struct place place;
-        int64_t urgent;
-    } key = {.urgent = call->details.urgent};
-    TEXT_COPY(key.place.project, call->facts.place.project);
-    TEXT_COPY(key.place.space, call->facts.place.space);
-    int64_t *left = map_get(&recovery->doubted, &key, sizeof key);
+    const struct place *place = &call->facts.place;
+    struct place_key key;
+    place_key_set(&key, place, &call->details.urgent, sizeof call->details.urgent);
+    int64_t *left = map_get(&recovery->doubted, key.bytes, key.size);
     if (!left) {
         const struct limits *limits = recovery->last_config->limits;
-        const struct target space = target_at(TARGET_SPACE, &key.place);
-        const struct target project = target_at(TARGET_PROJECT, &key.place);
-        const quota_set charged = limits_charged(limits, key.place.space, call->facts.quotas);
+        const struct target space = target_at(TARGET_SPACE, place);
+        const struct target project = target_at(TARGET_PROJECT, place);
+        const quota_set charged = limits_charged(limits, place->space, call->facts.quotas);
         const enum quota quota = charged & QUOTA_BIT(QUOTA_SPACE_IMPORT_WRITES)
                                      ? QUOTA_SPACE_IMPORT_WRITES
                                      : QUOTA_SPACE_WRITES;
         struct rate rate = limits_get(limits, &space, quota);
         limits_get_own(limits, &project, quota, &rate);
-        const int64_t span_ms = unrecorded_ms(recovery, &key.place);
+        const int64_t span_ms = unrecorded_ms(recovery, place);
         left = mem_zeroed(sizeof *left);
         *left = span_ms > 0 ? (span_ms / rate.window_ms + 1) * rate.count : 0;
-        map_put(&recovery->doubted, &key, sizeof key, left);
+        map_put(&recovery->doubted, key.bytes, key.size, left);
     }
     return map_get(&recovery->unanswered, &call->id, sizeof call->id) || (*left)-- > 0;
 }
