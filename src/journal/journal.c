@@ -419,11 +419,22 @@ bool journal_is_full(const struct journal *journal)
     return journal->status.unwritten >= MAX_UNWRITTEN_ENTRIES;
 }
 
+/* Growing a large batch would copy it while callers wait. What is never used takes no memory. */
+static struct batch batch_new(void)
+{
+    struct batch batch = {0};
+    batch.entries.items =
+        mem_grow(NULL, &batch.entries.capacity, MAX_COMMIT_ENTRIES, sizeof(struct entry));
+    return batch;
+}
+
 struct journal *journal_new(struct store *store, struct core *core)
 {
     struct journal *journal = mem_zeroed(sizeof *journal);
     journal->store = store;
     journal->core = core;
+    journal->open = batch_new();
+    journal->taken = batch_new();
     return journal;
 }
 
