@@ -132,14 +132,17 @@ void engine_substitute(struct engine *engine, struct attempt *attempt, struct en
 /* What holds up a waiting call, and a guess at how long; NEVER for a pause with no end. */
 struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t *wait_us);
 
+typedef void lane_visitor(void *context, const struct place *place,
+                          const struct lane_status *lane_status);
 /*
  * Visits each lane that is not idle, and frees those that are: call it every second or so.
  * `now_ms` is the same instant as `now_us`, by the clock that lane statuses are to use.
  */
-void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
-                   void (*visit)(void *context, const struct place *place,
-                                 const struct lane_status *lane_status),
+void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                    void *context);
+/* Only the lanes that have a call, waiting or in flight. It frees nothing, and costs far less. */
+void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
+                        void *context);
 
 /* Gives false to stop. It may call engine_remove on the call that it is given. */
 typedef bool waiting_visitor(void *context, struct engine_call *call);

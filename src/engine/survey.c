@@ -68,9 +68,24 @@ static struct lane_status status_of(const struct lane *lane, int64_t now_us, int
     return lane_status;
 }
 
-void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms,
-                   void (*visit)(void *context, const struct place *place,
-                                 const struct lane_status *lane_status),
+static bool has_waiting(const struct lane *lane)
+{
+    return lane->lists[LIST_NORMAL].first || lane->lists[LIST_URGENT].first;
+}
+
+void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
+                        void *context)
+{
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes) {
+        if (has_waiting(lane) || lane->flying) {
+            const struct lane_status lane_status = status_of(lane, now_us, now_ms);
+            visit(context, &lane->key.place, &lane_status);
+        }
+    }
+}
+
+void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                    void *context)
 {
     struct lane *lane;
@@ -144,6 +159,8 @@ void engine_each_expired(struct engine *engine, int64_t now_us,
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
+        if (!has_waiting(lane))
+            continue;
         const struct expiry expiry = {engine, now_us, allowed_us(context, &lane->key.place), visit,
                                       context};
         if (is_past_due(&expiry, lane, lane->earliest_queued_us) && !expire_in(&expiry, lane))

@@ -122,8 +122,6 @@ static void check_lane(void *context, const struct place *place,
                        const struct lane_status *lane_status)
 {
     struct late_spaces *late = context;
-    if (!lane_status->oldest_ms)
-        return;
     const struct target target = place_target(place);
     struct busy_space *space = map_get_text(&late->spaces, target.name);
     if (!space) {
@@ -156,7 +154,7 @@ void late_spaces_check(struct late_spaces *late, const struct config *config)
     late->config = config;
     late->before_ms = late->now_ms;
     late->now_ms = now.ms;
-    engine_survey(core_engine(late->core), now.us, now.ms, check_lane, late);
+    engine_survey_busy(core_engine(late->core), now.us, now.ms, check_lane, late);
 
     struct busy_space *space;
     MAP_EACH (space, &late->spaces) {

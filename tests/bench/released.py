@@ -65,7 +65,7 @@ def rates(programs: Sequence[Program]) -> None:
             "relayed, calls/s": relay.relayed(program, upstream, relay.CALLERS, 2).per_s}, programs)
         compare(31, lambda program: {
             "queued, calls/s": relay.queued(program, upstream, relay.CALLERS, 2).per_s}, programs)
-        compare(21, lambda program: {
+        compare(61, lambda program: {
             "one caller, p99 ms": relay.relayed(program, upstream, 1, 3).p99_ms}, programs)
 
 
