@@ -14,7 +14,7 @@ enum {
     MAX_EXPIRED_AT_ONCE = 200,
 };
 
-void ticks_sample(struct gateway *gateway, int64_t at_ms)
+static void sample_at(struct gateway *gateway, int64_t at_ms)
 {
     const struct heartbeat heartbeat = {
         .clock_ahead_ms = gateway->clock_ahead_ms,
@@ -25,6 +25,13 @@ void ticks_sample(struct gateway *gateway, int64_t at_ms)
     };
     gateway->sampled_ms = max_i64(gateway->sampled_ms + 1, at_ms);
     journal_add_sample(gateway->journal, gateway->sampled_ms, &heartbeat);
+}
+
+void ticks_sample(struct gateway *gateway)
+{
+    /* What holds a lane is known only once the lane has been tried. */
+    core_advance(gateway->core);
+    sample_at(gateway, gateway_now(gateway).ms);
 }
 
 static void log_control(struct gateway *gateway, const struct control *control, bool lifted)
@@ -73,10 +80,8 @@ static void obey_controls(struct gateway *gateway, bool anew)
         gateway->controls_edition = edition;
         recovery_set_controls(gateway->core, &controls);
         /* So that whoever sees the change taken also sees its effect. */
-        if (mark_taken(gateway, &controls, gateway_now(gateway).ms)) {
-            core_advance(gateway->core);
-            ticks_sample(gateway, gateway_now(gateway).ms);
-        }
+        if (mark_taken(gateway, &controls, gateway_now(gateway).ms))
+            ticks_sample(gateway);
     }
     free(controls.list.items);
 }
@@ -98,7 +103,7 @@ static void step_orders(struct gateway *gateway)
            order_action_name(done.action),
            notice_title(gateway->config, &done.selection.target).text, done.by.text,
            *done.reason ? ": " : "", done.reason);
-    ticks_sample(gateway, gateway_now(gateway).ms);
+    ticks_sample(gateway);
 }
 
 /* A post waits behind all that is unwritten, so the next slice waits for a commit. */
@@ -132,7 +137,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         const bool clock_moved =
             record_clock_follow_wall(&gateway->clock, &gateway->clock_ahead_ms);
         expire(gateway);
-        ticks_sample(gateway, step_ms);
+        sample_at(gateway, step_ms);
         if (!storage_is_stalled(gateway->storage))
             late_spaces_check(gateway->late_spaces, gateway->config);
         if (clock_moved)

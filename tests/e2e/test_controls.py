@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import holds_for
+from support import holds_for, poll_until
 from support.wire import ASYNC, MESSAGES, QUICK, receipt
 
 
@@ -120,6 +120,24 @@ def test_a_slow_throttle_is_remembered_across_a_restart(gateway, upstream):
     holds_for(0.3, lambda: len(upstream.requests) == 1)
     gateway.cli("resume", "ops")
     upstream.wait_for(2)
+
+
+@pytest.mark.parametrize("event", [lambda gateway: gateway.restart(),
+                                   lambda gateway: gateway.cli("queue", "drop", "1", "--yes")],
+                         ids=["restart", "drop"])
+def test_no_sample_shows_a_paused_space_as_free(gateway, event):
+    def samples():
+        return gateway.query("SELECT s.at_ms, s.hold FROM samples s JOIN subjects t"
+                             " ON t.id = s.subject_id WHERE t.name = 'spaces/AAAA' ORDER BY 1")
+
+    gateway.cli("pause", "ops")
+    for text in "ab":
+        receipt(gateway.webhook("AAAA", text))
+    poll_until(lambda: gateway.row("spaces/AAAA").get("waiting") == 2 and samples()
+               and samples()[-1][1])
+    since_ms, paused = samples()[-1]
+    event(gateway)
+    assert {hold for at_ms, hold in samples() if at_ms >= since_ms} == {paused}
 
 
 def test_resume_lifts_one_control_at_a_time(gateway):
