@@ -162,6 +162,10 @@ void core_restore(struct core *core, const struct saved_call *saved);
 void core_revive(struct core *core, const struct saved_call *saved);
 /* After the last core_restore: ends the calls that a crash left in the middle of ending. */
 void core_settle(struct core *core);
+/* How many messages with these quotas may have gone from one lane without a record. */
+typedef int64_t unrecorded_counter(void *context, const struct place *place, quota_set quotas);
+/* After a crash: keeps that many at the front of each lane from being merged. */
+void core_doubt_unrecorded(struct core *core, unrecorded_counter *count, void *context);
 
 enum order_result {
     ORDER_CHANGED,

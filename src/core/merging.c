@@ -71,6 +71,37 @@ static bool can_merge(const struct call *call)
            !call_member_count(call);
 }
 
+struct doubting {
+    struct core *core;
+    unrecorded_counter *count;
+    void *context;
+};
+
+static bool doubt_from(void *context, struct engine_call *first)
+{
+    const struct doubting *doubting = context;
+    int64_t left = NEVER; /* until a message says which quota it draws on */
+    for (struct engine_call *next = first; next && left > 0; next = next->next) {
+        struct call *call = call_of(next);
+        if (!can_merge(call))
+            continue;
+        if (left == NEVER)
+            left = doubting->count(doubting->context, engine_place(next), next->quotas);
+        if (left-- > 0) {
+            call->doubt = DOUBT_UNDER_ID;
+            call_record(
+                doubting->core, call,
+                &(struct change){.kind = CHANGE_PROGRESS, .progress.counts = call_progress(call)});
+        }
+    }
+    return true;
+}
+
+void core_doubt_unrecorded(struct core *core, unrecorded_counter *count, void *context)
+{
+    engine_each_first(core->engine, doubt_from, &(struct doubting){core, count, context});
+}
+
 static struct message_size size_limits(const struct core *core, const struct halving *halving)
 {
     const struct config *config = core->setup.config;

@@ -148,7 +148,9 @@ void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, l
 typedef bool waiting_visitor(void *context, struct engine_call *call);
 /* Visits the calls that are not in flight. */
 void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *context);
-/* Only the queued ones that have waited, apart from pauses, for as long as their place allows. */
+/* Only the first of each list in each lane. `next` leads to the others. */
+void engine_each_first(struct engine *engine, waiting_visitor *visit, void *context);
+/* The queued ones that have waited, apart from pauses, for as long as their place allows. */
 void engine_each_expired(struct engine *engine, int64_t now_us,
                          int64_t (*allowed_us)(void *context, const struct place *place),
                          waiting_visitor *visit, void *context);

@@ -119,6 +119,15 @@ void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *co
                     return;
 }
 
+void engine_each_first(struct engine *engine, waiting_visitor *visit, void *context)
+{
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes)
+        for (size_t i = 0; i < LIST_COUNT; i++)
+            if (lane->lists[i].first && !visit(context, lane->lists[i].first))
+                return;
+}
+
 struct expiry {
     const struct engine *engine;
     int64_t now_us, allowed_us;

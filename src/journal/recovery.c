@@ -31,7 +31,6 @@ struct recovery {
     bool database_failed;
     struct map unanswered; /* calls whose last attempt has no reply, by id */
     struct map withdrawn;  /* calls that were answered 503, by id */
-    struct map doubted;    /* how many more calls of each lane may have gone unrecorded */
 };
 
 void recovery_read_controls(struct store *store, int64_t since_ms, struct controls *controls)
@@ -152,28 +151,20 @@ static int64_t unrecorded_ms(const struct recovery *recovery, const struct place
  * A message that the last gateway sent and did not record must keep its requestId, and so must not
  * be merged. Such messages are the first of their lane, and no more than its quota let through.
  */
-static bool may_have_gone(struct recovery *recovery, const struct stored_call *call)
+static int64_t count_unrecorded(void *context, const struct place *place, quota_set quotas)
 {
-    const struct place *place = &call->facts.place;
-    struct place_key key;
-    place_key_set(&key, place, &call->details.urgent, sizeof call->details.urgent);
-    int64_t *left = map_get(&recovery->doubted, key.bytes, key.size);
-    if (!left) {
-        const struct limits *limits = recovery->last_config->limits;
-        const struct target space = target_at(TARGET_SPACE, place);
-        const struct target project = target_at(TARGET_PROJECT, place);
-        const quota_set charged = limits_charged(limits, place->space, call->facts.quotas);
-        const enum quota quota = charged & QUOTA_BIT(QUOTA_SPACE_IMPORT_WRITES)
-                                     ? QUOTA_SPACE_IMPORT_WRITES
-                                     : QUOTA_SPACE_WRITES;
-        struct rate rate = limits_get(limits, &space, quota);
-        limits_get_own(limits, &project, quota, &rate);
-        const int64_t span_ms = unrecorded_ms(recovery, place);
-        left = mem_zeroed(sizeof *left);
-        *left = span_ms > 0 ? (span_ms / rate.window_ms + 1) * rate.count : 0;
-        map_put(&recovery->doubted, key.bytes, key.size, left);
-    }
-    return map_get(&recovery->unanswered, &call->id, sizeof call->id) || (*left)-- > 0;
+    const struct recovery *recovery = context;
+    const struct limits *limits = recovery->last_config->limits;
+    const struct target space = target_at(TARGET_SPACE, place);
+    const struct target project = target_at(TARGET_PROJECT, place);
+    const enum quota quota =
+        limits_charged(limits, place->space, quotas) & QUOTA_BIT(QUOTA_SPACE_IMPORT_WRITES)
+            ? QUOTA_SPACE_IMPORT_WRITES
+            : QUOTA_SPACE_WRITES;
+    struct rate rate = limits_get(limits, &space, quota);
+    limits_get_own(limits, &project, quota, &rate);
+    const int64_t span_ms = unrecorded_ms(recovery, place);
+    return span_ms > 0 ? (span_ms / rate.window_ms + 1) * rate.count : 0;
 }
 
 static bool restore_call(void *context, const struct queued_call *queued)
@@ -183,8 +174,8 @@ static bool restore_call(void *context, const struct queued_call *queued)
     struct saved_call saved = recovery_saved_call(queued);
     saved.queued_ms += recovery->jump_ms;
     saved.progress.drop_wanted |= map_get(&recovery->withdrawn, &call->id, sizeof call->id) != NULL;
-    if (recovery->last_config && call->details.traits.kind == MERGE_MESSAGE && !call->merged_into &&
-        !saved.progress.doubt && may_have_gone(recovery, call)) {
+    if (call->details.traits.kind == MERGE_MESSAGE && !call->merged_into && !saved.progress.doubt &&
+        map_get(&recovery->unanswered, &call->id, sizeof call->id)) {
         saved.progress.doubt = DOUBT_UNDER_ID;
         journal_add_change(recovery->journal, &(struct change){.kind = CHANGE_PROGRESS,
                                                                .call_id = call->id,
@@ -252,11 +243,12 @@ bool recovery_load(struct store *store, struct core *core, struct journal *journ
     outbox_each_waiting(store, restore_call, &recovery);
     const bool loaded = store_end(store, error);
     core_settle(core);
+    if (recovery.last_config)
+        core_doubt_unrecorded(core, count_unrecorded, &recovery);
 
     free(recovery.controls.list.items);
     config_free(recovery.last_config);
     map_clear(&recovery.unanswered, NULL);
     map_clear(&recovery.withdrawn, NULL);
-    map_clear(&recovery.doubted, free);
     return loaded && journal_flush(journal, error);
 }

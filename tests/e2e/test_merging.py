@@ -64,6 +64,20 @@ def test_each_alert_shows_once_through_kills_and_lost_replies(start_emulator, st
     assert alerts(emulator.messages()) == list(range(90)) and totals["merged"] > 0
 
 
+@pytest.mark.parametrize("end, alone", [("stop", []), ("kill", [2, 3, 7, 8])])
+def test_what_a_crash_may_have_sent_unrecorded_is_not_merged(upstream, start_gateway, end, alone):
+    gateway = start_gateway(upstream, settings={**QUICK, "quota.space_writes": "2/h"})
+    for number, text in enumerate(numbered(11)):
+        urgency = "&chatquota_urgent=true" if number >= 7 else ""
+        gateway.request("POST", HOOK + urgency, {"text": text}, ASYNC)
+        gateway.wait_for_totals(delivered=min(number + 1, 2))
+    getattr(gateway, end)()
+    gateway.settings = MERGING
+    gateway.start().wait_for_totals(delivered=11)
+    messages = [alerts([text]) for text in upstream.texts()[2:]]
+    assert sorted(message[0] for message in messages if len(message) == 1) == alone
+
+
 def test_a_message_in_doubt_keeps_its_body_and_id(upstream, start_gateway):
     gateway = start_gateway(upstream, settings=MERGING)
     upstream.respond = lambda request: RESET
