@@ -141,7 +141,7 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     ticks_start(gateway);
     /* A command that follows at once must find this run in the record, and intake needs its room.
      */
-    ticks_sample(gateway);
+    ticks_sample(gateway, gateway_now(gateway).ms);
     journal_flush(gateway->journal, &(struct error){""});
     loop_wait(gateway->wake, 0);
     return gateway;
@@ -218,7 +218,7 @@ static void carry_on_stopping(evutil_socket_t fd, short what, void *context)
 
     if (gateway->phase == PHASE_FINISHING) {
         enter_phase(gateway, PHASE_CLOSING, CLOSING_US);
-        ticks_sample(gateway);
+        ticks_sample(gateway, gateway_now(gateway).ms);
         gateway_advance(gateway);
     } else if (storage_is_idle(gateway->storage) &&
                (overdue || server_is_flushed(gateway->server))) {

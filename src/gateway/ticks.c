@@ -14,8 +14,10 @@ enum {
     MAX_EXPIRED_AT_ONCE = 200,
 };
 
-static void sample_at(struct gateway *gateway, int64_t at_ms)
+void ticks_sample(struct gateway *gateway, int64_t at_ms)
 {
+    /* What holds a lane is known only once the lane has been tried. */
+    core_advance(gateway->core);
     const struct heartbeat heartbeat = {
         .clock_ahead_ms = gateway->clock_ahead_ms,
         .keep_ms = gateway->config->history.keep_ms,
@@ -25,13 +27,6 @@ static void sample_at(struct gateway *gateway, int64_t at_ms)
     };
     gateway->sampled_ms = max_i64(gateway->sampled_ms + 1, at_ms);
     journal_add_sample(gateway->journal, gateway->sampled_ms, &heartbeat);
-}
-
-void ticks_sample(struct gateway *gateway)
-{
-    /* What holds a lane is known only once the lane has been tried. */
-    core_advance(gateway->core);
-    sample_at(gateway, gateway_now(gateway).ms);
 }
 
 static void log_control(struct gateway *gateway, const struct control *control, bool lifted)
@@ -81,7 +76,7 @@ static void obey_controls(struct gateway *gateway, bool anew)
         recovery_set_controls(gateway->core, &controls);
         /* So that whoever sees the change taken also sees its effect. */
         if (mark_taken(gateway, &controls, gateway_now(gateway).ms))
-            ticks_sample(gateway);
+            ticks_sample(gateway, gateway_now(gateway).ms);
     }
     free(controls.list.items);
 }
@@ -103,7 +98,7 @@ static void step_orders(struct gateway *gateway)
            order_action_name(done.action),
            notice_title(gateway->config, &done.selection.target).text, done.by.text,
            *done.reason ? ": " : "", done.reason);
-    ticks_sample(gateway);
+    ticks_sample(gateway, gateway_now(gateway).ms);
 }
 
 /* A post waits behind all that is unwritten, so the next slice waits for a commit. */
@@ -137,7 +132,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         const bool clock_moved =
             record_clock_follow_wall(&gateway->clock, &gateway->clock_ahead_ms);
         expire(gateway);
-        sample_at(gateway, step_ms);
+        ticks_sample(gateway, step_ms);
         if (!storage_is_stalled(gateway->storage))
             late_spaces_check(gateway->late_spaces, gateway->config);
         if (clock_moved)

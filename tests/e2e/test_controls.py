@@ -122,22 +122,46 @@ def test_a_slow_throttle_is_remembered_across_a_restart(gateway, upstream):
     upstream.wait_for(2)
 
 
+def hold_samples(gateway):
+    return gateway.query("SELECT s.at_ms, s.hold FROM samples s JOIN subjects t"
+                         " ON t.id = s.subject_id WHERE t.name = 'spaces/AAAA' ORDER BY 1")
+
+
+def sample_once_held(gateway, waiting):
+    poll_until(lambda: gateway.row("spaces/AAAA").get("waiting") == waiting
+               and hold_samples(gateway) and hold_samples(gateway)[-1][1])
+    return hold_samples(gateway)[-1]
+
+
 @pytest.mark.parametrize("event", [lambda gateway: gateway.restart(),
                                    lambda gateway: gateway.cli("queue", "drop", "1", "--yes")],
                          ids=["restart", "drop"])
 def test_no_sample_shows_a_paused_space_as_free(gateway, event):
-    def samples():
-        return gateway.query("SELECT s.at_ms, s.hold FROM samples s JOIN subjects t"
-                             " ON t.id = s.subject_id WHERE t.name = 'spaces/AAAA' ORDER BY 1")
-
     gateway.cli("pause", "ops")
     for text in "ab":
         receipt(gateway.webhook("AAAA", text))
-    poll_until(lambda: gateway.row("spaces/AAAA").get("waiting") == 2 and samples()
-               and samples()[-1][1])
-    since_ms, paused = samples()[-1]
+    since_ms, paused = sample_once_held(gateway, 2)
     event(gateway)
-    assert {hold for at_ms, hold in samples() if at_ms >= since_ms} == {paused}
+    assert {hold for at_ms, hold in hold_samples(gateway) if at_ms >= since_ms} == {paused}
+
+
+def test_no_sample_shows_a_paused_space_as_free_when_a_call_expires(upstream, start_gateway,
+                                                                    tmp_path):
+    config = tmp_path / "chatquota.conf"
+    config.write_text("")
+    gateway = start_gateway(upstream, "--config", config,
+                            settings={**QUICK, "quota.space_writes": "1/h"})
+    for text in ("sent", "old"):
+        gateway.webhook("AAAA", text, headers=ASYNC)
+    holds_for(1.5, lambda: len(upstream.requests) <= 1)
+    gateway.cli("pause", "all")
+    receipt(gateway.webhook("AAAA", "young"))
+    since_ms, paused = sample_once_held(gateway, 2)
+    config.write_text("[retry]\nexpire_after = 1s\n")
+    gateway.signal(signal.SIGHUP)
+    gateway.wait_for_totals(dead=1)
+    sample_once_held(gateway, 1)
+    assert {hold for at_ms, hold in hold_samples(gateway) if at_ms >= since_ms} == {paused}
 
 
 def test_resume_lifts_one_control_at_a_time(gateway):
