@@ -77,22 +77,25 @@ struct doubting {
     void *context;
 };
 
+/* From `call` on, or NULL. */
+static struct engine_call *first_mergeable(struct engine_call *call)
+{
+    while (call && !can_merge(call_of(call)))
+        call = call->next;
+    return call;
+}
+
 static bool doubt_from(void *context, struct engine_call *first)
 {
     const struct doubting *doubting = context;
-    int64_t left = NEVER; /* until a message says which quota it draws on */
-    for (struct engine_call *next = first; next && left > 0; next = next->next) {
+    struct engine_call *next = first_mergeable(first);
+    int64_t left = next ? doubting->count(doubting->context, engine_place(next), next->quotas) : 0;
+    for (; next && left > 0; next = first_mergeable(next->next), left--) {
         struct call *call = call_of(next);
-        if (!can_merge(call))
-            continue;
-        if (left == NEVER)
-            left = doubting->count(doubting->context, engine_place(next), next->quotas);
-        if (left-- > 0) {
-            call->doubt = DOUBT_UNDER_ID;
-            call_record(
-                doubting->core, call,
-                &(struct change){.kind = CHANGE_PROGRESS, .progress.counts = call_progress(call)});
-        }
+        call->doubt = DOUBT_UNDER_ID;
+        call_record(
+            doubting->core, call,
+            &(struct change){.kind = CHANGE_PROGRESS, .progress.counts = call_progress(call)});
     }
     return true;
 }

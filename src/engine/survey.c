@@ -68,17 +68,12 @@ static struct lane_status status_of(const struct lane *lane, int64_t now_us, int
     return lane_status;
 }
 
-static bool has_waiting(const struct lane *lane)
-{
-    return lane->lists[LIST_NORMAL].first || lane->lists[LIST_URGENT].first;
-}
-
 void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                         void *context)
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
-        if (has_waiting(lane) || lane->flying) {
+        if (lane->next || lane->flying) {
             const struct lane_status lane_status = status_of(lane, now_us, now_ms);
             visit(context, &lane->key.place, &lane_status);
         }
@@ -168,7 +163,7 @@ void engine_each_expired(struct engine *engine, int64_t now_us,
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
-        if (!has_waiting(lane))
+        if (!lane->next)
             continue;
         const struct expiry expiry = {engine, now_us, allowed_us(context, &lane->key.place), visit,
                                       context};
