@@ -75,7 +75,7 @@ bench: all
 		CHATQUOTA_PROGRAM=chatquota /usr/bin/python3 $(srcdir)/tests/bench/$$name.py || exit; \
 	done
 
-EXTRA_DIST = autogen.sh $(migrations) packaging/chatquota.service.in packaging/debian \
+EXTRA_DIST = CHANGELOG.md autogen.sh $(migrations) packaging/chatquota.service.in packaging/debian \
 	scripts tests pytest.ini .clang-format .clang-tidy .flake8 .ci
 
 # Whole directories are packed, so this takes out what running the tests leaves in them.
