@@ -196,17 +196,11 @@ static int32_t read_own_parameters(struct intake *intake)
     return status;
 }
 
-/* As RFC 7240 has it, a preference that cannot be read is ignored. */
 static int32_t read_wait(struct intake *intake)
 {
     struct submission *submission = &intake->submission;
-    const char *prefer = headers_find(intake->headers, "Prefer");
-    const char *wait = prefer && headers_list_has(intake->headers, "Prefer", "wait")
-                           ? strcasestr(prefer, "wait=")
-                           : NULL;
-    if (wait && !submission->wait_ms)
-        submission->wait_ms =
-            min_i64(strtoll(wait + strlen("wait="), NULL, 10), INT32_MAX) * MS_PER_S;
+    if (!submission->wait_ms)
+        submission->wait_ms = headers_preferred_wait_ms(intake->headers);
     submission->wait_ms = min_i64(submission->wait_ms, intake->gateway->config->gateway.hold_ms);
     submission->wait = submission->wait_ms > 0 ? WAIT_AS_ASKED
                        : intake->wants_receipt ? WAIT_NOT

@@ -1,9 +1,12 @@
 #include "gateway/http/headers.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <event2/http.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/queue.h>
@@ -41,19 +44,46 @@ size_t headers_token_length(const char *text)
     return (size_t)(end - text);
 }
 
-bool headers_list_has(const struct evkeyvalq *headers, const char *name, const char *word)
+/* The comma or the end of text that closes a list's item. A quoted comma closes nothing. */
+static const char *item_end(const char *item)
+{
+    for (bool quoted = false; *item && (quoted || *item != ','); item++)
+        if (*item == '"')
+            quoted = !quoted;
+        else if (quoted && *item == '\\' && item[1])
+            item++;
+    return item;
+}
+
+/* What follows `word` in the first item that it opens, in any header of that name; or NULL. */
+static const char *list_find(const struct evkeyvalq *headers, const char *name, const char *word)
 {
     const struct evkeyval *header;
     TAILQ_FOREACH (header, headers, next) {
         if (!is_same_name(header->key, name))
             continue;
-        for (const char *item = header->value; *item; item += strcspn(item, ",")) {
+        for (const char *item = header->value; *item; item = item_end(item)) {
             item += strspn(item, ", \t");
             if (strcspn(item, ",;= \t") == strlen(word) && !strncasecmp(item, word, strlen(word)))
-                return true;
+                return item + strlen(word);
         }
     }
-    return false;
+    return NULL;
+}
+
+bool headers_list_has(const struct evkeyvalq *headers, const char *name, const char *word)
+{
+    return list_find(headers, name, word);
+}
+
+int64_t headers_preferred_wait_ms(const struct evkeyvalq *headers)
+{
+    const char *rest = list_find(headers, "Prefer", "wait");
+    const char *value = rest ? text_after(rest + strspn(rest, " \t"), "=") : NULL;
+    if (!value)
+        return 0;
+    const int64_t wait_s = strtoll(value + strspn(value, " \t\""), NULL, 10);
+    return min_i64(max_i64(wait_s, 0), INT32_MAX) * MS_PER_S;
 }
 
 static bool is_hop_by_hop(const struct evkeyvalq *headers, const char *name)
