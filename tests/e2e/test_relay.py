@@ -115,6 +115,26 @@ def test_respond_async_gets_202_at_once_but_only_for_a_write(gateway, upstream):
     gateway.wait_for_totals(delivered=3)
 
 
+@pytest.mark.parametrize("lines, waits", [
+    (['wait="20"'], True), (["wait = 20"], True), (["handling=lenient", "WAIT=20; x"], True),
+    (["nowait=0, wait=20"], True), (["wait=-99999999999999999999"], False), (["wait"], False),
+    (['note="a, wait=20"'], False), (["wait=0", "wait=20"], False)])
+def test_a_preferred_wait_is_read_in_every_form(gateway, upstream, lines, waits):
+    release = threading.Event()
+    upstream.script(Reply(after=release))
+    receipt(gateway.webhook("AAAA", headers=ASYNC), 202)
+    headers = [f"Prefer: {line}" for line in lines]
+    caller = in_background(exchange, gateway, wire(HOOK, b'{"text": "x"}', *headers))
+    if waits:
+        gateway.wait_for_totals(waiting=2)
+        holds_for(0.2, lambda: not caller.done())
+        release.set()
+        assert caller.result().json["name"] == "spaces/AAAA/messages/2"
+    else:
+        receipt(caller.result())
+        release.set()
+
+
 def test_no_answer_comes_before_the_call_is_stored(gateway, upstream):
     with closing(sqlite3.connect(gateway.db, timeout=30)) as other:
         other.execute("BEGIN IMMEDIATE")
