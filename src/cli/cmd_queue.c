@@ -127,13 +127,22 @@ static bool read_age(const struct invocation *invocation, struct model *model, c
     return true;
 }
 
-/* An empty value would select every call, and is most likely a script's unset variable. */
-static bool read_sender_and_match(const struct invocation *invocation, struct selection *selection,
-                                  struct error *error)
+static bool read_sender(const struct invocation *invocation, struct model *model,
+                        struct sender_filter *filter, struct error *error)
 {
     const char *sender = invocation_flag(invocation, "sender");
-    if (sender && (!*sender || !TEXT_COPY(selection->sender.text, sender)))
-        return FAIL(error, "--sender takes 1 to %zu bytes", sizeof selection->sender.text - 1);
+    if (!sender)
+        return true;
+    if (!sender_filter_parse(sender, filter, error))
+        return FAIL(error, "--sender: %s", error->message);
+    warn_of_unseen_sender(model, filter);
+    return true;
+}
+
+/* An empty pattern would select every call, and is most likely a script's unset variable. */
+static bool read_match(const struct invocation *invocation, struct selection *selection,
+                       struct error *error)
+{
     selection->pattern = invocation_flag(invocation, "match");
     if (!selection->pattern)
         return true;
@@ -181,7 +190,8 @@ static bool read_selection(const struct invocation *invocation, struct model *mo
     selection->waiting_only = invocation_flag(invocation, "waiting");
     return read_operands(invocation, model, ids, selection, error) &&
            narrow_to_via(invocation, model, selection, error) &&
-           read_sender_and_match(invocation, selection, error) &&
+           read_sender(invocation, model, &selection->sender, error) &&
+           read_match(invocation, selection, error) &&
            read_age(invocation, model, "older-than", &selection->before_ms, error) &&
            read_age(invocation, model, "newer-than", &selection->after_ms, error);
 }
@@ -419,7 +429,7 @@ const struct command command_queue = {
     .flags =
         (const struct flag[]){
             {"match", "REGEX", "only calls whose text or cards match", 0, NULL},
-            {"sender", "TEXT", "only calls whose sender contains this", 0, NULL},
+            {"sender", "SENDER", "only calls of this name, address, product or range", 0, NULL},
             {"older-than", "DURATION", "only calls accepted that long ago or more", 0, NULL},
             {"newer-than", "DURATION", "only calls accepted that long ago or less", 0, NULL},
             {"dead", NULL, "only dead calls", 0, NULL},

@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "cli/with_model.h"
 #include "model/control_effect.h"
+#include "model/nearest_senders.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -48,6 +49,14 @@ void warn_of_unseen(const struct target *target)
 {
     log_line(LOG_LEVEL_WARNING, "no call to %s has been seen yet; check its spelling",
              target->name);
+}
+
+void warn_of_unseen_sender(struct model *model, const struct sender_filter *filter)
+{
+    store_begin_read(model_store(model));
+    const struct sentence nearest = nearest_senders(model_store(model), filter);
+    if (store_end(model_store(model), &(struct error){0}) && nearest.text[0])
+        log_line(LOG_LEVEL_WARNING, "%s", nearest.text);
 }
 
 struct sentence control_target_title(struct model *model, const struct target *target)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actions/controls.h"
+#include "chat/sender.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "model/wording.h"
@@ -13,6 +14,8 @@ enum exit_status control_command(const struct invocation *invocation, struct err
 /* Waits a moment for a gateway to take the change, and says where it went and whether one did. */
 void control_print_uptake(struct model *model, int64_t control_id);
 void warn_of_unseen(const struct target *target);
+/* Gives the nearest names, unless a sender in the record matches. */
+void warn_of_unseen_sender(struct model *model, const struct sender_filter *filter);
 
 /* These two need a transaction. This one gives "spaces/AAAA" or "ops (spaces/AAAA)". */
 struct sentence control_target_title(struct model *model, const struct target *target);

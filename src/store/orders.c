@@ -89,9 +89,11 @@ static void read_order(sqlite3_stmt *row, struct order *order)
     TEXT_COPY(order->by.text, sql_text(row, 3));
     TEXT_COPY(order->via, sql_text(row, 23));
     TEXT_COPY(order->reason, sql_text(row, 11));
-    TEXT_COPY(order->selection.sender.text, sql_text(row, 15));
-    /* A row that was written by hand may name no target, and then selects nothing. */
-    if (!target_parse(sql_text(row, 4), &order->selection.target, &(struct error){""})) {
+    /* A row that was written by hand may name no target or sender, and then selects nothing. */
+    const char *sender = sql_text(row, 15);
+    struct error wrong;
+    if (!target_parse(sql_text(row, 4), &order->selection.target, &wrong) ||
+        (*sender && !sender_filter_parse(sender, &order->selection.sender, &wrong))) {
         order->selection.target = target_of(TARGET_ALL, "");
         order->selection.last_id = -1;
     }

@@ -82,7 +82,7 @@ static bool is_selected(const struct selection *selection, const struct stored_c
     if (call->accepted_ms < selection->after_ms || call->accepted_ms > selection->before_ms)
         return false;
     return target_covers(&selection->target, &call->facts.place) &&
-           strcasestr(call->details.sender.text, selection->sender.text);
+           sender_filter_matches(&selection->sender, call->details.sender.text);
 }
 
 static bool text_matches(const struct outbox_search *search, int64_t call_id)

@@ -1,6 +1,7 @@
 /* The requests of queued calls that are waiting or dead: the only place that holds secrets. */
 #pragma once
 
+#include "chat/sender.h"
 #include "store/history.h"
 
 struct queued_call {
@@ -20,8 +21,8 @@ struct selection {
     size_t id_count;
     int64_t after_ms, before_ms; /* accepted in this range */
     bool dead_only, waiting_only;
-    struct phrase sender; /* part of the sender's name, in any case */
-    const char *pattern;  /* tried on the message, as by message_matches; or NULL */
+    struct sender_filter sender;
+    const char *pattern; /* tried on the message, as by message_matches; or NULL */
 };
 
 /* Gives false to stop. It may not start another visit of the outbox. */

@@ -48,3 +48,12 @@ char *traffic_sender_name(struct store *store, int64_t sender_id)
     sqlite3_reset(row);
     return name;
 }
+
+void traffic_each_sender(struct store *store, bool (*visit)(void *context, const char *name),
+                         void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(store, "SELECT name FROM senders");
+    while (sql_next(store, row) && visit(context, sql_text(row, 0)))
+        continue;
+    sqlite3_reset(row);
+}

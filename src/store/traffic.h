@@ -27,3 +27,6 @@ void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_m
 bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms);
 /* A new string, not yet made inert. Empty if the record has no such sender. */
 char *traffic_sender_name(struct store *store, int64_t sender_id);
+/* Every sender's name, not yet made inert, until `visit` gives false. */
+void traffic_each_sender(struct store *store, bool (*visit)(void *context, const char *name),
+                         void *context);

@@ -45,10 +45,33 @@ def listed(gateway, *arguments):
 def test_selectors_narrow_each_other(gateway):
     for arguments, ids in [
             (["9", "2", "2", "77"], [2, 9]), (["--match", "^disk 10[0-9]"], [6, 7]),
-            (["--match", "Deploy|down"], [8, 9]), (["--sender", "ALERTM"], [8, 9]),
+            (["--match", "Deploy|down"], [8, 9]), (["--sender", "ALERTMANAGER"], [8, 9]),
             (["ops", "--sender", "127.0.0.1"], [8]), (["--sender", "cron", "--match", "down"], []),
             (["8", "--newer-than", "1h", "--waiting"], [8]), (["--newer-than", "1ms"], [])]:
         assert listed(gateway, *arguments) == ids, arguments
+
+
+def test_a_sender_is_a_whole_name_address_or_product_or_a_range(gateway):
+    post(gateway, "backup done", "127.0.0.71 cronie")
+    cron = [*range(1, 8), 10]
+    for sender, ids in [("127.0.0.7", cron), ("127.0.0.7 ", cron), ("CRON", cron),
+                        ("127.0.0.7 Cron", cron), ("127.0.0.64/26", [11]),
+                        ("127.0.0.0/29", list(range(1, 11))), ("127.0.0.71 cron", [])]:
+        assert listed(gateway, "--sender", sender) == ids, sender
+    drop = gateway.cli("queue", "drop", "--sender", "127.0.0.7", "--urgent", "--yes")
+    assert "Dropped 8 calls" in drop.out and not drop.err
+    assert listed(gateway) == [8, 9, 11]
+    assert not gateway.cli("queue", "list", "--sender", "127.0.0.7").err
+    assert "not an address range" in gateway.cli("queue", "drop", "--sender", "127.0.0.0/33",
+                                                 status=2).err
+
+
+def test_a_sender_that_matches_nothing_gets_the_nearest_names(gateway):
+    for sender, first, second in [("alertm", PAGER, CRON), ("Alertmanger", PAGER, CRON),
+                                  ("crond", CRON, PAGER), ("127.0.1.7", CRON, PAGER)]:
+        drop = gateway.cli("queue", "drop", "--sender", sender, "--yes", "--json")
+        assert drop.json == {"dropped": 0}
+        assert f"no sender matches '{sender}'; the nearest: '{first}', '{second}'" in drop.err
 
 
 def test_text_is_shown_on_request_inert_and_without_tokens(gateway):

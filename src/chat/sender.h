@@ -1,0 +1,21 @@
+/*
+ * Who made a call, and which senders an operator means. A sender's name is its address and product
+ * ("10.0.0.7 curl"), its address alone, or a name that the caller gave, which has neither part.
+ */
+#pragma once
+
+#include "base/address.h"
+
+/* A SENDER, parsed. All zeros matches every sender. */
+struct sender_filter {
+    char text[sizeof(struct phrase)]; /* as it was typed */
+    bool is_range;                    /* one address is a range too */
+    struct address_range range;
+};
+
+bool sender_filter_parse(const char *text, struct sender_filter *filter, struct error *error);
+/* By the whole name, the whole product, or a range that holds the address; in any case. */
+bool sender_filter_matches(const struct sender_filter *filter, const char *name);
+
+/* Points into `name`, at an empty string if only the address is known. NULL for a given name. */
+const char *sender_product(const char *name);
