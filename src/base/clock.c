@@ -23,3 +23,8 @@ int64_t clock_steady_us(void)
 {
     return read_us(CLOCK_MONOTONIC);
 }
+
+int64_t clock_processor_us(void)
+{
+    return read_us(CLOCK_THREAD_CPUTIME_ID);
+}

@@ -21,6 +21,8 @@ int64_t clock_wall_ms(void);
 int64_t clock_steady_us(void);
 /* Never jumps, and runs on during a suspend. */
 int64_t clock_uptime_ms(void);
+/* The processor time that this thread has used. */
+int64_t clock_processor_us(void);
 
 static inline int64_t min_i64(int64_t a, int64_t b)
 {

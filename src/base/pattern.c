@@ -1,59 +1,108 @@
 #include "base/pattern.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
 
-#include <ctype.h>
-#include <regex.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_PATTERN_BYTES = 1000,
-    /* regcomp writes each counted repeat out, so nested ones multiply. */
-    MAX_REPEATS = 10000,
+    /* One step of a match cannot be interrupted, and may read the whole text. No message that
+     * Google takes has a longer text. */
+    MAX_TEXT_BYTES = 32 << 10,
+    MAX_SEARCH_US = 30 * US_PER_MS,
+    MAX_HEAP_KIB = 16 << 10,
+    /* Reading the clock is a system call. Work is counted in bytes that a step may have read. */
+    WORK_PER_CLOCK_READING = 256 << 10,
+    MIN_STEP_WORK = 256,
 };
+
+/*
+ * PCRE2's own match limit starts afresh at each position in the text, and counts a scan of the
+ * whole text as one step. So a callout before each step watches the clock.
+ */
+static const uint32_t compile_options = PCRE2_AUTO_CALLOUT | PCRE2_UTF | PCRE2_UCP |
+                                        PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
+                                        PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY;
 
 struct pattern {
-    regex_t compiled;
+    pcre2_code *code;
 };
-
-static bool check_cost(const char *text, struct error *error)
-{
-    if (strlen(text) > MAX_PATTERN_BYTES)
-        return FAIL(error, "a regular expression may have %d bytes", MAX_PATTERN_BYTES);
-    double repeats = 1;
-    for (const char *at = text; *at; at++) {
-        if (*at == '\\' && at[1] && isdigit((unsigned char)*++at))
-            return FAIL(error, "'%s' has a back-reference, which POSIX extended lacks", text);
-        if (at > text && at[-1] == ')' && *at == '{')
-            repeats *= 1 + strtod(at + 1 + (at[1] == ','), NULL);
-    }
-    return repeats <= MAX_REPEATS || FAIL(error, "'%s' repeats its groups too many times", text);
-}
 
 struct pattern *pattern_new(const char *text, struct error *error)
 {
-    if (!check_cost(text, error))
+    if (strlen(text) > MAX_PATTERN_BYTES) {
+        error_set(error, "a regular expression may have %d bytes", MAX_PATTERN_BYTES);
         return NULL;
+    }
+    int fault;
+    size_t offset;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, compile_options,
+                                     &fault, &offset, NULL);
+    if (!code) {
+        PCRE2_UCHAR cause[128];
+        pcre2_get_error_message(fault, cause, sizeof cause);
+        error_set(error, "'%.400s' is not a regular expression: %s", text, (const char *)cause);
+        return NULL;
+    }
     struct pattern *pattern = mem_zeroed(sizeof *pattern);
-    const int fault = regcomp(&pattern->compiled, text, REG_EXTENDED | REG_NOSUB);
-    if (!fault)
-        return pattern;
-    char cause[128];
-    regerror(fault, &pattern->compiled, cause, sizeof cause);
-    error_set(error, "'%s' is not a regular expression: %s", text, cause);
-    free(pattern);
-    return NULL;
+    pattern->code = code;
+    return pattern;
 }
 
 void pattern_free(struct pattern *pattern)
 {
     if (pattern)
-        regfree(&pattern->compiled);
+        pcre2_code_free(pattern->code);
     free(pattern);
+}
+
+struct pattern_search pattern_search_begin(const struct pattern *pattern)
+{
+    return (struct pattern_search){.pattern = pattern,
+                                   .deadline_us = clock_processor_us() + MAX_SEARCH_US};
+}
+
+static bool has_time_for_step(struct pattern_search *search, size_t text_bytes)
+{
+    search->work_since_clock += MIN_STEP_WORK + text_bytes;
+    if (search->work_since_clock < WORK_PER_CLOCK_READING)
+        return true;
+    if (clock_processor_us() >= search->deadline_us)
+        return false;
+    search->work_since_clock = 0;
+    return true;
+}
+
+static int before_step(pcre2_callout_block *step, void *search)
+{
+    return has_time_for_step(search, step->subject_length) ? 0 : PCRE2_ERROR_CALLOUT;
+}
+
+bool pattern_search_matches(struct pattern_search *search, const char *text)
+{
+    const size_t size = strlen(text);
+    if (size > MAX_TEXT_BYTES || !has_time_for_step(search, size)) {
+        search->gave_up = true;
+        return false;
+    }
+    pcre2_match_context *limits = mem_checked(pcre2_match_context_create(NULL));
+    pcre2_set_callout(limits, before_step, search);
+    pcre2_set_heap_limit(limits, MAX_HEAP_KIB);
+    pcre2_match_data *match = mem_checked(pcre2_match_data_create(1, NULL));
+    const int result =
+        pcre2_match(search->pattern->code, (PCRE2_SPTR)text, size, 0, 0, match, limits);
+    pcre2_match_data_free(match);
+    pcre2_match_context_free(limits);
+    search->gave_up |= result < 0 && result != PCRE2_ERROR_NOMATCH;
+    return result >= 0;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *text)
 {
-    return regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+    struct pattern_search search = pattern_search_begin(pattern);
+    return pattern_search_matches(&search, text);
 }

@@ -1,11 +1,30 @@
-/* An operator's POSIX extended regular expression. */
+/* An operator's regular expression, in PCRE2's syntax, with limits on what a search may cost. */
 #pragma once
 
 #include "base/error.h"
 
+#include <stddef.h>
+#include <stdint.h>
+
 struct pattern;
 
-/* NULL, with the cause, if it is wrong or would take too long to try. */
+/*
+ * NULL, with the cause, if the expression is wrong or too large. `.` matches a line end too, and
+ * `^` and `$` match only at the ends of the text.
+ */
 struct pattern *pattern_new(const char *text, struct error *error);
 void pattern_free(struct pattern *pattern);
+
+/* One allowance of processor time, which all the texts of a message share. */
+struct pattern_search {
+    const struct pattern *pattern;
+    int64_t deadline_us;
+    size_t work_since_clock;
+    bool gave_up; /* a limit was reached, so a match may have been missed */
+};
+
+struct pattern_search pattern_search_begin(const struct pattern *pattern);
+/* False also when a limit is reached, which sets `gave_up`. */
+bool pattern_search_matches(struct pattern_search *search, const char *text);
+/* A search of one text. */
 bool pattern_matches(const struct pattern *pattern, const char *text);

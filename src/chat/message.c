@@ -39,10 +39,10 @@ json_t *message_json(const struct message *message)
 }
 
 /* `key` is that of the nearest field. Gives true to end the walk. */
-typedef bool string_visitor(const void *context, const char *key, const char *text);
+typedef bool string_visitor(void *context, const char *key, const char *text);
 
 /* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth */
-static bool walk(json_t *value, const char *key, string_visitor *visit, const void *context)
+static bool walk(json_t *value, const char *key, string_visitor *visit, void *context)
 {
     if (json_is_string(value))
         return visit(context, key, json_string_value(value));
@@ -57,7 +57,7 @@ static bool walk(json_t *value, const char *key, string_visitor *visit, const vo
     return false;
 }
 
-static bool walk_cards(const struct message *message, string_visitor *visit, const void *context)
+static bool walk_cards(const struct message *message, string_visitor *visit, void *context)
 {
     for (size_t i = 0; i < COUNT_OF(card_fields); i++)
         if (walk(json_object_get(message->json, card_fields[i]), "", visit, context))
@@ -65,22 +65,23 @@ static bool walk_cards(const struct message *message, string_visitor *visit, con
     return false;
 }
 
-static bool string_matches(const void *pattern, const char *key, const char *text)
+static bool string_matches(void *search, const char *key, const char *text)
 {
     (void)key;
-    return pattern_matches(pattern, text);
+    return pattern_search_matches(search, text);
 }
 
-bool message_matches(const struct message *message, const struct pattern *pattern)
+bool message_matches(const struct message *message, struct pattern_search *search)
 {
     const char *text = json_string_value(json_object_get(message->json, "text"));
-    return (text && pattern_matches(pattern, text)) || walk_cards(message, string_matches, pattern);
+    return (text && pattern_search_matches(search, text)) ||
+           walk_cards(message, string_matches, search);
 }
 
-static bool print_if_shown(const void *context, const char *key, const char *text)
+static bool print_if_shown(void *context, const char *key, const char *text)
 {
     static const char *const shown[] = {"title", "subtitle", "header", "text", "content"};
-    FILE *preview = *(FILE *const *)context;
+    FILE *preview = context;
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         if (*text && strcmp(key, shown[i]) == 0)
             fprintf(preview, "%s%s", ftell(preview) ? " | " : "", text);
@@ -95,7 +96,7 @@ char *message_preview(const struct message *message)
     char *text;
     size_t size;
     FILE *preview = mem_checked(open_memstream(&text, &size));
-    walk_cards(message, print_if_shown, (const void *)&preview);
+    walk_cards(message, print_if_shown, preview);
     fclose(preview);
     return mem_checked(text);
 }

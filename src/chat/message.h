@@ -18,7 +18,7 @@ void message_free(struct message *message);
 struct json_t *message_json(const struct message *message);
 
 /* Tries its text, and each string in its cards. */
-bool message_matches(const struct message *message, const struct pattern *pattern);
+bool message_matches(const struct message *message, struct pattern_search *search);
 /* Its text or else its cards' titles and text, as a new string that is not yet inert. */
 char *message_preview(const struct message *message);
 

@@ -261,8 +261,13 @@ static int32_t read_message(struct intake *intake, const char *body, size_t size
         is_new || is_edit ? config_at(intake->gateway->config, &facts->place).urgent_match : NULL;
     if (is_edit || urgent || (is_new && facts->queued))
         intake->message = message_parse(body, size);
-    if (urgent && intake->message && message_matches(intake->message, urgent))
-        intake->submission.details.urgent = true;
+    if (urgent && intake->message) {
+        struct pattern_search search = pattern_search_begin(urgent);
+        if (message_matches(intake->message, &search))
+            intake->submission.details.urgent = true;
+        else if (search.gave_up)
+            notice_pattern_limit(&intake->gateway->notices, &facts->place);
+    }
 
     /* Google also takes protocol buffers. */
     const char *type = headers_find(intake->headers, "Content-Type");

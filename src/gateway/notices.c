@@ -22,6 +22,7 @@ static const struct {
     [NOTICE_FAULT] = {"unreadable calls", LOG_LEVEL_ERROR, 5},
     [NOTICE_LATE] = {"late spaces", LOG_LEVEL_WARNING, 20},
     [NOTICE_RECOVERED] = {"recovered spaces", LOG_LEVEL_INFO, 20},
+    [NOTICE_PATTERN] = {"messages on which urgent_match gave up", LOG_LEVEL_WARNING, 5},
 };
 
 void notice(struct notices *notices, enum notice_kind kind, const char *format, ...)
@@ -56,4 +57,12 @@ struct title notice_title(const struct config *config, const struct target *targ
     struct title title;
     snprintf(title.text, sizeof title.text, label ? "%s (%.90s)" : "%s", target->name, label);
     return title;
+}
+
+void notice_pattern_limit(struct notices *notices, const struct place *place)
+{
+    notice(notices, NOTICE_PATTERN,
+           "urgent_match reached its limit on a message for spaces/%s, and counts as not matching; "
+           "simplify the pattern",
+           place->space);
 }

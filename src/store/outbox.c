@@ -1,11 +1,13 @@
 #include "store/outbox.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/mem.h"
 #include "chat/secrets.h"
 #include "chat/url.h"
 #include "store/rows.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Rewriting a larger outbox would hold up the gateway's stop. */
@@ -27,6 +29,8 @@ struct selection selection_of_all(void)
                  "  WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
 
 enum {
+    /* A slice with a pattern starts on no call after this much processor time. */
+    MAX_SLICE_US = 10 * US_PER_MS,
     OUTBOX_COLUMN_COUNT = 9,
 };
 
@@ -72,6 +76,9 @@ struct outbox_search {
     struct slice left;
     queued_visitor *visit;
     void *context;
+    int64_t deadline_us;
+    int64_t merged_into; /* the first merged message that the pattern matched, or 0 */
+    int64_t given_up;    /* calls on which the pattern reached its limit */
 };
 
 static bool is_selected(const struct selection *selection, const struct stored_call *call)
@@ -85,14 +92,57 @@ static bool is_selected(const struct selection *selection, const struct stored_c
            sender_filter_matches(&selection->sender, call->details.sender.text);
 }
 
-static bool text_matches(const struct outbox_search *search, int64_t call_id)
+static bool text_matches(struct outbox_search *search, struct pattern_search *allowance,
+                         int64_t call_id)
 {
     struct request *request = outbox_request(search->store, call_id).request;
     struct message *message = request ? request_message(request) : NULL;
-    const bool matches = message && message_matches(message, search->pattern);
+    const bool matches = message && message_matches(message, allowance);
+    search->given_up += !matches && allowance->gave_up;
     message_free(message);
     free(request);
     return matches;
+}
+
+/* Each call has a whole allowance, so that the answer does not depend on where a slice begins. */
+static bool call_matches(struct outbox_search *search, const struct stored_call *call)
+{
+    struct pattern_search allowance = pattern_search_begin(search->pattern);
+    const bool matches = text_matches(search, &allowance, call->id);
+    if (matches && !search->merged_into)
+        search->merged_into = call->merged_into;
+    return matches;
+}
+
+/* An order goes on to try its pattern on all of a merged message, so a slice has room for one. */
+static bool ends_slice(struct outbox_search *search, const struct stored_call *next)
+{
+    if (search->left.rows-- <= 0 || search->left.bytes <= 0)
+        return true;
+    if (search->deadline_us == NEVER)
+        return false;
+    const bool is_second_message =
+        search->merged_into && next->merged_into && next->merged_into != search->merged_into;
+    return is_second_message || clock_processor_us() >= search->deadline_us;
+}
+
+static bool begin_search(struct outbox_search *search)
+{
+    const char *pattern = search->selection->pattern;
+    if (pattern && !(search->pattern = pattern_new(pattern, &(struct error){""})))
+        return false;
+    const bool is_timed = pattern && search->left.rows != NEVER;
+    search->deadline_us = is_timed ? clock_processor_us() + MAX_SLICE_US : NEVER;
+    return true;
+}
+
+static void end_search(struct outbox_search *search)
+{
+    if (search->given_up)
+        log_line(LOG_LEVEL_WARNING,
+                 "--match reached its limit, and passed over %" PRId64 " call%s; simplify it",
+                 search->given_up, search->given_up == 1 ? "" : "s");
+    pattern_free(search->pattern);
 }
 
 /* Gives the id to go on from, or NEVER at the end of the range. */
@@ -107,11 +157,11 @@ static int64_t search_range(struct outbox_search *search, int64_t first_id, int6
     while (next_id == NEVER && sql_next(search->store, row)) {
         struct queued_call queued;
         read_queued(row, &queued);
-        if (search->left.rows-- <= 0 || search->left.bytes <= 0) {
+        if (ends_slice(search, &queued.call)) {
             next_id = queued.call.id;
         } else if (is_selected(search->selection, &queued.call)) {
             search->left.bytes -= queued.body_bytes;
-            if ((!search->pattern || text_matches(search, queued.call.id)) &&
+            if ((!search->pattern || call_matches(search, &queued.call)) &&
                 !search->visit(search->context, &queued))
                 next_id = queued.call.id + 1;
         }
@@ -135,14 +185,13 @@ static int64_t search_ids(struct outbox_search *search)
 int64_t outbox_slice(struct store *store, const struct selection *selection, struct slice limit,
                      queued_visitor *visit, void *context)
 {
-    struct outbox_search search = {store, selection, NULL, limit, visit, context};
-    struct error wrong;
-    if (selection->pattern && !(search.pattern = pattern_new(selection->pattern, &wrong)))
+    struct outbox_search search = {store, selection, NULL, limit, visit, .context = context};
+    if (!begin_search(&search))
         return NEVER;
     const int64_t next_id = selection->ids
                                 ? search_ids(&search)
                                 : search_range(&search, selection->first_id, selection->last_id);
-    pattern_free(search.pattern);
+    end_search(&search);
     return next_id;
 }
 
@@ -164,6 +213,44 @@ void outbox_members(struct store *store, int64_t merged_into, queued_visitor *vi
         if (!visit(context, &queued))
             return;
     }
+}
+
+struct member_search {
+    struct outbox_search search;
+    struct pattern_search allowance;
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static bool visit_if_selected(void *context, const struct queued_call *member)
+{
+    struct member_search *members = context;
+    struct outbox_search *search = &members->search;
+    const struct selection *selection = search->selection;
+    const int64_t id = member->call.id;
+    const bool is_named = id >= selection->first_id && id <= selection->last_id &&
+                          (!selection->ids || bsearch(&id, selection->ids, selection->id_count,
+                                                      sizeof id, compare_ids));
+    const bool selected = is_named && is_selected(selection, &member->call) &&
+                          (!search->pattern || text_matches(search, &members->allowance, id));
+    return !selected || search->visit(search->context, member);
+}
+
+void outbox_selected_members(struct store *store, int64_t merged_into,
+                             const struct selection *selection, queued_visitor *visit,
+                             void *context)
+{
+    struct member_search members = {
+        .search = {.store = store, .selection = selection, .visit = visit, .context = context}};
+    if (!begin_search(&members.search))
+        return;
+    members.allowance = pattern_search_begin(members.search.pattern);
+    outbox_members(store, merged_into, visit_if_selected, &members);
+    end_search(&members.search);
 }
 
 /*

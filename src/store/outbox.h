@@ -30,7 +30,8 @@ typedef bool queued_visitor(void *context, const struct queued_call *queued);
 
 struct selection selection_of_all(void);
 
-/* In the order of their ids. A wrong pattern selects nothing. */
+/* In the order of their ids. A wrong pattern selects nothing. A call on which the pattern
+ * reaches its limit is not selected, and the log says so. */
 void outbox_each(struct store *store, const struct selection *selection, queued_visitor *visit,
                  void *context);
 
@@ -44,6 +45,10 @@ int64_t outbox_slice(struct store *store, const struct selection *selection, str
                      queued_visitor *visit, void *context);
 /* The members of a merged message that are waiting or dead, in order. */
 void outbox_members(struct store *store, int64_t merged_into, queued_visitor *visit, void *context);
+/* Those members that the selection covers. Its pattern has one allowance for them all. */
+void outbox_selected_members(struct store *store, int64_t merged_into,
+                             const struct selection *selection, queued_visitor *visit,
+                             void *context);
 /* The waiting calls, with only what is needed to send them. A million take about a second. */
 void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context);
 

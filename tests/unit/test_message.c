@@ -109,7 +109,8 @@ static void matches_and_previews_text_and_cards(void **state)
         struct message *message = parse(cases[i].body);
         char *preview = message_preview(message);
         assert_string_equal(preview, cases[i].preview);
-        EXPECT_FOR(cases[i].body, message_matches(message, pattern) == cases[i].matches);
+        struct pattern_search search = pattern_search_begin(pattern);
+        EXPECT_FOR(cases[i].body, message_matches(message, &search) == cases[i].matches);
         free(preview);
         message_free(message);
     }
