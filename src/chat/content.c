@@ -2,14 +2,13 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "chat/fences.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define FENCE "```"
-
 enum {
-    FENCE_BYTES = sizeof FENCE - 1,
+    CHAT_SYNTAX_NUMBER = 1,
 };
 
 static bool is_string(json_t *value)
@@ -104,26 +103,11 @@ static bool read_field(struct content *content, const char *key, json_t *value)
     return false;
 }
 
-/*
- * Gives false if it cannot be told whether a code block is left open. In Chat's own syntax a fence
- * counts anywhere. In Markdown it must start a line, one that closes must end it too, and tildes
- * also make one.
- */
-static bool read_code_blocks(const char *text, bool may_be_markdown, bool *open)
+/* Without a syntax the app's default holds, which the gateway cannot see. */
+static bool may_be_markdown(const json_t *syntax)
 {
-    for (const char *at = text; (at = strstr(at, FENCE)); at += FENCE_BYTES) {
-        const char *after = at + FENCE_BYTES;
-        if (*after == '`')
-            return false;
-        const bool starts_line = at == text || at[-1] == '\n';
-        const size_t info_bytes = strcspn(after, *open ? "\n" : "\n`");
-        const bool is_markdown_fence =
-            starts_line && (*open ? !info_bytes : after[info_bytes] != '`');
-        if (may_be_markdown && !is_markdown_fence)
-            return false;
-        *open = !*open;
-    }
-    return !may_be_markdown || !strstr(text, "~~~");
+    return json_is_string(syntax) ? strcmp(json_string_value(syntax), "MARKUP_SYNTAX_CHAT") != 0
+                                  : json_integer_value(syntax) != CHAT_SYNTAX_NUMBER;
 }
 
 bool content_read(const struct message *message, struct content *content)
@@ -140,10 +124,10 @@ bool content_read(const struct message *message, struct content *content)
     const char *text = json_string_value(content->fields[CONTENT_TEXT]);
     if (!text)
         return content_cards(content) != NULL;
-    const json_t *syntax = content->fields[CONTENT_SYNTAX];
-    const bool is_chat = !syntax || (json_is_string(syntax) &&
-                                     strcmp(json_string_value(syntax), "MARKUP_SYNTAX_CHAT") == 0);
-    return read_code_blocks(text, !is_chat, &content->leaves_code_open);
+    content->leaves_code_open = fences_open_in_chat(text);
+    content->has_unclear_fences =
+        fences_read(text, may_be_markdown(content->fields[CONTENT_SYNTAX])) == FENCES_UNCLEAR;
+    return true;
 }
 
 json_t *content_cards(const struct content *content)

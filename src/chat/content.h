@@ -20,6 +20,7 @@ enum content_field {
 struct content {
     json_t *fields[CONTENT_FIELD_COUNT];
     bool leaves_code_open;
+    bool has_unclear_fences; /* text after this message might land in its code block */
 };
 
 /* Gives false if the message has anything else, or nothing to show. */

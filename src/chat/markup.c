@@ -12,6 +12,7 @@
 #define REPLACEMENT "\uFFFD"
 #define FENCE "```"
 #define BLANKS " \t\n"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
     FENCE_BYTES = sizeof FENCE - 1,
@@ -79,31 +80,76 @@ static char *make_printable(const char *text, size_t size, char line_end)
     return mem_checked(printable);
 }
 
-/* `after` follows a '<'. */
-static bool starts_markup(const char *after)
+/* `after` follows a '<'. A shell reads `< users/list` from a file, so with a blank the tag must
+ * end. */
+static bool starts_mention(const char *after)
 {
-    static const char *const starts[] = {"users/", "customEmojis/", "chat-"};
-    after += strspn(after, " ");
+    static const char *const starts[] = {"users/", "customEmojis/", "chat-user", "chat-emoji",
+                                         "chat-citation"};
+    const char *name = after + strspn(after, " ");
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncasecmp(after, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return after[strcspn(after, "<>|\n")] == '|';
+        if (strncasecmp(name, starts[i], strlen(starts[i])) == 0)
+            return name == after || name[strcspn(name, "<>" BLANKS)] == '>';
+    return false;
+}
+
+static bool starts_with_url(const char *text)
+{
+    const size_t scheme_bytes = strspn(text, LETTERS);
+    return strncmp(text + scheme_bytes, "://", strlen("://")) == 0 ||
+           strncmp(text, "//", strlen("//")) == 0 ||
+           strncasecmp(text, "mailto:", strlen("mailto:")) == 0;
+}
+
+/* `after` follows a '<'. An address without a scheme, as in <example.com|words>, must be a whole
+ * tag. */
+static bool starts_chat_link(const char *after)
+{
+    const size_t address_bytes = strcspn(after, "<>|\n");
+    if (after[address_bytes] != '|')
+        return false;
+    if (starts_with_url(after + strspn(after, " ")))
+        return true;
+    const char *words = after + address_bytes + 1;
+    const size_t words_bytes = strcspn(words, "<>\n");
+    return strcspn(after, "|" BLANKS) == address_bytes && strcspn(after, ".:|") < address_bytes &&
+           words[words_bytes] == '>' && words_bytes && words[words_bytes - 1] != ' ';
+}
+
+/* `after` follows a ']', as in Markdown's [words](url). */
+static bool continues_markdown_link(const char *after)
+{
+    return *after == '(' && starts_with_url(after + 1 + strspn(after + 1, "<" BLANKS));
+}
+
+static bool needs_break_after(const char *text, const char *at, enum markup_layout layout)
+{
+    switch (*at) {
+    case '<':
+        return starts_mention(at + 1) || starts_chat_link(at + 1);
+    case ']':
+        return layout != MARKUP_LINES && continues_markdown_link(at + 1);
+    case '`':
+        return layout != MARKUP_LINES_AND_CODE_BLOCKS && at > text &&
+               strncmp(at - 1, FENCE, FENCE_BYTES) == 0;
+    default:
+        return false;
+    }
 }
 
 char *markup_escape(const char *text, size_t size, enum markup_layout layout)
 {
-    char *printable = make_printable(text, size, layout == MARKUP_ONE_LINE ? ' ' : '\n');
-    char *escaped = mem_zeroed(strlen(printable) * (1 + strlen(ZERO_WIDTH_SPACE)) + 1);
-    char *end = escaped;
+    char *printable = make_printable(text, size, layout == MARKUP_ONE_LINE ? ' ' : '\n'), *escaped;
+    size_t escaped_size;
+    FILE *stream = mem_checked(open_memstream(&escaped, &escaped_size));
     for (const char *at = printable; *at; at++) {
-        *end++ = *at;
-        const bool in_fence = at > printable && strncmp(at - 1, FENCE, FENCE_BYTES) == 0;
-        if ((*at == '<' && starts_markup(at + 1)) ||
-            (in_fence && layout != MARKUP_LINES_AND_CODE_BLOCKS))
-            end = stpcpy(end, ZERO_WIDTH_SPACE);
+        fputc_unlocked(*at, stream);
+        if (needs_break_after(printable, at, layout))
+            fputs(ZERO_WIDTH_SPACE, stream);
     }
+    fclose(stream);
     free(printable);
-    return escaped;
+    return mem_checked(escaped);
 }
 
 /* How much of the text goes in a part with that much room. */

@@ -11,7 +11,7 @@ enum {
 /* What of the text's own layout is kept. */
 enum markup_layout {
     MARKUP_ONE_LINE,
-    MARKUP_LINES,
+    MARKUP_LINES, /* for the inside of a code block */
     MARKUP_LINES_AND_CODE_BLOCKS,
 };
 

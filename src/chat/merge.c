@@ -37,6 +37,7 @@ struct merged_part {
 struct merger {
     struct message_size limits, size;
     int32_t max_members, members;
+    bool is_remaking;
     int64_t since_ms;
     struct request *first;
     char *identity;
@@ -112,7 +113,9 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
     if (strcmp(facts->method, "spaces.messages.create") == 0) {
         struct content content;
         char *identity = group_identity(&envelope, message, &content);
-        if (identity) {
+        if (identity && content.has_unclear_fences) {
+            free(identity);
+        } else if (identity) {
             traits.kind = MERGE_MESSAGE;
             traits.group = hash_and_free(identity);
             traits.size = size_of(&content, request->body_size);
@@ -160,6 +163,7 @@ struct merger *merger_new(const struct message_size *limits)
     struct merger *merger = mem_zeroed(sizeof *merger);
     merger->limits = limits ? *limits : no_limits;
     merger->max_members = limits ? MAX_MERGED_MESSAGES : INT32_MAX;
+    merger->is_remaking = !limits;
     return merger;
 }
 
@@ -211,6 +215,11 @@ bool merger_add(struct merger *merger, const struct request *request, int64_t ac
     const struct envelope envelope = envelope_read(request);
     struct merged_part part = {message_parse(request->body, request->body_size), .count = 1};
     char *identity = group_identity(&envelope, part.message, &part.content);
+    /* A message that is being made again keeps its members, whatever release chose them. */
+    if (part.content.has_unclear_fences && !merger->is_remaking) {
+        free(identity);
+        identity = NULL;
+    }
     const bool is_first = merger->members == 0;
     const bool of_group =
         identity && (is_first || (merger->identity && strcmp(identity, merger->identity) == 0));

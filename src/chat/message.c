@@ -1,9 +1,9 @@
 #include "chat/message.h"
 
+#include "base/json.h"
 #include "base/mem.h"
 #include "base/text.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static const char *const card_fields[] = {"cards", "cardsV2", "cards_v2"};
 
 struct message *message_parse(const char *body, size_t size)
 {
-    json_t *json = json_loadb(body, size, JSON_REJECT_DUPLICATES, NULL);
+    json_t *json = json_parse_bounded(body, size, JSON_REJECT_DUPLICATES);
     if (!json_is_object(json)) {
         json_decref(json);
         return NULL;

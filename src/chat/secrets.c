@@ -1,11 +1,11 @@
 #include "chat/secrets.h"
 
 #include "base/gzip.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "chat/url.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <openssl/sha.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -93,7 +93,7 @@ static void mask_body(struct masking *masking, const struct request *request)
     size_t size = request->body_size;
     gzip_unpack(request->body, size, MAX_BODY_BYTES, &unpacked, &size);
     const char *body = unpacked ? unpacked : request->body;
-    json_t *json = size <= MAX_BODY_BYTES ? json_loadb(body, size, 0, NULL) : NULL;
+    json_t *json = size <= MAX_BODY_BYTES ? json_parse_bounded(body, size, 0) : NULL;
     if (json)
         mask_strings(masking, json);
     else /* an upload, whose text is in its first part */

@@ -1,8 +1,9 @@
 #include "gateway/alertmanager.h"
 
+#include "base/json.h"
 #include "base/timestamp.h"
 
-#include <jansson.h>
+#include <math.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,12 @@ enum {
     MAX_NAME_BYTES = 200,
     MAX_TITLE_BYTES = MAX_NAME_BYTES + 150,
     GROUP_HASH_BYTES = 12,
+};
+
+/* A group's alerts, counted. */
+struct alert_counts {
+    size_t firing, resolved;
+    size_t left_out; /* by max_alerts, and so in an unknown state */
 };
 
 /* Text that grows by fprintf. */
@@ -89,8 +96,6 @@ static const char *find_flaw(const json_t *payload)
         return "it is not a JSON object";
     if (!json_array_size(alerts))
         return "it has no alerts";
-    if (!json_is_string(json_object_get(payload, "groupKey")))
-        return "it has no groupKey";
     if (!has_strings(payload, "groupLabels") || !has_strings(payload, "commonLabels") ||
         !has_strings(payload, "commonAnnotations"))
         return "a label or annotation is not a string";
@@ -200,7 +205,7 @@ static void print_alert(FILE *stream, const json_t *payload, const json_t *alert
 }
 
 /* All that follows the title: firing alerts, then resolved ones. */
-static char *write_body(const json_t *payload, const char *name, bool any_firing)
+static char *write_body(const json_t *payload, const char *name, struct alert_counts counts)
 {
     struct draft body;
     draft_open(&body);
@@ -210,12 +215,12 @@ static char *write_body(const json_t *payload, const char *name, bool any_firing
         const json_t *alert;
         json_array_foreach (json_object_get(payload, "alerts"), index, alert)
             if (is_resolved(alert) == resolved)
-                print_alert(body.stream, payload, alert, resolved && any_firing);
+                print_alert(body.stream, payload, alert,
+                            resolved && (counts.firing || counts.left_out));
     }
-    const json_int_t left_out = json_integer_value(json_object_get(payload, "truncatedAlerts"));
-    if (left_out > 0)
-        fprintf(body.stream, "Alertmanager left out %lld more, because of its max_alerts.\n",
-                (long long)left_out);
+    if (counts.left_out)
+        fprintf(body.stream, "Alertmanager left out %zu more, because of its max_alerts.\n",
+                counts.left_out);
     print_link(body.stream, "", text_of(payload, "externalURL"), "Alertmanager");
     char *text = draft_close(&body);
     if (text[body.size - 1] == '\n')
@@ -223,12 +228,17 @@ static char *write_body(const json_t *payload, const char *name, bool any_firing
     return text;
 }
 
-/* The alerts' common name, else the labels that they are grouped by, else the receiver. */
-static char *group_name(const json_t *payload)
+/*
+ * The alerts' common name, else the labels that they are grouped by, else the receiver. In a cut
+ * notification, only the labels of the grouping are known to hold for every alert.
+ */
+static char *group_name(const json_t *payload, bool is_cut)
 {
+    const bool by_grouping = is_cut && json_object_size(json_object_get(payload, "groupLabels"));
+    const json_t *shared = json_object_get(payload, by_grouping ? "groupLabels" : "commonLabels");
     struct draft draft;
     draft_open(&draft);
-    fputs(text_of(json_object_get(payload, "commonLabels"), "alertname"), draft.stream);
+    fputs(text_of(shared, "alertname"), draft.stream);
     if (!ftell(draft.stream))
         add_labels(&draft, json_object_get(payload, "groupLabels"), NULL);
     if (!ftell(draft.stream))
@@ -244,18 +254,32 @@ static char *group_name(const json_t *payload)
     return name;
 }
 
-static void write_parts(const json_t *payload, size_t firing, size_t resolved,
+static const char *title_state(struct alert_counts counts)
+{
+    return counts.firing ? "FIRING" : counts.left_out ? "MAY BE FIRING" : "RESOLVED";
+}
+
+static struct phrase title_count(struct alert_counts counts)
+{
+    const size_t total = counts.firing + counts.resolved + counts.left_out;
+    if (counts.left_out)
+        return phrase_of("%zu alerts, %zu not shown", total, counts.left_out);
+    return counts.firing && counts.resolved
+               ? phrase_of("%zu firing, %zu resolved", counts.firing, counts.resolved)
+               : phrase_of("%zu", total);
+}
+
+static void write_parts(const json_t *payload, struct alert_counts counts,
                         struct markup_parts *parts)
 {
-    char *name = group_name(payload), *body = write_body(payload, name, firing > 0);
+    char *name = group_name(payload, counts.left_out > 0),
+         *body = write_body(payload, name, counts);
     markup_split(body, MARKUP_PART_BYTES - MAX_TITLE_BYTES, parts);
-    const struct phrase count = firing && resolved
-                                    ? phrase_of("%zu firing, %zu resolved", firing, resolved)
-                                    : phrase_of("%zu", firing + resolved);
+    const struct phrase count = title_count(counts);
     for (size_t i = 0, total = parts->texts.count; i < total; i++) {
         char *untitled = parts->texts.items[i];
         parts->texts.items[i] =
-            mem_format("*%s: %s (%s)*%s\n%s", firing ? "FIRING" : "RESOLVED", name, count.text,
+            mem_format("*%s: %s (%s)*%s\n%s", title_state(counts), name, count.text,
                        total > 1 ? phrase_of(" part %zu of %zu", i + 1, total).text : "", untitled);
         free(untitled);
     }
@@ -263,36 +287,79 @@ static void write_parts(const json_t *payload, size_t firing, size_t resolved,
     free(name);
 }
 
-static struct phrase group_hash(const json_t *key)
+/* Without a groupKey, the receiver and the labels of the grouping tell groups apart. */
+static json_t *group_key(const json_t *payload)
 {
+    json_t *key = json_object_get(payload, "groupKey");
+    if (json_string_length(key))
+        return json_incref(key);
+    json_t *identity = json_is_number(key) ? json_pack("[O]", key)
+                                           : json_pack("[sO?]", text_of(payload, "receiver"),
+                                                       json_object_get(payload, "groupLabels"));
+    char *text = mem_checked(json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS));
+    key = mem_checked(json_string(text));
+    free(text);
+    json_decref(identity);
+    return key;
+}
+
+static struct phrase group_hash(const json_t *payload)
+{
+    json_t *key = group_key(payload);
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256((const unsigned char *)json_string_value(key), json_string_length(key), digest);
+    json_decref(key);
     struct phrase hash = {"alertmanager-"};
     for (size_t i = 0; i < GROUP_HASH_BYTES; i++)
         stpcpy(strchr(hash.text, '\0'), phrase_of("%02x", digest[i]).text);
     return hash;
 }
 
+static size_t count_left_out(const json_t *payload)
+{
+    const double count = json_number_value(json_object_get(payload, "truncatedAlerts"));
+    return count > 0 ? (size_t)fmin(count, INT32_MAX) : 0;
+}
+
+/* NULL, with the cause, unless the body is a sound payload. */
+static json_t *parse_payload(const char *body, size_t size, struct error *error)
+{
+    if (json_is_too_large(body, size)) {
+        error_set(error, "the body has too many JSON values; set max_alerts in Alertmanager, or "
+                         "group by more labels");
+        return NULL;
+    }
+    /* Grafana writes a large value as an integer, which need not fit in 64 bits. */
+    json_error_t fault;
+    json_t *payload = json_loadb(body, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
+    const char *flaw = find_flaw(payload);
+    if (!flaw)
+        return payload;
+    /* jansson's own words would quote the body, which may hold a secret. */
+    error_set(error, "the body is not Alertmanager's webhook payload: %s%s", flaw,
+              payload ? "" : phrase_of(" (reading stopped at byte %d)", fault.position).text);
+    json_decref(payload);
+    return NULL;
+}
+
 bool alertmanager_read(const char *body, size_t size, struct alert_notification *notification,
                        struct error *error)
 {
-    json_t *payload = json_loadb(body, size, JSON_ALLOW_NUL, NULL);
-    const char *flaw = find_flaw(payload);
-    if (flaw) {
-        json_decref(payload);
-        return FAIL(error, "the body is not Alertmanager's webhook payload: %s", flaw);
-    }
-    *notification =
-        (struct alert_notification){.group = group_hash(json_object_get(payload, "groupKey"))};
-    size_t index, resolved = 0;
+    json_t *payload = parse_payload(body, size, error);
+    if (!payload)
+        return false;
+    *notification = (struct alert_notification){.group = group_hash(payload)};
+    struct alert_counts counts = {.left_out = count_left_out(payload)};
+    size_t index;
     const json_t *alerts = json_object_get(payload, "alerts"), *alert;
     json_array_foreach (alerts, index, alert) {
         const char *severity = text_of(json_object_get(alert, "labels"), "severity");
         notification->urgent |=
             strcasecmp(severity, "critical") == 0 || strcasecmp(severity, "page") == 0;
-        resolved += is_resolved(alert);
+        counts.resolved += is_resolved(alert);
+        counts.firing += !is_resolved(alert);
     }
-    write_parts(payload, json_array_size(alerts) - resolved, resolved, &notification->parts);
+    write_parts(payload, counts, &notification->parts);
     json_decref(payload);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "gateway/intake.h"
 
 #include "base/gzip.h"
+#include "base/json.h"
 #include "chat/url.h"
 #include "config/value.h"
 #include "gateway/alerts.h"
@@ -10,7 +11,6 @@
 #include "gateway/storage.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -282,6 +282,8 @@ static int32_t read_message(struct intake *intake, const char *body, size_t size
 
 static int32_t read_json(struct intake *intake, const char *body, size_t size)
 {
+    if (json_is_too_large(body, size))
+        return TURN_AWAY(intake, 413, "the body has too many JSON values");
     if (is_nested_too_deeply(body, size))
         return TURN_AWAY(intake, 400, "the body is nested over %d levels deep",
                          JSON_PARSER_MAX_DEPTH);

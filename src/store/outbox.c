@@ -77,6 +77,7 @@ struct outbox_search {
     queued_visitor *visit;
     void *context;
     int64_t deadline_us;
+    bool has_tried;      /* the pattern on any call; until then the deadline does not count */
     int64_t merged_into; /* the first merged message that the pattern matched, or 0 */
     int64_t given_up;    /* calls on which the pattern reached its limit */
 };
@@ -109,6 +110,7 @@ static bool call_matches(struct outbox_search *search, const struct stored_call 
 {
     struct pattern_search allowance = pattern_search_begin(search->pattern);
     const bool matches = text_matches(search, &allowance, call->id);
+    search->has_tried = true;
     if (matches && !search->merged_into)
         search->merged_into = call->merged_into;
     return matches;
@@ -119,7 +121,7 @@ static bool ends_slice(struct outbox_search *search, const struct stored_call *n
 {
     if (search->left.rows-- <= 0 || search->left.bytes <= 0)
         return true;
-    if (search->deadline_us == NEVER)
+    if (search->deadline_us == NEVER || !search->has_tried)
         return false;
     const bool is_second_message =
         search->merged_into && next->merged_into && next->merged_into != search->merged_into;

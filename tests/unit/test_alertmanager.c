@@ -41,7 +41,7 @@ static void what_is_common_shows_once_and_firing_alerts_come_first(void **state)
         "{'status':'firing','labels':{'alertname':'DiskFull','job':'node','host':'b'},"
         "'annotations':{'summary':'No room','description':'97% used'},"
         "'startsAt':'2026-03-01T14:05:30Z','generatorURL':'http://p/graph?q=a|b>'}]}",
-        "*FIRING: DiskFull (1 firing, 1 resolved)*\n"
+        "*FIRING: DiskFull (6 alerts, 4 not shown)*\n"
         "job=node\n"
         "No room — runbook: see wiki\n"
         "• host=b — 97% used — since 2026-03-01 14:05 UTC <http://p/graph?q=a%7Cb%3E|source>\n"
@@ -49,6 +49,8 @@ static void what_is_common_shows_once_and_firing_alerts_come_first(void **state)
         "Alertmanager left out 4 more, because of its max_alerts.\n"
         "<http://am:9093|Alertmanager>",
         false);
+    expect_text("{'alerts':[{'status':'resolved'},{'status':'firing'}]}",
+                "*FIRING: alerts (1 firing, 1 resolved)*\n• \n• Resolved: ", false);
     expect_text("{'groupKey':'g','groupLabels':{'team':'db'},'alerts':"
                 "[{'status':'resolved','labels':{'severity':'Page'}}]}",
                 "*RESOLVED: team=db (1)*\n• severity=Page", true);
@@ -108,7 +110,7 @@ static void another_body_is_said_to_be_one(void **state)
     const char *const cases[][2] = {
         {"firing", "not a JSON object"},
         {"{'text':'hello'}", "no alerts"},
-        {"{'alerts':[{'status':'firing'}]}", "no groupKey"},
+        {"{'alerts':[}", "stopped at byte 12"},
         {"{'groupKey':'g','alerts':[7]}", "neither firing nor resolved"},
         {"{'groupKey':'g','alerts':[{'status':'firing','labels':{'a':1}}]}", "not a string"},
     };

@@ -240,7 +240,8 @@ static char *random_body(struct random *random, int64_t kind, int number)
     char *words = mem_format("%s %*s%s", noise[random_between(random, 0, COUNT_OF(noise) - 1)],
                              (int)random_between(random, 0, 200), "",
                              noise[random_between(random, 0, COUNT_OF(noise) - 1)]);
-    char *text = kind & 1 ? mem_format("'text':'<t%d>%s',", number, words) : mem_text("");
+    char *text =
+        kind & 1 ? mem_format("'markupSyntax':1,'text':'<t%d>%s',", number, words) : mem_text("");
     char *cards = kind / 2 == 0 ? mem_text("")
                   : kind / 2 == 1
                       ? mem_format("'cards':[{'name':'<c%d>','x':[0.1,1e9]}],", number)

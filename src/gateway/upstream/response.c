@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "chat/place.h"
 
 #include <ctype.h>
 #include <event2/http.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +116,7 @@ struct phrase response_message_name(struct response *response)
     memcpy(start, body.bytes, body.size < NAME_SEARCH_BYTES ? body.size : NAME_SEARCH_BYTES);
     const bool is_first =
         sscanf(start, " { \"name\" : \"%[^\"\\]%c", name, &quote) == 2 && quote == '"';
-    json_t *document = is_first ? NULL : json_loadb(body.bytes, body.size, 0, NULL);
+    json_t *document = is_first ? NULL : json_parse_bounded(body.bytes, body.size, 0);
 
     struct phrase id;
     TEXT_COPY(id.text, message_id_in(
