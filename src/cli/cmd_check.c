@@ -5,28 +5,57 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static size_t section_length(const struct config_entry *entry)
+struct settings_section {
+    char *title;
+    ARRAY(const struct config_entry *) entries;
+};
+
+static const char *key_of(const struct config_entry *entry)
 {
-    return (size_t)(strrchr(entry->name, '.') - entry->name);
+    return strrchr(entry->name, '.') + 1;
 }
 
-/* Prints every setting of the section that `first` is in. */
-static void print_section(const struct config *config, const struct config_entry *first)
+/* Returns the entry's section, adding it to `sections` on first use. */
+static struct settings_section *section_of(struct map *sections, const struct config_entry *entry)
 {
-    const size_t length = section_length(first);
-    char *title = mem_copy(first->name, length);
-    char *dot = strchr(title, '.');
+    const size_t length = (size_t)(key_of(entry) - 1 - entry->name);
+    struct settings_section *section = map_get(sections, entry->name, length);
+    if (section)
+        return section;
+    section = mem_zeroed(sizeof *section);
+    section->title = mem_copy(entry->name, length);
+    char *dot = strchr(section->title, '.');
     if (dot)
         *dot = ' ';
-    printf("\n[%s]\n", title);
-    free(title);
+    map_put(sections, entry->name, length, section);
+    return section;
+}
 
+static void free_section(void *value)
+{
+    struct settings_section *section = value;
+    free(section->title);
+    free(section->entries.items);
+    free(section);
+}
+
+static void print_settings(const struct config *config)
+{
+    struct map sections = {0};
+    struct settings_section *section;
     const struct config_entry *entry;
     CONFIG_EACH (entry, config) {
-        if (section_length(entry) == length && strncmp(entry->name, first->name, length) == 0)
-            output_line("%s =%s%s", entry->name + length + 1, *entry->value ? " " : "",
-                        entry->value);
+        section = section_of(&sections, entry);
+        *ARRAY_PUSH(&section->entries) = entry;
     }
+    MAP_EACH (section, &sections) {
+        printf("\n[%s]\n", section->title);
+        for (size_t i = 0; i < section->entries.count; i++) {
+            entry = section->entries.items[i];
+            output_line("%s =%s%s", key_of(entry), *entry->value ? " " : "", entry->value);
+        }
+    }
+    map_clear(&sections, free_section);
 }
 
 static enum exit_status run(const struct invocation *invocation, struct error *error)
@@ -37,15 +66,7 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
     output_line("; settings: %s",
                 invocation->config_path ? invocation->config_path : "no file, so the defaults");
     output_line("; database: %s", invocation->db_path);
-    struct map printed = {0};
-    struct config_entry *entry;
-    CONFIG_EACH (entry, invocation->config) {
-        if (!map_get(&printed, entry->name, section_length(entry))) {
-            map_put(&printed, entry->name, section_length(entry), entry);
-            print_section(invocation->config, entry);
-        }
-    }
-    map_clear(&printed, NULL);
+    print_settings(invocation->config);
     return EXIT_DONE;
 }
 

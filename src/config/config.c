@@ -11,29 +11,37 @@
 static bool set_listener(struct config *config, const struct target *project, const char *value,
                          struct error *error)
 {
-    struct project_listener listener = {.project = ""};
-    TEXT_COPY(listener.project, target_bare_name(project));
-    if (!address_parse(value, &listener.address, error))
+    struct address address;
+    if (!address_parse(value, &address, error))
         return false;
-    for (size_t i = 0; i < config->project_listeners.count; i++) {
-        if (strcmp(config->project_listeners.items[i].project, listener.project) == 0) {
-            config->project_listeners.items[i] = listener;
-            return true;
-        }
+    const char *name = target_bare_name(project);
+    struct project_listener *listener = map_get_text(&config->project_listeners, name);
+    if (!listener) {
+        listener = mem_zeroed(sizeof *listener);
+        TEXT_COPY(listener->project, name);
+        map_put_text(&config->project_listeners, name, listener);
     }
-    *ARRAY_PUSH(&config->project_listeners) = listener;
+    listener->address = address;
     return true;
 }
 
 /* A label stands for its space in commands, so it must mean one thing. */
-static bool check_label(struct config *config, const struct target *space, const char *value,
-                        struct error *error)
+static bool set_label(struct config *config, const struct target *space, const char *value,
+                      struct error *error)
 {
     struct target other;
     if (target_parse(value, &other, error))
         return FAIL(error, "'%s' is a target itself; choose another label", value);
     if (config_space_labelled(config, value, &other) && !target_equals(&other, space))
         return FAIL(error, "'%s' is already the label of %s", value, other.name);
+
+    const char *old_label = config_label(config, space);
+    if (old_label) {
+        free(map_get_text(&config->labelled_spaces, old_label));
+        map_remove(&config->labelled_spaces, old_label, strlen(old_label));
+    }
+    if (*value)
+        map_put_text(&config->labelled_spaces, value, mem_copy(space, sizeof *space));
     return true;
 }
 
@@ -54,7 +62,7 @@ static const struct {
     bool (*set)(struct config *, const struct target *, const char *, struct error *);
 } target_settings[] = {
     {TARGET_PROJECT, "listen", NOT_RECORDED, set_listener},
-    {TARGET_SPACE, "label", RECORDED, check_label},
+    {TARGET_SPACE, "label", RECORDED, set_label},
     {TARGET_SPACE, "import_mode", RECORDED, set_import_mode},
 };
 
@@ -279,7 +287,8 @@ void config_free(struct config *config)
         return;
     map_clear(&config->spelled, free_entry);
     limits_free(config->limits);
-    free(config->project_listeners.items);
+    map_clear(&config->project_listeners, free);
+    map_clear(&config->labelled_spaces, free);
     free(config->gateway.allow.list.items);
     free(config->gateway.trusted_proxies.list.items);
     pattern_free(config->gateway.urgent_match);
@@ -311,8 +320,9 @@ bool config_check_gateway(const struct config *config, struct error *error)
     const char *trusted = config->gateway.upstream_ca;
     if (*trusted && access(trusted, R_OK) != 0)
         return FAIL(error, "cannot read %s as gateway.upstream_ca: %s", trusted, strerror(errno));
-    for (size_t i = 0; i < config->project_listeners.count; i++)
-        if (!check_exposure(config, &config->project_listeners.items[i].address, error))
+    const struct project_listener *listener;
+    MAP_EACH (listener, &config->project_listeners)
+        if (!check_exposure(config, &listener->address, error))
             return false;
     return check_exposure(config, &config->gateway.listen, error);
 }
@@ -327,14 +337,10 @@ const char *config_label(const struct config *config, const struct target *space
 
 bool config_space_labelled(const struct config *config, const char *label, struct target *space)
 {
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, config) {
-        const char *key =
-            *label && strcmp(entry->value, label) == 0 ? read_target(entry->name, space) : NULL;
-        if (key && strcmp(key, "label") == 0)
-            return true;
-    }
-    return false;
+    const struct target *labelled = map_get_text(&config->labelled_spaces, label);
+    if (labelled)
+        *space = *labelled;
+    return labelled != NULL;
 }
 
 bool config_upstream_is_loopback(const struct config *config)

@@ -48,10 +48,11 @@ struct config {
         bool show_text;
     } console;
     struct limits *limits;
-    ARRAY(struct project_listener) project_listeners;
-    struct map webhooks;  /* of webhook_settings, by name */
-    struct map overrides; /* by target; read them with config_at */
-    struct map spelled;   /* every setting as text, by name; read it with CONFIG_EACH */
+    struct map project_listeners; /* of project_listener, by project */
+    struct map labelled_spaces;   /* of target, by label */
+    struct map webhooks;          /* of webhook_settings, by name */
+    struct map overrides;         /* by target; read them with config_at */
+    struct map spelled;           /* every setting as text, by name; read it with CONFIG_EACH */
 };
 
 /* A setting as text. Its name is as --set takes it: "retry.adaptive", "space.AAAA.label". */

@@ -96,6 +96,14 @@ def test_set_wins_over_the_file(check):
     assert (settings["gateway"]["hold"], settings["space AAAA"]["label"]) == ("1s", "ops")
 
 
+def test_a_label_is_free_once_its_space_has_another(check):
+    assert "already the label of spaces/AAAA" in check(
+        SAMPLE, "--set", "space.B.label=Störungen", status=2).err
+    settings = in_force(check(SAMPLE, "--set", "space.AAAA.label=ops",
+                              "--set", "space.B.label=Störungen"))
+    assert (settings["space AAAA"]["label"], settings["space B"]["label"]) == ("ops", "Störungen")
+
+
 def test_what_check_prints_is_a_settings_file(check):
     printed = check(SAMPLE).out
     assert check(printed).out == printed

@@ -99,8 +99,9 @@ static struct address main_address(const struct listening_sockets *sockets,
     for (size_t i = 0; i < sockets->list.count; i++) {
         const struct address *passed = &sockets->list.items[i].address;
         bool is_named = is_same(passed, &config->gateway.tls_listen);
-        for (size_t j = 0; j < config->project_listeners.count; j++)
-            is_named |= is_same(passed, &config->project_listeners.items[j].address);
+        const struct project_listener *listener;
+        MAP_EACH (listener, &config->project_listeners)
+            is_named |= is_same(passed, &listener->address);
         if (!is_named && is_left_open(&config->gateway.listen))
             return *passed;
     }
@@ -134,8 +135,8 @@ bool sockets_open(struct event_base *base, const struct config *config,
         socket->is_tls = true;
         sockets->tls_url = url_of(socket);
     }
-    for (size_t i = 0; i < config->project_listeners.count; i++) {
-        const struct project_listener *listener = &config->project_listeners.items[i];
+    const struct project_listener *listener;
+    MAP_EACH (listener, &config->project_listeners) {
         socket = find_or_bind(base, sockets, &listener->address, error);
         if (!socket)
             return false;
