@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from support import ROOT, Reply, poll_until, request, tool
-from support.wire import (ASYNC, HOOK, MEMBERS, QUICK, exchange, receipt, receive, refusal,
-                          reserved_port, send, wire)
+from support.wire import (ASYNC, HOOK, MEMBERS, MESSAGES, QUICK, exchange, receipt, receive,
+                          refusal, reserved_port, send, wire)
 
 PROXIED = {**QUICK, "gateway.trusted_proxies": "127.0.0.1, 10.9.0.0/16",
            "gateway.allow": "10.1.0.0/16, fd00::/8"}
@@ -130,6 +130,17 @@ def test_a_post_that_was_sent_is_not_replayed(pair, upstream):
         assert answer.result().status == 502
     release.set()
     assert pair.standby.totals()["accepted"] == 0 and len(upstream.requests) == 1
+
+
+def test_a_relayed_call_whose_caller_hung_up_is_not_posted(pair, upstream):
+    pair.first.cli("pause", "all")
+    with send(pair, wire(MESSAGES, b'{"text":"withdrawn"}', "Authorization: Bearer t")):
+        pair.first.wait_for_totals(waiting=1)
+    pair.first.wait_for_totals(waiting=0)
+    assert pair.first.query("SELECT failure FROM calls") == [("hung_up",)]
+    pair.first.cli("resume", "all")
+    assert request(pair.url, "POST", HOOK, {"text": "later"}).status == 200
+    assert upstream.texts() == ["later"]
 
 
 def test_haproxy_names_the_caller_whatever_the_caller_says(pair, upstream):
