@@ -14,6 +14,8 @@ chatquota_LDADD = libchatquota.a $(DEPS_LIBS)
 
 # These hold the version, which comes in a flag that make does not watch.
 src/cli/main.$(OBJEXT) src/cli/webhook_client.$(OBJEXT) src/store/record.$(OBJEXT): configure.ac
+# Likewise whether libsystemd was found.
+src/base/systemd.$(OBJEXT): Makefile
 
 BUILT_SOURCES = migrations.inc commands.inc suites.inc
 CLEANFILES = $(BUILT_SOURCES) $(systemd_DATA)
