@@ -28,6 +28,11 @@ static bool prune_calls(struct store *store, struct pruning *pruning)
         "DELETE FROM attempts WHERE (sent_ms, call_id) IN (SELECT a.sent_ms, a.call_id"
         " FROM calls c CROSS JOIN attempts a ON " IS_DELIVERY " WHERE c.id IN " ENDED_CALLS ")",
         "DELETE FROM attempts WHERE " IS_UNSUCCESSFUL " AND call_id IN " ENDED_CALLS,
+        "UPDATE senders SET call_count = call_count - pruned FROM (SELECT sender_id, count(*) AS "
+        "pruned"
+        " FROM calls WHERE id IN " ENDED_CALLS " GROUP BY sender_id) WHERE id = sender_id",
+        "DELETE FROM senders WHERE call_count = 0 AND id IN"
+        " (SELECT sender_id FROM calls WHERE id IN " ENDED_CALLS ")",
         "DELETE FROM deaths WHERE call_id IN " ENDED_CALLS,
         "DELETE FROM calls WHERE id IN " ENDED_CALLS,
     };

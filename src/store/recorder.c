@@ -15,7 +15,13 @@ enum {
     MAX_PENDING_ROWS = 4096,
     /* A caller chooses its own User-Agent, so there could be no end to them. */
     MAX_SENDERS = 100000,
-    MAX_REMEMBERED_SENDERS = 4096,
+};
+
+/* A sender of pending calls. Pruning deletes senders, so the id is found only as those are written.
+ */
+struct pending_sender {
+    struct phrase name;
+    int64_t call_count, id;
 };
 
 struct call_row {
@@ -23,8 +29,8 @@ struct call_row {
     quota_set quotas;
     bool writes, repeatable, queued;
     enum outcome outcome;
-    int64_t took_ms; /* -1 while waiting */
-    int64_t sender_id;
+    int64_t took_ms;                     /* -1 while waiting */
+    const struct pending_sender *sender; /* or NULL */
     bool urgent;
     struct merge_traits traits;
     struct call_end end;
@@ -40,7 +46,7 @@ struct recorder {
     struct store *store;
     struct ledger *ledger;
     struct map method_ids; /* by the address of the name */
-    struct map sender_ids;
+    struct map senders;    /* of pending_sender, by name */
     ARRAY(struct call_row) calls;
     ARRAY(struct attempt_row) attempts;
 };
@@ -59,7 +65,7 @@ void recorder_free(struct recorder *recorder)
         return;
     ledger_free(recorder->ledger);
     map_clear(&recorder->method_ids, free);
-    map_clear(&recorder->sender_ids, free);
+    map_clear(&recorder->senders, free);
     free(recorder->calls.items);
     free(recorder->attempts.items);
     free(recorder);
@@ -83,8 +89,8 @@ static const char *failure_of(enum outcome outcome, const struct call_end *end)
 /* Calls from a log are, and binding their NULLs would be a tenth of an import's time. */
 static bool is_plain(const struct call_row *row)
 {
-    return !row->sender_id && !row->urgent && row->traits.kind == MERGE_NEVER &&
-           !row->traits.group && !row->end.merged_into && !row->end.message_name.text[0] &&
+    return !row->sender && !row->urgent && row->traits.kind == MERGE_NEVER && !row->traits.group &&
+           !row->end.merged_into && !row->end.message_name.text[0] &&
            !failure_of(row->outcome, &row->end);
 }
 
@@ -101,8 +107,8 @@ static void write_call(struct store *store, const struct call_row *row)
                "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS
                ", sender_id, urgent, merge_group, text_bytes,"
                " cards, body_bytes, merged_into, message_name, failure)",
-               PLAIN_CALL_VALUES(row), sql_int_unless(row->sender_id, 0), INT(row->urgent),
-               sql_int_unless((int32_t)row->traits.group, 0),
+               PLAIN_CALL_VALUES(row), sql_int_unless(row->sender ? row->sender->id : 0, 0),
+               INT(row->urgent), sql_int_unless((int32_t)row->traits.group, 0),
                sql_int_unless(sized ? size->text_bytes : -1, -1),
                sql_int_unless(sized ? size->cards : -1, -1),
                sql_int_unless(sized ? size->body_bytes : -1, -1),
@@ -127,8 +133,33 @@ static void write_attempt(struct store *store, const struct attempt_row *row)
         sql_int_unless(backoff->duration_ms ? backoff->quota : QUOTA_NONE, QUOTA_NONE));
 }
 
+/* Adds the pending calls to each sender's count, and gives each sender its id. */
+static void write_senders(struct recorder *recorder)
+{
+    struct store *store = recorder->store;
+    int64_t row_count = 0; /* counted only if a sender is new */
+    struct pending_sender *sender;
+    MAP_EACH (sender, &recorder->senders) {
+        const char *name = sender->name.text;
+        sender->id = SQL_INT(store, "SELECT id FROM senders WHERE name = ?", TEXT(name));
+        if (sender->id) {
+            SQL_RUN(store, "UPDATE senders SET call_count = call_count + ? WHERE id = ?",
+                    INT(sender->call_count), INT(sender->id));
+            continue;
+        }
+        if (!row_count)
+            row_count = SQL_INT(store, "SELECT count(*) FROM senders");
+        sender->id =
+            SQL_INT(store,
+                    "INSERT INTO senders (name, call_count) VALUES (?1, ?2)"
+                    " ON CONFLICT DO UPDATE SET call_count = call_count + ?2 RETURNING id",
+                    TEXT(row_count++ < MAX_SENDERS ? name : "(others)"), INT(sender->call_count));
+    }
+}
+
 static void write_pending_rows(struct recorder *recorder)
 {
+    write_senders(recorder);
     for (size_t i = 0; i < recorder->calls.count; i++)
         write_call(recorder->store, &recorder->calls.items[i]);
     if (recorder->calls.count)
@@ -137,6 +168,7 @@ static void write_pending_rows(struct recorder *recorder)
     for (size_t i = 0; i < recorder->attempts.count; i++)
         write_attempt(recorder->store, &recorder->attempts.items[i]);
     recorder->calls.count = recorder->attempts.count = 0;
+    map_clear(&recorder->senders, free);
 }
 
 void recorder_flush(struct recorder *recorder)
@@ -193,30 +225,22 @@ void recorder_accept(struct recorder *recorder, int64_t call_id, const struct ca
     *ARRAY_PUSH(&recorder->calls) = row;
 }
 
-static int64_t sender_id(struct recorder *recorder, const char *name)
+static const struct pending_sender *count_sender(struct recorder *recorder, const char *name)
 {
-    int64_t *id = map_get_text(&recorder->sender_ids, name);
-    if (id)
-        return *id;
-    if (map_count(&recorder->sender_ids) == MAX_REMEMBERED_SENDERS)
-        map_clear(&recorder->sender_ids, free);
-    struct store *store = recorder->store;
-    id = mem_zeroed(sizeof *id);
-    *id = SQL_INT(store, "SELECT id FROM senders WHERE name = ?", TEXT(name));
-    if (!*id)
-        *id = SQL_INT(store,
-                      "INSERT INTO senders (name) VALUES (iif((SELECT max(id) FROM senders) >= ?2, "
-                      "'(others)', ?1))"
-                      " ON CONFLICT DO UPDATE SET name = name RETURNING id",
-                      TEXT(name), INT(MAX_SENDERS));
-    map_put_text(&recorder->sender_ids, name, id);
-    return *id;
+    struct pending_sender *sender = map_get_text(&recorder->senders, name);
+    if (!sender) {
+        sender = mem_zeroed(sizeof *sender);
+        TEXT_COPY(sender->name.text, name);
+        map_put_text(&recorder->senders, name, sender);
+    }
+    sender->call_count++;
+    return sender;
 }
 
 void recorder_describe(struct recorder *recorder, const struct call_details *details)
 {
     struct call_row *row = &recorder->calls.items[recorder->calls.count - 1];
-    row->sender_id = details->sender.text[0] ? sender_id(recorder, details->sender.text) : 0;
+    row->sender = details->sender.text[0] ? count_sender(recorder, details->sender.text) : NULL;
     row->urgent = details->urgent;
     row->traits = details->traits;
 }

@@ -50,6 +50,9 @@ int64_t schema_identify(struct store *store, bool may_be_empty)
 
 int64_t schema_migration_bytes(struct store *store)
 {
+    if (schema_version(store) > 1)
+        return MIGRATION_BASE_BYTES +
+               SQL_INT(store, "SELECT count(*) FROM senders") * BYTES_PER_COPIED_ROW;
     /* The other tables only gain columns, which takes no room. */
     const int64_t copied_rows =
         SQL_INT(store, "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM controls)");

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from support import ROOT, in_background
+from support.logs import rows
 
 FIXTURES = sorted((ROOT / "tests/data").glob("record-*.db"))
 TOTALS = {"accepted": 7, "delivered": 2, "waiting": 2, "failed": 1, "dead": 1, "dropped": 1,
@@ -26,9 +27,20 @@ def old(request, upstream, start_gateway, tmp_path):
     return start_gateway(upstream, db=db, settings=LONGEST)
 
 
-def test_each_version_has_its_fixture():
-    assert [path.name[7:10] for path in FIXTURES] == sorted(
-        path.name[:3] for path in (ROOT / "schema").glob("*.sql")), "run scripts/make-fixture"
+def test_each_released_version_has_its_fixture():
+    versions = sorted(path.name[:3] for path in (ROOT / "schema").glob("*.sql"))
+    if "(unreleased)" in (ROOT / "CHANGELOG.md").read_text():
+        versions = versions[:max(len(FIXTURES), len(versions) - 1)]
+    assert [path.name[7:10] for path in FIXTURES] == versions, "run scripts/make-fixture"
+
+
+def test_an_upgrade_counts_each_senders_calls_and_deletes_senders_with_none(chatquota, tmp_path):
+    db = shutil.copyfile(ROOT / "tests/data/record-002.db", tmp_path / "old.db")
+    with closing(sqlite3.connect(db)) as database, database:
+        database.execute("INSERT INTO senders (name) VALUES ('10.0.0.1 long-gone')")
+    chatquota("pause", "all", "--db", db)
+    counts = rows(db, "SELECT id, call_count FROM senders ORDER BY id")
+    assert counts and counts == rows(db, "SELECT sender_id, count(*) FROM calls GROUP BY 1")
 
 
 def test_it_ends_up_shaped_like_a_new_one(old, gateway):
@@ -63,12 +75,12 @@ def test_its_queue_is_delivered(old, upstream):
     assert {request.query["token"] for request in upstream.requests} == {"hook-token"}
 
 
-def test_the_manual_lists_every_table_and_its_queries_work():
+def test_the_manual_lists_every_table_and_its_queries_work(gateway):
     manual = (ROOT / "docs/schema.md").read_text()
     with closing(sqlite3.connect(f"{FIXTURES[-1].as_uri()}?immutable=1", uri=True)) as database:
-        tables = {name for kind, name, *_ in database.execute(SHAPE) if kind in ("table", "view")}
         refused, outcomes, slowest, controls = (
             database.execute(sql).fetchall() for sql in re.findall("```sql(.*?)```", manual, re.S))
+    tables = {name for kind, name, *_ in gateway.query(SHAPE) if kind in ("table", "view")}
     assert set(re.findall(r"^\| `(\w+)`", manual, re.M)) == tables
     assert refused == [("spaces/OPS", 2)]
     assert outcomes == [("projects/bot", "delivered", 1), ("projects/bot", "failed", 1),

@@ -72,6 +72,40 @@ def test_a_dead_call_stays_in_history_for_the_time_that_it_was_dead(upstream, st
     assert gateway.query("SELECT history_from_ms FROM record")[0][0] >= before_drop_ms
 
 
+def post_as(gateway, product, space="AAAA"):
+    assert gateway.webhook(space, headers={**ASYNC, "User-Agent": product}).status == 202
+
+
+def senders_of_calls(gateway):
+    return [name for name, in gateway.query(
+        "SELECT name FROM calls LEFT JOIN senders s ON s.id = sender_id ORDER BY calls.id")]
+
+
+def test_a_sender_is_pruned_with_its_last_call_and_may_come_back(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings=BRIEF)
+    gateway.cli("pause", "spaces/HELD")
+    for product, space in [("cron", "HELD"), ("cron", "AAAA"), ("once", "AAAA")]:
+        post_as(gateway, product, space)
+    wait_until_pruned(gateway, calls_left=1)
+    assert gateway.query("SELECT name FROM senders") == [("127.0.0.1 cron",)]
+
+    post_as(gateway, "new", "HELD")
+    post_as(gateway, "once", "HELD")
+    assert senders_of_calls(gateway) == ["127.0.0.1 cron", "127.0.0.1 new", "127.0.0.1 once"]
+    gateway.cli("resume", "spaces/HELD")
+    wait_until_pruned(gateway)
+    assert count(gateway, "senders") == 0
+
+
+def test_the_limit_on_senders_counts_only_those_that_are_kept(upstream, gateway):
+    with closing(sqlite3.connect(gateway.db)) as shell, shell:
+        shell.executemany("INSERT INTO senders (id, name, call_count) VALUES (?, ?, 1)",
+                          ((2 * number, str(number)) for number in range(1, 100_000)))
+    for product in ("last", "over", "further", "last"):
+        post_as(gateway, product)
+    assert senders_of_calls(gateway) == ["127.0.0.1 last", "(others)", "(others)", "127.0.0.1 last"]
+
+
 def test_the_file_stops_growing(start_emulator, start_gateway):
     gateway = start_gateway(start_emulator(settings=ROOMY), settings=BRIEF)
     pages = []
