@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
+#include "store/lock.h"
 #include "store/settings.h"
 
 /* With no gateway, a core that sends nothing carries the orders out, at one instant. */
@@ -21,7 +22,8 @@ static void stand_in_record(void *context, const struct change *change)
     journal_add_change(((const struct stand_in *)context)->journal, change);
 }
 
-/* Orders that an earlier gateway left undone go first. */
+/* Orders that an earlier gateway left undone go first. A gateway that starts takes over the rest.
+ */
 static bool carry_out_orders(struct store *store, struct error *error)
 {
     static const struct core_driver driver = {.now = stand_in_now, .record = stand_in_record};
@@ -35,7 +37,7 @@ static bool carry_out_orders(struct store *store, struct error *error)
     struct core *core = core_new(&(struct core_setup){&driver, &stand_in, config, 0, 0});
     struct journal *journal = stand_in.journal = journal_new(store, core);
     going = going && recovery_load(store, core, journal, config, error);
-    for (bool more = going; more; more = going && more) {
+    for (bool more = true; more && going && !store_is_claimed(store);) {
         orders_step(store, core, journal, 0, &(struct order){0});
         more = journal_has_order_step(journal);
         if (!more)
@@ -45,13 +47,15 @@ static bool carry_out_orders(struct store *store, struct error *error)
     journal_free(journal);
     core_free(core);
     config_free(config);
-    return going && outbox_scrub(store, error);
+    if (going && !store_is_claimed(store))
+        going = outbox_scrub(store, error);
+    return going || store_is_claimed(store);
 }
 
 bool action_order_progress(struct model *model, struct order *order, struct error *error)
 {
     struct store *store = model_store(model);
-    if (!store_locked_by_another(store) && store_try_lock(store)) {
+    if (store_borrow_lock(store)) {
         const bool done = carry_out_orders(store, error);
         store_unlock(store);
         if (!done)

@@ -22,6 +22,12 @@ enum file_kind {
     FILE_KIND_COUNT,
 };
 
+/* The bytes of the database that are locked. SQLite uses neither. */
+enum locked_byte {
+    BYTE_LOCK,
+    BYTE_CLAIM,
+};
+
 struct known_file {
     char *path;
     dev_t device;
@@ -154,18 +160,24 @@ static bool files_lock_lock_file(struct files *files)
     return true;
 }
 
-static bool files_lock_database(const struct files *files, short type)
+static int files_database_fd(struct files *files)
 {
-    struct flock lock = {.l_type = type, .l_len = 1};
-    return fcntl(files->database_fd, F_OFD_SETLK, &lock) == 0;
+    if (files->database_fd < 0)
+        files->database_fd = open(files->known[FILE_DATABASE].path, O_RDWR | O_CLOEXEC);
+    return files->database_fd;
+}
+
+static bool files_lock_database(struct files *files, enum locked_byte byte, short type)
+{
+    struct flock lock = {.l_type = type, .l_start = byte, .l_len = 1};
+    return fcntl(files_database_fd(files), F_OFD_SETLK, &lock) == 0;
 }
 
 bool files_try_lock(struct files *files)
 {
-    if (files->database_fd < 0)
-        files->database_fd = open(files->known[FILE_DATABASE].path, O_RDWR | O_CLOEXEC);
     if (!files->locked)
-        files->locked = files_lock_database(files, F_WRLCK) && files_lock_lock_file(files);
+        files->locked =
+            files_lock_database(files, BYTE_LOCK, F_WRLCK) && files_lock_lock_file(files);
     if (!files->locked)
         files_unlock(files);
     return files->locked;
@@ -174,7 +186,7 @@ bool files_try_lock(struct files *files)
 void files_unlock(struct files *files)
 {
     files_close(&files->lock_fd);
-    files_lock_database(files, F_UNLCK);
+    files_lock_database(files, BYTE_LOCK, F_UNLCK);
     files->locked = false;
 }
 
@@ -183,9 +195,9 @@ bool files_hold_lock(const struct files *files)
     return files->locked;
 }
 
-static bool files_is_locked(int fd)
+static bool files_is_locked(int fd, enum locked_byte byte)
 {
-    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
+    struct flock lock = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
@@ -193,12 +205,23 @@ bool files_locked_by_another(struct files *files)
 {
     if (files->locked)
         return false;
-    if (files_is_locked(files->lock_fd) || files_is_locked(files->database_fd))
+    if (files_is_locked(files->lock_fd, BYTE_LOCK) ||
+        files_is_locked(files->database_fd, BYTE_LOCK))
         return true;
     /* The lock file may be a new one. */
     files_close(&files->lock_fd);
     files->lock_fd = open(files->known[FILE_LOCK].path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    return files_is_locked(files->lock_fd);
+    return files_is_locked(files->lock_fd, BYTE_LOCK);
+}
+
+bool files_try_claim(struct files *files)
+{
+    return files_lock_database(files, BYTE_CLAIM, F_WRLCK);
+}
+
+bool files_claimed_by_another(struct files *files)
+{
+    return files_is_locked(files_database_fd(files), BYTE_CLAIM);
 }
 
 bool files_exist(const struct files *files, const char *suffix)

@@ -29,6 +29,9 @@ bool files_try_lock(struct files *files);
 void files_unlock(struct files *files);
 bool files_hold_lock(const struct files *files);
 bool files_locked_by_another(struct files *files);
+/* A gateway claims the database before it takes the lock, and keeps the claim until it ends. */
+bool files_try_claim(struct files *files);
+bool files_claimed_by_another(struct files *files);
 
 /* Whether there is something at the database's path followed by `suffix`. */
 bool files_exist(const struct files *files, const char *suffix);

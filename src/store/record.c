@@ -1,4 +1,5 @@
 #include "store/record.h"
+#include "store/lock.h"
 
 #include "base/clock.h"
 #include "base/units.h"

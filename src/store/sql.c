@@ -40,6 +40,9 @@ static enum sql_fault fault_of(int code)
     case SQLITE_RANGE:
     case SQLITE_TOOBIG:
         return FAULT_PERMANENT;
+    case SQLITE_FULL:
+    case SQLITE_IOERR:
+        return FAULT_DISK;
     default:
         return FAULT_PASSING;
     }

@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum sql_fault {
-    FAULT_PASSING,   /* a full disk, a lock: a later try may work */
+    FAULT_PASSING,   /* such as a lock: a later try may work */
+    FAULT_DISK,      /* full or failing: a later try may work too */
     FAULT_STATEMENT, /* it does not fit the schema, or breaks a constraint */
     FAULT_PERMANENT,
 };
@@ -23,7 +24,7 @@ struct store {
     struct error failure; /* these two describe the latest failure */
     enum sql_fault fault;
 
-    /* The rest is for store.c. */
+    /* The rest is for store.c and lock.c. */
     struct files *files;
     int64_t version; /* of the schema in the file */
     int64_t data_version;

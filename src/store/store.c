@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "store/files.h"
+#include "store/lock.h"
 #include "store/schema.h"
 #include "store/sql.h"
 
@@ -18,7 +19,6 @@ enum {
     /* A gateway checks its files twice a second. */
     NOTICE_WAIT_US = 1 * US_PER_S,
     NOTICE_POLL_US = 10 * US_PER_MS,
-    PAGES_PER_CHECKPOINT = 1000,
 };
 
 const char *origin_name(enum origin origin)
@@ -52,32 +52,7 @@ bool store_is_outdated(const struct store *store)
 
 bool store_failure_is_permanent(const struct store *store)
 {
-    return store->fault != FAULT_PASSING;
-}
-
-/* Up to SQLite 3.51.2, a checkpoint from a second process can race a write and lose it. */
-static void store_allow_checkpoints(struct store *store, bool allowed)
-{
-    sqlite3_wal_autocheckpoint(store->db, allowed ? PAGES_PER_CHECKPOINT : 0);
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !allowed, NULL);
-}
-
-bool store_try_lock(struct store *store)
-{
-    const bool locked = files_try_lock(store->files);
-    store_allow_checkpoints(store, locked);
-    return locked;
-}
-
-void store_unlock(struct store *store)
-{
-    store_allow_checkpoints(store, false);
-    files_unlock(store->files);
-}
-
-bool store_locked_by_another(struct store *store)
-{
-    return files_locked_by_another(store->files);
+    return store->fault == FAULT_STATEMENT || store->fault == FAULT_PERMANENT;
 }
 
 static int store_run_checkpoint(struct store *store, int mode)
@@ -277,9 +252,10 @@ static void store_end_write(struct store *store)
                   store->path);
         store->failed = false;
         sql_fail(store, FAULT_PERMANENT, "%s", store->abandoned->message);
-    } else if (!committed && state == FILES_IN_PLACE) {
+    } else if (!committed && store->fault == FAULT_DISK && state == FILES_IN_PLACE) {
         files_release_room(store->files);
-        /* If the log could not grow, this lets the next try reuse it from the start. */
+        /* If the log could not grow, this lets the next try reuse it from the start. Never after
+         * SQLITE_BUSY: up to SQLite 3.51.2, that could race the other writer's commit. */
         store_run_checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
     }
 }
@@ -429,11 +405,9 @@ static bool store_take_over(struct store *store, enum origin origin, struct erro
         return false;
     if (!store_is_writable(store))
         return FAIL(error, "cannot write to %s: %s", store->path, strerror(EACCES));
-    if (origin == ORIGIN_GATEWAY && !store_is_temporary(store->path) && !store_try_lock(store))
-        return store_locked_by_another(store)
-                   ? FAIL(error, "another gateway is using %s; stop it, or name another with --db",
-                          store->path)
-                   : FAIL(error, "cannot lock %s-lock; check its permissions", store->path);
+    if (origin == ORIGIN_GATEWAY && !store_is_temporary(store->path) &&
+        !store_lock_for_gateway(store, error))
+        return false;
     /* Most tables of an export are nearly empty, and each takes a page. */
     if (origin == ORIGIN_EXPORT)
         sql_script(store, "PRAGMA page_size = 1024");

@@ -76,10 +76,5 @@ bool store_checkpoint(struct store *store, struct error *error);
 /* Whether another connection has committed since this was last asked. Needs no transaction. */
 bool store_changed(struct store *store);
 
-/* Only the holder of the lock records, which is how a database has one gateway at most. */
-bool store_try_lock(struct store *store);
-void store_unlock(struct store *store);
-bool store_locked_by_another(struct store *store);
-
 const char *origin_name(enum origin origin);
 enum origin origin_named(const char *name);

@@ -1,7 +1,12 @@
 """The database's files under a live gateway: deleted, replaced, or held open by a reader."""
 
+import fcntl
 import http.client
+import os
+import signal
 import sqlite3
+import struct
+import subprocess
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +16,8 @@ from support import in_background, poll_until
 from support.disk import Disk
 from support.logs import rows
 from support.wire import QUICK, receipt
+
+LOCK_BYTE, CLAIM_BYTE = 0, 1  # of the database; see src/store/files.c
 
 
 def paused(start_gateway, upstream, **options):
@@ -130,3 +137,46 @@ def test_a_command_without_the_lock_never_checkpoints(upstream, start_gateway):
     gateway.cli("throttle", "all", "1/s")
     assert len(gateway.status()["controls"]) == 2
     assert gateway.db.read_bytes() == before
+
+
+def test_no_checkpoint_follows_a_commit_that_met_another_writer(upstream, start_gateway):
+    gateway = paused(start_gateway, upstream)
+    with closing(sqlite3.connect(gateway.db)) as shell:
+        shell.execute("BEGIN IMMEDIATE")
+        before = gateway.db.stat()  # reading the file would release this process's locks
+        poll_until(lambda: "database is locked" in gateway.log)
+        after = gateway.db.stat()
+    assert (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
+    poll_until(lambda: gateway.request("GET", "/healthz").status == 200)
+
+
+def is_locked(file, byte):
+    asked = struct.pack("hhqqi", fcntl.F_WRLCK, 0, byte, 1, 0)
+    return struct.unpack("hhqqi", fcntl.fcntl(file, fcntl.F_OFD_GETLK, asked))[0] != fcntl.F_UNLCK
+
+
+def test_a_starting_gateway_takes_an_order_over_from_a_command(upstream, start_gateway, chatquota,
+                                                               cleanup):
+    gateway = paused(start_gateway, upstream)
+    gateway.stop()
+    file = cleanup.enter_context(gateway.db.open())
+    # The order is written while the lock is held. The command then gets the lock, but cannot write.
+    with closing(sqlite3.connect(gateway.db)) as shell:
+        with open(f"{gateway.db}-lock", "w") as lock:
+            fcntl.fcntl(lock, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_WRLCK, 0, 0, 0, 0))
+            command = cleanup.enter_context(subprocess.Popen(
+                chatquota.command(["queue", "drop", "all", "--yes", "--db", gateway.db]),
+                env=chatquota.env, stdout=subprocess.PIPE, text=True))
+            cleanup.callback(command.kill)
+            poll_until(lambda: shell.execute("SELECT 1 FROM orders").fetchall())
+            shell.execute("BEGIN IMMEDIATE")
+        poll_until(lambda: is_locked(file, LOCK_BYTE))
+        command.send_signal(signal.SIGSTOP)
+        os.waitpid(command.pid, os.WUNTRACED)
+    starting = in_background(gateway.start)
+    poll_until(lambda: is_locked(file, CLAIM_BYTE) or starting.done())
+    command.send_signal(signal.SIGCONT)
+    starting.result()
+    assert "Dropped 2 calls" in command.communicate()[0] and command.returncode == 0
+    assert "queue drop on spaces/AAAA" in gateway.log
+    gateway.wait_for_totals(waiting=0, dropped=2)
