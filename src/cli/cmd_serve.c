@@ -16,18 +16,23 @@ struct serving {
     bool is_stopping;
 };
 
-static void reload(const struct serving *serving)
+static bool reload(void *context, struct error *error)
 {
+    const struct serving *serving = context;
+    if (serving->is_stopping)
+        return FAIL(error, "it is stopping");
     systemd_notify("RELOADING=1");
-    struct error error;
     struct config *config = config_new();
-    if (invocation_apply_settings(serving->invocation, config, &error) &&
-        config_check_gateway(config, &error) && gateway_reload(serving->gateway, config, &error))
+    const bool taken = invocation_apply_settings(serving->invocation, config, error) &&
+                       config_check_gateway(config, error) &&
+                       gateway_reload(serving->gateway, config, error);
+    if (taken)
         log_line(LOG_LEVEL_INFO, "reloaded the settings");
     else
-        log_line(LOG_LEVEL_ERROR, "keeping the old settings: %s", error.message);
+        log_line(LOG_LEVEL_ERROR, "keeping the old settings: %s", error->message);
     config_free(config);
     systemd_notify("READY=1");
+    return taken;
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
@@ -38,8 +43,8 @@ static void on_signal(evutil_socket_t number, short what, void *context)
         serving->is_stopping = true;
         systemd_notify("STOPPING=1");
         gateway_hand_over(serving->gateway);
-    } else if (!serving->is_stopping) {
-        reload(serving);
+    } else {
+        reload(serving, &(struct error){""});
     }
 }
 
@@ -78,6 +83,7 @@ static bool serve(struct event_base *base, const struct invocation *invocation, 
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     serving.gateway = gateway_open(base, invocation->config, invocation->db_path, false, error);
     if (serving.gateway) {
+        gateway_set_reloader(serving.gateway, reload, &serving);
         const char *tls_url = gateway_tls_url(serving.gateway);
         log_line(LOG_LEVEL_INFO, "listening on %s%s%s, sending to %s, recording in %s",
                  gateway_url(serving.gateway), *tls_url ? " and " : "", tls_url,

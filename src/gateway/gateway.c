@@ -189,6 +189,12 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
     return true;
 }
 
+void gateway_set_reloader(struct gateway *gateway, gateway_reloader *reloader, void *context)
+{
+    gateway->reloader = reloader;
+    gateway->reloader_context = context;
+}
+
 static void enter_phase(struct gateway *gateway, enum phase phase, int64_t length_us)
 {
     gateway->phase = phase;

@@ -20,6 +20,10 @@ const char *gateway_tls_url(const struct gateway *gateway);
 bool gateway_disk_is_alive(const struct gateway *gateway);
 /* On failure the old settings stay. */
 bool gateway_reload(struct gateway *gateway, const struct config *config, struct error *error);
+/* Reads the settings anew and calls gateway_reload. */
+typedef bool gateway_reloader(void *context, struct error *error);
+/* Sets what `chatquota reload` runs. Until this is called, the gateway refuses that command. */
+void gateway_set_reloader(struct gateway *gateway, gateway_reloader *reloader, void *context);
 
 /* Answers callers, then ends the loop once attempts finish. A second call cuts attempts short. */
 void gateway_stop(struct gateway *gateway);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "gateway/admission.h"
+#include "gateway/gateway.h"
 #include "gateway/http/server.h"
 #include "gateway/late_spaces.h"
 #include "gateway/metrics.h"
@@ -38,6 +39,10 @@ struct gateway {
     struct notices notices;
     struct record_clock clock;
     struct event *wake, *commit, *tick, *poll;
+
+    gateway_reloader *reloader; /* or NULL */
+    void *reloader_context;
+    int64_t reloads_answered;
 
     int64_t controls_edition;
     int64_t sampled_ms, clock_ahead_ms;

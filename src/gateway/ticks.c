@@ -6,6 +6,7 @@
 #include "journal/orders.h"
 #include "journal/recovery.h"
 #include "store/record.h"
+#include "store/reloads.h"
 
 #include <stdlib.h>
 
@@ -86,6 +87,19 @@ void ticks_obey_controls(struct gateway *gateway)
     obey_controls(gateway, false);
 }
 
+static void obey_reloads(struct gateway *gateway)
+{
+    struct error unreadable; /* the next poll brings another try */
+    store_begin_read(gateway->reader);
+    const int64_t asked = reloads_read(gateway->reader).asked;
+    if (!store_end(gateway->reader, &unreadable) || asked <= gateway->reloads_answered)
+        return;
+    gateway->reloads_answered = asked;
+    struct error refusal = {"it has no settings file"};
+    const bool taken = gateway->reloader && gateway->reloader(gateway->reloader_context, &refusal);
+    journal_add_reload_answer(gateway->journal, asked, taken ? NULL : refusal.message);
+}
+
 static void step_orders(struct gateway *gateway)
 {
     struct order done;
@@ -151,6 +165,7 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
     struct gateway *gateway = context;
     if (storage_is_stalled(gateway->storage) || !store_changed(gateway->reader))
         return;
+    obey_reloads(gateway);
     obey_controls(gateway, false);
     step_orders(gateway);
     gateway_advance(gateway);

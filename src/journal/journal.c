@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "store/prune.h"
 #include "store/record.h"
+#include "store/reloads.h"
 #include "store/settings.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ enum entry_kind {
     ENTRY_CONTROL_TAKEN,
     ENTRY_ORDER_STEP,
     ENTRY_SETTINGS,
+    ENTRY_RELOAD,
     ENTRY_KIND_COUNT,
 };
 
@@ -50,6 +52,10 @@ struct entry {
         } control;
         struct order_step step;
         struct config *settings;
+        struct {
+            int64_t asked;
+            char *refusal;
+        } reload;
     };
 };
 
@@ -121,6 +127,13 @@ void journal_add_control_taken(struct journal *journal, int64_t id, bool lifted,
 void journal_add_settings(struct journal *journal, const struct config *config, int64_t at_ms)
 {
     add(journal, ENTRY_SETTINGS, at_ms, DURABLE_LATER)->settings = config_copy(config);
+}
+
+void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal)
+{
+    struct entry *entry = add(journal, ENTRY_RELOAD, 0, DURABLE_PROMPT);
+    entry->reload.asked = asked;
+    entry->reload.refusal = refusal ? mem_text(refusal) : NULL;
 }
 
 struct surveying {
@@ -239,11 +252,18 @@ static int64_t write_settings(struct journal *journal, const struct entry *entry
     return 0;
 }
 
+static int64_t write_reload(struct journal *journal, const struct entry *entry)
+{
+    reloads_answer(journal->store, entry->reload.asked, entry->reload.refusal);
+    return 0;
+}
+
 /* Each gives the bytes of requests that it wrote or erased. */
 static int64_t (*const writers[ENTRY_KIND_COUNT])(struct journal *, const struct entry *) = {
     [ENTRY_CHANGE] = write_change,         [ENTRY_SURVEY] = write_survey,
     [ENTRY_SAMPLE] = write_sample,         [ENTRY_CONTROL_TAKEN] = write_control_taken,
     [ENTRY_ORDER_STEP] = write_order_step, [ENTRY_SETTINGS] = write_settings,
+    [ENTRY_RELOAD] = write_reload,
 };
 
 bool journal_is_due(const struct journal *journal)
@@ -321,6 +341,8 @@ static void release(struct journal *journal, struct entry *entry)
         free((char *)entry->change.progress.last_error);
     } else if (entry->kind == ENTRY_SETTINGS) {
         config_free(entry->settings);
+    } else if (entry->kind == ENTRY_RELOAD) {
+        free(entry->reload.refusal);
     } else if (entry->kind == ENTRY_ORDER_STEP) {
         free(entry->step.to_drop.list.items);
         journal->has_order_step = false;

@@ -2,6 +2,7 @@
 #include "expect.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
+#include "store/reloads.h"
 #include "store/sql.h"
 
 #include <stdlib.h>
@@ -60,6 +61,7 @@ static void ask_as_the_loop_does(struct store *store)
 
     controls_edition(store, 500000);
     recovery_read_controls(store, 500000, &controls);
+    reloads_read(store);
     free(order_next(store));
     order_find(store, 500, &(struct order){0});
     orders_find_long_dead(store, 500000, limit, &long_dead);
