@@ -2,14 +2,18 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <limits.h>
 #include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 enum {
     MAX_PATTERN_BYTES = 1000,
+    MAX_RANGE_CHARACTERS = 2 * 0x110000, /* all of Unicode, twice */
     /* One step of a match cannot be interrupted, and may read the whole text. No message that
      * Google takes has a longer text. */
     MAX_TEXT_BYTES = 32 << 10,
@@ -32,12 +36,49 @@ struct pattern {
     pcre2_code *code;
 };
 
+/* The code point that is written at `at`, as itself or by number; else 0. */
+static unsigned long code_point_at(const char *at)
+{
+    static const struct {
+        const char *start;
+        int base;
+    } escapes[] = {{"\\x{", 16}, {"\\N{U+", 16}, {"\\o{", 8}};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        const char *digits = text_after(at, escapes[i].start);
+        if (digits)
+            return strtoul(digits, NULL, escapes[i].base);
+    }
+    wchar_t character = 0;
+    mbrtowc(&character, at, strnlen(at, MB_LEN_MAX), &(mbstate_t){0});
+    return (unsigned long)character;
+}
+
+/* Refuses what PCRE2 would spend long on without a callout. */
+static bool check_cost(const char *text, struct error *error)
+{
+    if (strlen(text) > MAX_PATTERN_BYTES)
+        return FAIL(error, "a regular expression may have %d bytes", MAX_PATTERN_BYTES);
+    /* On a row of flags, one step of it takes quadratic time. */
+    if (strstr(text, "\\X"))
+        return FAIL(error, "a regular expression may not have \\X; write . for a character, or "
+                           "\\\\[X] for a backslash and an X");
+    /* After (?i), compiling looks up the other case of every character in a range. */
+    size_t ranges = 0;
+    unsigned long highest = 0;
+    for (const char *at = text; *at; at++) {
+        const unsigned long code_point = code_point_at(at);
+        highest = code_point > highest ? code_point : highest;
+        ranges += *at == '-';
+    }
+    return !strstr(text, "(?") || !ranges || highest <= MAX_RANGE_CHARACTERS / ranges ||
+           FAIL(error, "the regular expression may have too many wide ranges of characters; write "
+                       "\\p{...} for a range, and \\x2d for a plain hyphen");
+}
+
 struct pattern *pattern_new(const char *text, struct error *error)
 {
-    if (strlen(text) > MAX_PATTERN_BYTES) {
-        error_set(error, "a regular expression may have %d bytes", MAX_PATTERN_BYTES);
+    if (!check_cost(text, error))
         return NULL;
-    }
     int fault;
     size_t offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, compile_options,
