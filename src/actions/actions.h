@@ -3,6 +3,11 @@
 
 #include "model/model.h"
 
+#define REASON_FLAG                                                                                \
+    {                                                                                              \
+        .name = "reason", .value = "TEXT", .help = "why, for the record"                           \
+    }
+
 /* Fails, saying why, unless controls and orders can be written to this database. */
 bool action_is_possible(struct model *model, struct error *error);
 /* `reason` may be NULL. */

@@ -5,26 +5,58 @@
 
 #include <stdlib.h>
 
-static bool read_times(const struct control_request *request, int64_t now_ms,
-                       struct control *control, struct error *error)
-{
-    control->from_ms = now_ms;
-    if (request->at && !timestamp_parse_ahead(request->at, now_ms, &control->from_ms, error))
-        return FAIL(error, "--at: %s", error->message);
-    if (control->from_ms < now_ms)
-        return FAIL(error, "--at: '%s' is in the past", request->at);
-    control->planned_ms = control->from_ms > now_ms ? now_ms : 0;
+/* clang-format off */
+#define SHARED_FLAGS                                                                               \
+    {.name = "for", .value = "DURATION", .help = "lift it after this long, such as 10m"},          \
+    {.name = "at", .value = "TIME", .help = "begin then, such as 22:00 or +1h"},                   \
+    {.name = "until", .value = "TIME", .help = "lift it then; 02:00 or +1h counts from --at"},     \
+    REASON_FLAG
+/* clang-format on */
 
-    control->until_ms = request->duration_ms ? control->from_ms + request->duration_ms : NEVER;
-    if (!request->until)
-        return true;
-    if (request->duration_ms)
-        return FAIL(error, "give --for or --until, not both");
-    if (!timestamp_parse_ahead(request->until, control->from_ms, &control->until_ms, error))
+const struct flag control_flags[CONTROL_ACTION_COUNT][MAX_CONTROL_FLAGS + 1] = {
+    [CONTROL_PAUSE] = {SHARED_FLAGS},
+    [CONTROL_THROTTLE] = {SHARED_FLAGS},
+    [CONTROL_MERGE] = {SHARED_FLAGS},
+};
+
+static bool read_start(const given_flags *flags, int64_t now_ms, struct control *control,
+                       struct error *error)
+{
+    const char *at = flags_value(flags, "at");
+    control->from_ms = now_ms;
+    if (at && !timestamp_parse_ahead(at, now_ms, &control->from_ms, error))
+        return FAIL(error, "--at: %s", error->message);
+    control->planned_ms = control->from_ms > now_ms ? now_ms : 0;
+    return control->from_ms >= now_ms || FAIL(error, "--at: '%s' is in the past", at);
+}
+
+static bool read_for(const char *duration, struct control *control, struct error *error)
+{
+    int64_t duration_ms;
+    if (!duration_parse(duration, &duration_ms, error))
+        return FAIL(error, "--for: %s", error->message);
+    control->until_ms = control->from_ms + duration_ms;
+    return duration_ms ||
+           FAIL(error, "--for: '%s' is no time at all; leave it out for until resumed", duration);
+}
+
+static bool read_until(const char *until, struct control *control, struct error *error)
+{
+    if (!timestamp_parse_ahead(until, control->from_ms, &control->until_ms, error))
         return FAIL(error, "--until: %s", error->message);
     return control->until_ms > control->from_ms ||
-           FAIL(error, "--until: '%s' is not after the start, which is %s", request->until,
+           FAIL(error, "--until: '%s' is not after the start, which is %s", until,
                 timestamp_local(control->from_ms, "%F %T").text);
+}
+
+static bool read_end(const given_flags *flags, struct control *control, struct error *error)
+{
+    const char *duration = flags_value(flags, "for"), *until = flags_value(flags, "until");
+    control->until_ms = NEVER;
+    if (duration && until)
+        return FAIL(error, "give --for or --until, not both");
+    return duration ? read_for(duration, control, error)
+                    : !until || read_until(until, control, error);
 }
 
 static bool read_request(const struct control_request *request, int64_t now_ms,
@@ -35,26 +67,28 @@ static bool read_request(const struct control_request *request, int64_t now_ms,
                                 .taken_ms = NEVER,
                                 .lifted_ms = NEVER,
                                 .lift_taken_ms = NEVER};
-    TEXT_COPY(control->reason, request->reason);
+    const char *reason = flags_value(request->flags, "reason");
+    TEXT_COPY(control->reason, reason);
     if (!TEXT_COPY(control->rate.text, request->rate))
         return FAIL(error, "'%s' is too long to be a rate", request->rate);
     if (request->action == CONTROL_THROTTLE &&
         !throttle_parse(request->rate, &control->throttle, error))
         return false;
-    return action_check_reason(request->reason, error) &&
-           read_times(request, now_ms, control, error);
+    return action_check_reason(reason, error) &&
+           read_start(request->flags, now_ms, control, error) &&
+           read_end(request->flags, control, error);
 }
 
-bool action_check_request(const struct control_request *request, struct error *error)
+bool action_preview(const struct control_request *request, struct control *control,
+                    struct error *error)
 {
-    struct control control;
-    return read_request(request, clock_wall_ms(), &control, error);
+    return read_request(request, clock_wall_ms(), control, error);
 }
 
 bool action_set(struct model *model, const struct control_request *request, struct control *control,
                 struct error *error)
 {
-    if (!action_check_request(request, error) || !action_is_possible(model, error))
+    if (!action_preview(request, control, error) || !action_is_possible(model, error))
         return false;
     struct store *store = model_store(model);
     if (read_request(request, action_begin(store), control, error)) {

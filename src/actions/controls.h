@@ -2,20 +2,27 @@
 #pragma once
 
 #include "actions/actions.h"
+#include "base/flag.h"
 #include "store/controls.h"
 
+enum {
+    MAX_CONTROL_FLAGS = 8,
+};
+
+/* Each control's flags, for its command and its prompt alike. */
+extern const struct flag control_flags[CONTROL_ACTION_COUNT][MAX_CONTROL_FLAGS + 1];
+
+/* A control in the operator's words. */
 struct control_request {
     enum control_action action;
     struct target target;
-    const char *rate;    /* of a throttle */
-    int64_t duration_ms; /* 0 for none */
-    const char *at;      /* a time to come, or NULL for now */
-    const char *until;   /* a time after that, or NULL */
-    const char *reason;  /* or NULL */
+    const char *rate; /* of a throttle */
+    const given_flags *flags;
 };
 
-/* Checks all but the target, so that a mistake can be told from a failure. */
-bool action_check_request(const struct control_request *request, struct error *error);
+/* Gives the control that would be set now, and sets nothing. It does not check the target. */
+bool action_preview(const struct control_request *request, struct control *control,
+                    struct error *error);
 bool action_set(struct model *model, const struct control_request *request, struct control *control,
                 struct error *error);
 

@@ -13,10 +13,14 @@ static const struct flag flags[] = {
     {.name = "latency", .value = "MIN[-MAX]", .help = "delay each way, such as 20ms-60ms"},
     {.name = "work", .value = "MIN[-MAX]", .help = "time taken over a call once it is counted"},
     {.name = "window", .value = "KIND", .help = "sliding (the default), fixed or bucket"},
-    {.name = "hidden-limit", .value = "[SPACE=]RATE", .help = "an unpublished limit on writes"},
-    {.name = "rival", .value = "[SPACE=]RATE", .help = "another app that writes to the space"},
+    {.name = "hidden-limit",
+     .value = "[SPACE=]RATE",
+     .help = "an unpublished limit on writes" REPEATABLE},
+    {.name = "rival", .value = "[SPACE=]RATE", .help = "another app in the space" REPEATABLE},
     {.name = "lift-after", .value = "DURATION", .help = "when hidden limits and rivals end"},
-    {.name = "fault", .value = "KIND=SHARE", .help = "500, 503, 429, reset, hang or lost; 503=5%"},
+    {.name = "fault",
+     .value = "KIND=SHARE",
+     .help = "500, 503, 429, reset, hang or lost: 503=5%" REPEATABLE},
     {.name = "max-text", .value = "SIZE", .help = "reject a message with more text"},
     {.name = "max-cards", .value = "N", .help = "reject a message with more cards"},
     {.name = "ignore-request-id", .help = "carry out a repeated requestId again"},
@@ -39,6 +43,8 @@ static const struct {
 static bool read_flags(const struct invocation *invocation, struct behaviour *behaviour,
                        struct address *address, struct error *error)
 {
+    if (!flags_check_keys(&invocation->flags, "fault", error))
+        return false;
     for (size_t i = 0; i < invocation->flags.count; i++) {
         const struct given_flag *given = &invocation->flags.items[i];
         for (size_t row = 0; row < COUNT_OF(readers); row++)

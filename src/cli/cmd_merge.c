@@ -6,6 +6,6 @@ const struct command command_merge = {
     .summary = "Send the waiting messages of a space, a project or all together",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = control_flags,
+    .flags = control_flags[CONTROL_MERGE],
     .run = control_command,
 };

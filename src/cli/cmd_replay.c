@@ -23,16 +23,27 @@ static bool names_file(const char *operand)
     return strpbrk(operand, "./") || access(operand, F_OK) == 0;
 }
 
+static bool check_source(const struct invocation *invocation, const char *file, bool is_log,
+                         struct error *error)
+{
+    if (file && invocation_flag(invocation, "db"))
+        return FAIL(error, "replay shows either a file or --db; give only one");
+    if (is_log)
+        return true;
+    if (invocation_flag(invocation, "field") || invocation_flag(invocation, "date-order"))
+        return FAIL(error, "--field and --date-order are for a log, and no log is given");
+    return invocation->operands.count <= 1 ||
+           FAIL(error, "replay takes one incident, one file, or any number of logs");
+}
+
 static enum exit_status open_history(const struct invocation *invocation, const char *file,
                                      struct store **store, struct error *error)
 {
     const bool is_log = file && !store_file_is_sqlite(file);
+    if (!check_source(invocation, file, is_log, error))
+        return EXIT_USAGE;
     if (is_log)
         return log_import(invocation, STORE_TEMPORARY, store, error);
-    if (invocation->operands.count > 1) {
-        error_set(error, "replay takes one incident, one file, or any number of logs");
-        return EXIT_USAGE;
-    }
     *store = store_open(file ? file : invocation->db_path, STORE_READ, error);
     return *store ? EXIT_DONE : EXIT_FAILED;
 }

@@ -53,6 +53,22 @@ static bool read_controls(const struct invocation *invocation, struct model *mod
     return true;
 }
 
+/* Only --set is checked: the settings file is the gateway's, and rightly holds much else. */
+static bool check_settings(const struct invocation *invocation,
+                           const struct whatif_question *question, struct error *error)
+{
+    bool usable = true;
+    for (size_t i = 0; usable && i < invocation->flags.count; i++) {
+        const struct given_flag *given = &invocation->flags.items[i];
+        if (strcmp(given->flag->name, "set") != 0)
+            continue;
+        char *name = mem_copy(given->value, strcspn(given->value, "="));
+        usable = whatif_check_setting(question, name, error);
+        free(name);
+    }
+    return usable || FAIL(error, "--set: %s", error->message);
+}
+
 static bool answer(const struct invocation *invocation, struct model *model,
                    const struct choice *choice, struct whatif_question *question,
                    struct error *error)
@@ -97,6 +113,7 @@ static enum exit_status ask(const struct invocation *invocation, struct model *m
 
     enum exit_status status = store_end(store, error) ? EXIT_DONE : EXIT_FAILED;
     if (status == EXIT_DONE && (!invocation_apply_settings(invocation, config, error) ||
+                                !check_settings(invocation, &question, error) ||
                                 !read_controls(invocation, model, &controls, error)))
         status = EXIT_USAGE;
     if (status == EXIT_DONE && !answer(invocation, model, choice, &question, error))
@@ -130,8 +147,8 @@ const struct command command_whatif = {
     .flags =
         (const struct flag[]){
             RANGE_FLAGS,
-            {.name = "throttle", .value = "TARGET=RATE", .help = "try this throttle; repeatable"},
-            {.name = "merge", .value = "TARGET", .help = "try merging its backlog; repeatable"},
+            {.name = "throttle", .value = "TARGET=RATE", .help = "try this throttle" REPEATABLE},
+            {.name = "merge", .value = "TARGET", .help = "try merging its backlog" REPEATABLE},
             {.name = "output",
              .value = "FILE",
              .help = "save the simulated run, for replay",

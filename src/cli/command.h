@@ -1,7 +1,7 @@
 /* A command is a record; each lives in its own cmd_NAME.c. */
 #pragma once
 
-#include "base/error.h"
+#include "base/flag.h"
 
 #include <stddef.h>
 
@@ -9,14 +9,6 @@ enum exit_status {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
-};
-
-struct flag {
-    const char *name;
-    const char *value; /* what help calls its value; NULL if it takes none */
-    const char *help;
-    char letter;         /* its short form, or 0 */
-    const char *setting; /* the setting that it is short for, or NULL */
 };
 
 struct invocation;

@@ -15,14 +15,6 @@ enum {
     UPTAKE_POLL_US = 5 * US_PER_MS,
 };
 
-const struct flag control_flags[] = {
-    {"for", "DURATION", "lift it after this long, such as 10m", 0, NULL},
-    {"at", "TIME", "begin then, such as 22:00 or +1h", 0, NULL},
-    {"until", "TIME", "lift it then; 02:00 or +1h counts from --at", 0, NULL},
-    {"reason", "TEXT", "why, for the record", 0, NULL},
-    {0},
-};
-
 void control_print_uptake(struct model *model, int64_t control_id)
 {
     struct store *store = model_store(model);
@@ -98,40 +90,25 @@ void controls_tabulate(struct model *model, int64_t at_ms, const struct target *
 }
 
 /* All but the target, which may be a label and so needs the database. */
-static bool read_request(const struct invocation *invocation, struct control_request *request,
-                         struct error *error)
+static struct control_request request_of(const struct invocation *invocation)
 {
     const enum control_action action = control_action_named(invocation->command->name);
-    const char *duration = invocation_flag(invocation, "for");
-    *request = (struct control_request){
+    return (struct control_request){
         .action = action,
         .rate = action == CONTROL_THROTTLE ? invocation->operands.items[1] : NULL,
-        .at = invocation_flag(invocation, "at"),
-        .until = invocation_flag(invocation, "until"),
-        .reason = invocation_flag(invocation, "reason"),
+        .flags = &invocation->flags,
     };
-    if (duration && !duration_parse(duration, &request->duration_ms, error))
-        return FAIL(error, "--for: %s", error->message);
-    if (duration && !request->duration_ms)
-        return FAIL(error, "--for: '%s' is no time at all; leave it out for until resumed",
-                    duration);
-    return action_check_request(request, error);
 }
 
 static void print_set(struct model *model, const struct control *control)
 {
-    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
     store_begin_read(model_store(model));
     const struct sentence title = control_target_title(model, &control->target);
     const int64_t hold_ms = model_config_at(model, NEVER)->gateway.hold_ms;
     const struct phrase excess = throttle_excess_at(model, NEVER, control);
     store_end(model_store(model), &(struct error){0});
 
-    const struct phrase verb =
-        control->planned_ms ? phrase_of("Planned to %s", control_action_name(control->action))
-                            : phrase_of("%s", verbs[control->action]);
-    output_line("%s %s%s%s %s.", verb.text, title.text, *control->rate.text ? " to " : "",
-                control->rate.text, control_term(control).text);
+    output_line("%s", control_news(control, title.text).text);
     if (control->action == CONTROL_PAUSE)
         output_line("Queued calls wait it out, though a bearer token lasts only an hour. Relayed "
                     "calls wait %s (gateway.hold), then get a 429.",
@@ -147,11 +124,10 @@ static void print_set(struct model *model, const struct control *control)
 static enum exit_status set(const struct invocation *invocation, struct model *model,
                             struct error *error)
 {
-    struct control_request request;
+    struct control_request request = request_of(invocation);
     struct control control;
     bool seen;
-    if (!read_request(invocation, &request, error) ||
-        !model_parse_target(model, invocation->operands.items[0], &request.target, &seen, error))
+    if (!model_parse_target(model, invocation->operands.items[0], &request.target, &seen, error))
         return EXIT_USAGE;
     if (!action_set(model, &request, &control, error))
         return EXIT_FAILED;
@@ -164,8 +140,8 @@ static enum exit_status set(const struct invocation *invocation, struct model *m
 
 enum exit_status control_command(const struct invocation *invocation, struct error *error)
 {
-    struct control_request request;
-    return read_request(invocation, &request, error)
+    const struct control_request request = request_of(invocation);
+    return action_preview(&request, &(struct control){0}, error)
                ? with_model(invocation, STORE_WRITE, set, error)
                : EXIT_USAGE;
 }

@@ -7,8 +7,6 @@
 #include "cli/output.h"
 #include "model/wording.h"
 
-extern const struct flag control_flags[];
-
 /* Sets the control that the command is named for on the first operand. The second is a rate. */
 enum exit_status control_command(const struct invocation *invocation, struct error *error);
 /* Waits a moment for a gateway to take the change, and says where it went and whether one did. */

@@ -63,27 +63,18 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
         if (found == OPERAND)
             *ARRAY_PUSH(&invocation->operands) = optarg;
         for (int i = 0; i < known.count; i++)
-            if (known.options[i].val == found)
-                *ARRAY_PUSH(&invocation->flags) =
-                    (struct given_flag){known.flags[i], optarg ? optarg : ""};
+            if (known.options[i].val == found &&
+                !flags_give(&invocation->flags, known.flags[i], optarg ? optarg : "", error))
+                return false;
     }
     while (optind < argc)
         *ARRAY_PUSH(&invocation->operands) = argv[optind++];
     return invocation_flag(invocation, "help") || check_operands(invocation, error);
 }
 
-static const struct given_flag *last_given(const struct invocation *invocation, const char *name)
-{
-    for (size_t i = invocation->flags.count; i-- > 0;)
-        if (strcmp(invocation->flags.items[i].flag->name, name) == 0)
-            return &invocation->flags.items[i];
-    return NULL;
-}
-
 const char *invocation_flag(const struct invocation *invocation, const char *name)
 {
-    const struct given_flag *given = last_given(invocation, name);
-    return given ? given->value : NULL;
+    return flags_value(&invocation->flags, name);
 }
 
 static bool apply_assignment(struct config *config, const char *assignment, struct error *error)
@@ -112,18 +103,47 @@ bool invocation_apply_settings(const struct invocation *invocation, struct confi
     return true;
 }
 
+/* Refuses a --set of the setting, if `rival` gives another value and so one would be ignored. */
+static bool check_no_rival(const struct invocation *invocation, const char *setting,
+                           const char *rival, const char *rival_value, struct error *error)
+{
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const struct given_flag *given = &invocation->flags.items[i];
+        const char *value = text_after(given->value, phrase_of("%s=", setting).text);
+        if (strcmp(given->flag->name, "set") == 0 && value && *value &&
+            strcmp(value, rival_value) != 0)
+            return FAIL(error, "--set %s and %s differ; give only one", setting, rival);
+    }
+    return true;
+}
+
+static bool check_settings_agree(const struct invocation *invocation, struct error *error)
+{
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const struct given_flag *given = &invocation->flags.items[i];
+        if (given->flag->setting &&
+            !check_no_rival(invocation, given->flag->setting,
+                            phrase_of("--%s", given->flag->name).text, given->value, error))
+            return false;
+    }
+    return flags_check_keys(&invocation->flags, "set", error) &&
+           check_no_rival(invocation, "gateway.db",
+                          invocation_flag(invocation, "db") ? "--db" : "CHATQUOTA_DB",
+                          invocation->db_path, error);
+}
+
 bool invocation_configure(struct invocation *invocation, struct error *error)
 {
-    const struct given_flag *file = last_given(invocation, "config");
-    const struct given_flag *db = last_given(invocation, "db");
-    if (db && !*db->value)
+    const char *file = invocation_flag(invocation, "config");
+    const char *db = invocation_flag(invocation, "db");
+    if (db && !*db)
         return FAIL(error, "--db needs a file's name");
-    invocation->config_path = file ? mem_text(file->value) : config_find_file();
+    invocation->config_path = file ? mem_text(file) : config_find_file();
     invocation->config = config_new();
     if (!invocation_apply_settings(invocation, invocation->config, error))
         return false;
-    invocation->db_path = db ? mem_text(db->value) : config_find_database(invocation->config);
-    return true;
+    invocation->db_path = db ? mem_text(db) : config_find_database(invocation->config);
+    return check_settings_agree(invocation, error);
 }
 
 void invocation_release(struct invocation *invocation)

@@ -4,14 +4,9 @@
 #include "cli/command.h"
 #include "config/config.h"
 
-struct given_flag {
-    const struct flag *flag;
-    const char *value; /* empty for a flag that takes none */
-};
-
 struct invocation {
     const struct command *command;
-    ARRAY(struct given_flag) flags; /* in the order given */
+    given_flags flags;
     ARRAY(const char *) operands;
     struct config *config;
     char *config_path; /* NULL if there is no file */
@@ -25,7 +20,7 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
 bool invocation_configure(struct invocation *invocation, struct error *error);
 void invocation_release(struct invocation *invocation);
 
-/* The last value given for a flag, or NULL. */
+/* The value given for a flag, or NULL. */
 const char *invocation_flag(const struct invocation *invocation, const char *name);
 
 /* Applies the settings file, then the flags, to `config`. */

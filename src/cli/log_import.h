@@ -12,7 +12,7 @@
 #define FIELD_FLAG                                                                                 \
     {                                                                                              \
         .name = "field", .value = "FIELD=NAME",                                                    \
-        .help = "a log's name for time, status, url, space, method, project or latency"            \
+        .help = "a log's name for a field, such as time or url" REPEATABLE                         \
     }
 
 /*

@@ -4,10 +4,9 @@
 #include "console/state/row_cache.h"
 #include "model/control_effect.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 enum {
     HURRY_MS = 1200,
@@ -19,73 +18,61 @@ void controls_expect_change(struct console *console)
     console->hurry_until_ms = console->steady_ms + HURRY_MS;
 }
 
-/* What was typed at a prompt, cut into words. */
-struct prompt_answer {
-    char words[sizeof((struct prompt){0}).typed];
+/* Free the words' flags whatever the result. The request points into the words. */
+static bool read_request(const struct prompt *prompt, struct prompt_words *words,
+                         struct control_request *request, struct error *error)
+{
+    const struct prompt_syntax syntax = {.flags = control_flags[prompt->action],
+                                         .has_operand = prompt->action == CONTROL_THROTTLE,
+                                         .number_flag = "for",
+                                         .rest_flag = "reason"};
+    const bool read = prompt_words_read(prompt->typed, &syntax, words, error);
+    *request =
+        (struct control_request){prompt->action, prompt->target, words->operand, &words->flags};
+    return read && (request->rate || !syntax.has_operand ||
+                    FAIL(error, "Type a rate, such as 10/min, 0.5/s or 50%%."));
+}
+
+static bool draft_control(const struct prompt *prompt, struct control *control, struct error *error)
+{
+    struct prompt_words words;
     struct control_request request;
-};
-
-static char *cut_word(char **rest)
-{
-    char *word = strsep(rest, " ");
-    *rest = *rest ? *rest + strspn(*rest, " ") : word + strlen(word);
-    return word;
+    const bool read =
+        read_request(prompt, &words, &request, error) && action_preview(&request, control, error);
+    free(words.flags.items);
+    return read;
 }
 
-/* Reads "[RATE] [DURATION] [REASON]". A word that begins with a digit must be a duration. */
-static bool read_answer(const struct prompt *prompt, enum control_action action,
-                        struct prompt_answer *answer, struct error *error)
+static bool preview_control(struct console *console, const struct prompt *prompt,
+                            struct error *words)
 {
-    struct control_request *request = &answer->request;
-    *request = (struct control_request){.action = action, .target = prompt->target};
-    TEXT_COPY(answer->words, prompt->typed);
-    char *rest = answer->words + strspn(answer->words, " ");
-    if (action == CONTROL_THROTTLE)
-        request->rate = cut_word(&rest);
-    if (isdigit((unsigned char)*rest)) {
-        if (!duration_parse(cut_word(&rest), &request->duration_ms, error))
-            return false;
-        if (!request->duration_ms)
-            return FAIL(error, "a duration must be above zero; leave it out for until resumed");
-    }
-    request->reason = rest;
-    return action_check_request(request, error);
-}
-
-static bool set_control(struct console *console, const struct prompt *prompt,
-                        enum control_action action, struct error *error)
-{
-    struct prompt_answer answer;
     struct control control;
-    if (!read_answer(prompt, action, &answer, error) ||
-        !action_set(console->model, &answer.request, &control, error))
+    if (!draft_control(prompt, &control, words))
         return false;
-    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
-    console_notify(console, ROLE_CONTROL, "%s %s%s%s %s.%s", verbs[action],
-                   console_full_name(console, &prompt->target).text,
-                   control.rate.text[0] ? " to " : "", control.rate.text,
-                   control_term(&control).text,
+    error_set(words, "Enter will %s %s%s%s", control_action_name(control.action),
+              control_scope(&control, console_title(console, &prompt->target)).text,
+              control.reason[0] ? ". Reason: " : ".", control.reason);
+    return true;
+}
+
+static bool accept_control(struct console *console, const struct prompt *prompt,
+                           struct error *error)
+{
+    struct prompt_words words;
+    struct control_request request;
+    struct control control;
+    const bool set = read_request(prompt, &words, &request, error) &&
+                     action_set(console->model, &request, &control, error);
+    free(words.flags.items);
+    if (!set)
+        return false;
+    console_notify(console, ROLE_CONTROL, "%s%s",
+                   control_news(&control, console_full_name(console, &prompt->target).text).text,
                    console->snapshot.running        ? ""
                    : console->snapshot.present.hung ? " The gateway has not taken it yet."
                                                     : " No gateway is running to take it yet.");
     controls_expect_change(console);
     return true;
-}
-
-static bool accept_pause(struct console *console, const struct prompt *prompt, struct error *error)
-{
-    return set_control(console, prompt, CONTROL_PAUSE, error);
-}
-
-static bool accept_throttle(struct console *console, const struct prompt *prompt,
-                            struct error *error)
-{
-    return set_control(console, prompt, CONTROL_THROTTLE, error);
-}
-
-static bool accept_merge(struct console *console, const struct prompt *prompt, struct error *error)
-{
-    return set_control(console, prompt, CONTROL_MERGE, error);
 }
 
 static struct sentence advise_merge(struct console *console, const struct prompt *prompt)
@@ -112,13 +99,11 @@ static struct sentence advise_throttle(struct console *console, const struct pro
 {
     const struct row *row = snapshot_find(&console->snapshot, &prompt->target);
     const int64_t waiting = row ? row->calls[OUTCOME_WAITING] : 0;
-    struct phrase rate = {""};
-    struct throttle throttle;
-    struct error unfinished;
-    if (sscanf(prompt->typed, "%63s", rate.text) != 1 ||
-        !throttle_parse(rate.text, &throttle, &unfinished))
-        return sentence_of("Type a rate, such as 10/min, 0.5/s or 50%%. %" PRId64 " waiting now.",
-                           waiting);
+    struct control control;
+    if (!draft_control(prompt, &control, &(struct error){0}))
+        return sentence_of("%" PRId64 " waiting now.", waiting);
+    const struct phrase rate = control.rate;
+    const struct throttle throttle = control.throttle;
     const struct phrase excess = throttle_excess(console->snapshot.config, &prompt->target,
                                                  row ? row->charged : 0, &throttle);
     if (excess.text[0])
@@ -143,41 +128,32 @@ static bool has_target(struct console *console)
     return page->target.name[0];
 }
 
-static void ask_pause(struct console *console, struct target target)
+static void ask_control(struct console *console, enum control_action action, struct target target)
 {
-    static const struct prompt_kind pause = {
-        .label = "[duration] [reason]:", .advise = advise_pause, .accept = accept_pause};
-    console_prompt(console, &pause, "Pause %s? A bare Enter: until resumed. Esc cancels.",
-                   console_full_name(console, &target).text)
-        ->target = target;
+    static const struct {
+        const char *verb, *ending;
+        struct prompt_kind kind;
+    } questions[CONTROL_ACTION_COUNT] = {
+#define KIND(words, advice)                                                                        \
+    {.label = (words), .advise = (advice), .preview = preview_control, .accept = accept_control}
+        [CONTROL_PAUSE] = {"Pause", "", KIND("[when] [reason]:", advise_pause)},
+        [CONTROL_THROTTLE] = {"Throttle", " to what rate",
+                              KIND("rate [when] [reason]:", advise_throttle)},
+        [CONTROL_MERGE] = {"Merge the backlog of", "", KIND("[when] [reason]:", advise_merge)},
+#undef KIND
+    };
+    struct prompt *prompt = console_prompt(
+        console, &questions[action].kind,
+        "%s %s%s? Try for 10m, until 02:00 or at 22:00. Esc cancels.", questions[action].verb,
+        console_full_name(console, &target).text, questions[action].ending);
+    prompt->target = target;
+    prompt->action = action;
 }
 
-void controls_pause(struct console *console, int64_t unused)
+void controls_ask(struct console *console, int64_t action)
 {
-    (void)unused;
     if (has_target(console))
-        ask_pause(console, console_page(console)->target);
-}
-
-void controls_throttle(struct console *console, int64_t unused)
-{
-    (void)unused;
-    static const struct prompt_kind throttle = {
-        .label = "rate [duration] [reason]:", .advise = advise_throttle, .accept = accept_throttle};
-    if (has_target(console))
-        console_prompt(console, &throttle, "Throttle %s to what rate? Esc cancels.",
-                       console_full_name(console, &console_page(console)->target).text);
-}
-
-void controls_merge(struct console *console, int64_t unused)
-{
-    (void)unused;
-    static const struct prompt_kind merge = {
-        .label = "[duration] [reason]:", .advise = advise_merge, .accept = accept_merge};
-    if (has_target(console))
-        console_prompt(console, &merge,
-                       "Merge the backlog of %s? A bare Enter: until resumed. Esc cancels.",
-                       console_full_name(console, &console_page(console)->target).text);
+        ask_control(console, (enum control_action)action, console_page(console)->target);
 }
 
 /* NULL if no other bears on the row. */
@@ -260,5 +236,5 @@ void controls_pause_all(struct console *console, int64_t unused)
             return;
         }
     }
-    ask_pause(console, all);
+    ask_control(console, CONTROL_PAUSE, all);
 }

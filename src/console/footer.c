@@ -111,6 +111,18 @@ static const char *visible_end(const char *text, int room)
     return text;
 }
 
+static void draw_preview_and_advice(struct console *console, struct area *screen)
+{
+    const struct prompt *prompt = &console->prompt;
+    if (prompt->kind->preview) {
+        struct error words;
+        const bool would_work = prompt->kind->preview(console, prompt, &words);
+        draw_banner(screen, would_work ? ROLE_CONTROL : ROLE_WARNING, words.message);
+    }
+    if (prompt->kind->advise)
+        draw_banner(screen, ROLE_PLAIN, prompt->kind->advise(console, prompt).text);
+}
+
 struct pen footer_draw_prompt(struct console *console, struct area screen)
 {
     const struct prompt *prompt = &console->prompt;
@@ -121,8 +133,8 @@ struct pen footer_draw_prompt(struct console *console, struct area screen)
 
     if (prompt->complaint.message[0])
         draw_banner(&screen, ROLE_BAD, prompt->complaint.message);
-    else if (prompt->kind->advise)
-        draw_banner(&screen, ROLE_PLAIN, prompt->kind->advise(console, prompt).text);
+    else
+        draw_preview_and_advice(console, &screen);
     draw_banner(&screen, ROLE_STRONG, prompt->question);
     return input;
 }

@@ -23,11 +23,11 @@ const char *const key_sections[] = {CONTROLS, QUEUE, VIEWS, REPLAY, GENERAL, NUL
 /* clang-format off */
 const struct binding bindings[] = {
     {CONTROLS, "p", "pause", "pause the selected row",
-     controls_pause, {'p'}, {0}, ON_TARGET, true},
+     controls_ask, {'p'}, {CONTROL_PAUSE}, ON_TARGET, true},
     {CONTROLS, "t", "throttle", "throttle it to a rate",
-     controls_throttle, {'t'}, {0}, ON_TARGET, true},
+     controls_ask, {'t'}, {CONTROL_THROTTLE}, ON_TARGET, true},
     {CONTROLS, "m", "merge", "merge its backlog",
-     controls_merge, {'m'}, {0}, ON_TARGET, true},
+     controls_ask, {'m'}, {CONTROL_MERGE}, ON_TARGET, true},
     {CONTROLS, "r", "resume", "resume it",
      controls_resume, {'r'}, {0}, ON_TARGET, true},
     {CONTROLS, "P", NULL, "pause all, or lift that",

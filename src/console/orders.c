@@ -16,13 +16,35 @@ static struct phrase calls_of(const struct order_plan *plan, bool marked)
                       : count_of((int64_t)count, noun);
 }
 
+/* Only a drop's prompt takes text, so any other gives an empty reason. */
+static bool read_reason(const struct prompt *prompt, struct order *order, struct error *error)
+{
+    static const struct flag flags[] = {REASON_FLAG, {0}};
+    static const struct prompt_syntax syntax = {.flags = flags, .rest_flag = "reason"};
+    struct prompt_words words;
+    const bool read = prompt_words_read(prompt->typed, &syntax, &words, error) &&
+                      action_check_reason(words.rest, error);
+    TEXT_COPY(order->reason, words.rest);
+    free(words.flags.items);
+    return read;
+}
+
+static bool preview_drop(struct console *console, const struct prompt *prompt, struct error *words)
+{
+    struct order order;
+    if (!read_reason(prompt, &order, words))
+        return false;
+    error_set(words, "Enter will drop %s%s%s", calls_of(&queue_of(console)->plan, false).text,
+              order.reason[0] ? ". Reason: " : ".", order.reason);
+    return true;
+}
+
 static bool give_order(struct console *console, const struct prompt *prompt, struct error *error)
 {
     struct queue *queue = queue_of(console);
     struct order order = queue->plan.order;
-    if (!action_check_reason(prompt->typed, error))
+    if (!read_reason(prompt, &order, error))
         return false;
-    TEXT_COPY(order.reason, prompt->typed);
     if (!action_order(console->model, &order, error))
         return false;
     queue->awaited_order = queue->plan.order.id = order.id;
@@ -170,6 +192,7 @@ void orders_ask_reason(struct console *console, int64_t unused)
 {
     (void)unused;
     static const struct prompt_kind kind = {.label = "Enter drops, Esc cancels. reason:",
+                                            .preview = preview_drop,
                                             .accept = give_order};
     ask(console, ORDER_DROP, &kind);
 }

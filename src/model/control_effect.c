@@ -19,6 +19,21 @@ struct phrase control_term(const struct control *control)
     return phrase_of("%sfor %s", start.text, duration_exact(length_ms).text);
 }
 
+struct sentence control_scope(const struct control *control, const char *title)
+{
+    return sentence_of("%s%s%s %s", title, *control->rate.text ? " to " : "", control->rate.text,
+                       control_term(control).text);
+}
+
+struct sentence control_news(const struct control *control, const char *title)
+{
+    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
+    const struct sentence scope = control_scope(control, title);
+    return control->planned_ms
+               ? sentence_of("Planned to %s %s.", control_action_name(control->action), scope.text)
+               : sentence_of("%s %s.", verbs[control->action], scope.text);
+}
+
 bool control_may_bear_on(const struct control *control, const struct target *target)
 {
     return target_kind(&control->target) != target_kind(target) ||

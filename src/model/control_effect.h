@@ -2,12 +2,17 @@
 #pragma once
 
 #include "model/model.h"
+#include "model/wording.h"
 #include "store/controls.h"
 
 #define MERGE_ADVICE "Queued messages that wait together go as one, with nothing left out."
 
 /* "for 10m", "until resumed", "from 2026-03-01 22:00:00 for 2h" */
 struct phrase control_term(const struct control *control);
+/* "ops to 1/s for 10m", where `title` names the target. */
+struct sentence control_scope(const struct control *control, const char *title);
+/* "Paused ops for 10m.", "Planned to pause ops from …" */
+struct sentence control_news(const struct control *control, const char *title);
 /* Gives false only for another space's control, or another project's. */
 bool control_may_bear_on(const struct control *control, const struct target *target);
 

@@ -214,18 +214,43 @@ static bool is_quota(const struct config_entry *entry)
     return quota_named(strrchr(entry->name, '.') + 1) != QUOTA_NONE;
 }
 
+static bool is_simulated(const struct config_entry *entry)
+{
+    static const char *const keys[] = {".merge_after", ".expire_after", ".import_mode"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcmp(strrchr(entry->name, '.'), keys[i]) == 0)
+            return true;
+    return is_quota(entry) || text_after(entry->name, "merge.") ||
+           (text_after(entry->name, "retry.") && strcmp(entry->name, "retry.keep_dead") != 0) ||
+           strcmp(entry->name, "gateway.hold") == 0;
+}
+
+/* These choose the record and its incidents, and name the rows. */
+static bool shapes_question(const struct config_entry *entry)
+{
+    return strcmp(entry->name, "gateway.db") == 0 ||
+           strcmp(entry->name, "gateway.late_after") == 0 ||
+           strcmp(strrchr(entry->name, '.'), ".label") == 0;
+}
+
+bool whatif_check_setting(const struct whatif_question *question, const char *name,
+                          struct error *error)
+{
+    const struct config_entry *entry = map_get_text(&question->config->spelled, name);
+    const bool is_as_recorded = entry->recorded && !differs(entry, question->then);
+    return is_simulated(entry) || shapes_question(entry) || is_as_recorded ||
+           FAIL(error,
+                "a what-if cannot try %s%s; it can try quotas, merging, retries, expiry and "
+                "gateway.hold",
+                name, strstr(name, "urgent_match") ? ", since the record has no message text" : "");
+}
+
 static void list_changes(const struct whatif_question *question, struct whatif *whatif)
 {
     const struct config_entry *entry;
-    CONFIG_EACH (entry, question->config) {
-        const bool paces =
-            is_quota(entry) || text_after(entry->name, "retry.") ||
-            text_after(entry->name, "merge.") || strstr(entry->name, ".merge_after") ||
-            strstr(entry->name, ".expire_after") || strstr(entry->name, ".import_mode") ||
-            strcmp(entry->name, "gateway.hold") == 0;
-        if (paces && differs(entry, question->then))
+    CONFIG_EACH (entry, question->config)
+        if (is_simulated(entry) && differs(entry, question->then))
             *ARRAY_PUSH(&whatif->changes) = mem_format("%s = %s", entry->name, entry->value);
-    }
     for (size_t i = 0; i < question->extra->list.count; i++) {
         const struct control *control = &question->extra->list.items[i];
         *ARRAY_PUSH(&whatif->changes) =

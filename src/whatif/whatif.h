@@ -22,6 +22,9 @@ struct whatif {
     ARRAY(char *) assumptions; /* neither list is yet made inert */
 };
 
+/* Refuses a setting of the question's `config` that could make no difference to the answer. */
+bool whatif_check_setting(const struct whatif_question *question, const char *name,
+                          struct error *error);
 bool whatif_run(struct model *model, const struct whatif_question *question, struct whatif *whatif,
                 struct error *error);
 void whatif_release(struct whatif *whatif);

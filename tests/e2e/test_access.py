@@ -24,8 +24,9 @@ def elsewhere(cleanup):
 @pytest.fixture
 def refuses_to_serve(chatquota, upstream):
     def run(*flags, status):
-        error = chatquota("serve", "--upstream", upstream.url, "--listen", "127.0.0.1:0", "--db",
-                          "new.db", *flags, status=status).err
+        defaults = [f"{flag}={value}" for flag, value in
+                    [("--listen", "127.0.0.1:0"), ("--db", "new.db")] if flag not in flags]
+        error = chatquota("serve", "--upstream", upstream.url, *defaults, *flags, status=status).err
         assert error.count("\n") == 1, error
         return error
 

@@ -25,6 +25,15 @@ def test_every_listed_command_has_help_that_needs_no_settings(chatquota):
     (["check", "-x"], "-x is not a flag of check"),
     (["check", "--db"], "--db needs a value"),
     (["check", "--db", ""], "--db needs a file's name"),
+    (["status", "--db", "a.db", "--db=b.db"], "--db is given twice"),
+    (["export", "-o", "a.db", "--output", "b.db"], "--output is given twice"),
+    (["pause", "all", "--for", "1m", "--for", "1h"], "--for is given twice"),
+    (["queue", "drop", "--sender", "a", "--sender", "b"], "--sender is given twice"),
+    (["check", "--set", "gateway.hold=1s", "--set", "gateway.hold=2s"], "gateway.hold two values"),
+    (["check", "--db", "a.db", "--set", "gateway.db=b.db"], "gateway.db and --db differ"),
+    (["serve", "--upstream", "http://127.0.0.1:1", "--set", "gateway.upstream=http://127.0.0.1:2"],
+     "gateway.upstream and --upstream differ"),
+    (["emulate", "--fault", "503=5%", "--fault", "503=9%"], "503 two values"),
     (["check", "extra"], "did not expect 'extra'"),
     (["check", "--set", "gateway.hold"], "'gateway.hold' is not SECTION.KEY=VALUE"),
     (["check", "--set", "gateway.hodl=1s"], "gateway.hodl: there is no such setting"),
@@ -43,3 +52,8 @@ def test_wrong_use_gets_one_line_that_names_it(chatquota, arguments, named):
     result = chatquota(*arguments, status=2)
     assert named in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_a_flag_may_be_repeated_with_the_same_value(chatquota):
+    flags = ["--db", "a.db", "--set", "gateway.db=a.db"]
+    assert "database: a.db" in chatquota("check", *flags, *flags).out

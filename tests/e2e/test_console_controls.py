@@ -95,7 +95,7 @@ def test_a_mistake_keeps_the_prompt_open_and_escape_sets_nothing(gateway, open_c
     gateway.webhook("AAAA")
     console = open_console()
     choose(console, "ops")
-    for typed, complaint in [("tfast", "'fast'"), ("t1/s 5x", "'5x'"), ("p0s", "above zero")]:
+    for typed, complaint in [("tfast", "'fast'"), ("t1/s 5x", "'5x'"), ("p0s", "no time at all")]:
         console.type(typed)
         console.wait_for(f"]: {typed[1:]}")
         console.press("Enter")

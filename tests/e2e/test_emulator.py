@@ -214,7 +214,7 @@ def test_an_interrupt_is_a_clean_stop(start_emulator):
 def test_the_log_is_appended_to(start_emulator, tmp_path):
     log = tmp_path / "kept.jsonl"
     log.write_text('{"text": "earlier"}\n')
-    start_emulator("--log", log).post("A", "later")
+    start_emulator(log=log).post("A", "later")
     assert [json.loads(line)["text"] for line in log.open()] == ["earlier", "later"]
 
 
@@ -233,5 +233,6 @@ def test_a_port_in_use_and_an_unwritable_log_are_failures(chatquota, start_emula
     ("--seed", "-1"), ("--lift-after", "0s"), ("--max-text", "0"), ("--max-cards", "few"),
 ])
 def test_a_wrong_flag_is_named(chatquota, flag, value):
-    message = chatquota("emulate", "--listen", "127.0.0.1:0", flag, value, status=2).err
+    listen = [] if flag == "--listen" else ["--listen", "127.0.0.1:0"]
+    message = chatquota("emulate", *listen, flag, value, status=2).err
     assert f"{flag}: '{value}'" in message

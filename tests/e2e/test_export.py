@@ -124,10 +124,12 @@ def test_replay_opens_an_export_a_simulated_run_and_a_log(chatquota, history, op
 @pytest.mark.parametrize("arguments, status, cause", [
     (["nope"], 1, "no incident 'nope'"),
     (["gone.db"], 1, "gone.db: cannot open it"),
+    (["gone.db", "--db", "other.db"], 2, "either a file or --db"),
+    (["--date-order", "dmy"], 2, "no log is given"),
     (["--at", "2020-01-01 00:00"], 1, "outside the history"),
     (["--speed", "1000"], 2, "from 0.25 to 600"),
 ])
 def test_replay_says_what_is_wrong(history, open_terminal, arguments, status, cause):
-    terminal = open_terminal("replay", "--db", history, *arguments, columns=200)
+    terminal = open_terminal("replay", *arguments, columns=200, env={"CHATQUOTA_DB": str(history)})
     assert terminal.wait_for_exit() == status
     assert cause in terminal.tmux("capture-pane", "-p", "-S", "-")

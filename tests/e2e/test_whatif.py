@@ -49,6 +49,12 @@ def test_throttles_and_settings_change_the_gateway_but_not_google(ask):
     assert ask(STORM, "--set", "retry.expire_after=30s")["simulated"]["delivered"] < 130
 
 
+def test_a_gateways_settings_file_and_a_label_are_taken(chatquota, ask):
+    (chatquota.directory / "own.conf").write_text("[gateway]\nurgent_match = SEV1\nhold = 1s\n")
+    answer = ask(STORM, "--config", "own.conf", "--set", "space.OPSALERTS.label=ops")
+    assert answer["changes"] == ["gateway.hold = 1s"]
+
+
 def test_the_saved_run_is_the_one_that_was_printed(chatquota, ask):
     simulated = ask(HIDDEN, "-o", "run.db")["simulated"]
     totals = chatquota("status", "--db", "run.db", "--json").json["totals"]
@@ -60,6 +66,11 @@ def test_the_saved_run_is_the_one_that_was_printed(chatquota, ask):
     (["--throttle", "all"], 2, "TARGET=RATE"),
     (["--throttle", "all=fast"], 2, "'fast'"),
     (["--throttle", "all=1/s", "--throttle", "all=2/s"], 2, "only one"),
+    (["--set", "gateway.urgent_match=SEV1"], 2, "cannot try gateway.urgent_match, since"),
+    (["--set", "space.A.urgent_match=SEV1"], 2, "cannot try space.A.urgent_match, since"),
+    (["--set", "gateway.max_waiting=5"], 2, "cannot try gateway.max_waiting"),
+    (["--set", "gateway.timeout=1s"], 2, "cannot try gateway.timeout"),
+    (["--set", "retry.keep_dead=1s"], 2, "cannot try retry.keep_dead"),
     (["--from", "14:00:05", "--to", "14:00:06"], 1, "no call came"),
 ])
 def test_a_wrong_question_is_refused(chatquota, history, arguments, status, cause):

@@ -4,6 +4,7 @@
 #include "console/ui/widgets.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     /* By then the sample that shows an incident's first failure has been taken. */
@@ -52,19 +53,43 @@ void replay_shift_speed(struct console *console, int64_t direction)
     console->snapshot_is_due = true;
 }
 
-static bool accept_time(struct console *console, const struct prompt *prompt, struct error *error)
+static bool read_time(struct console *console, const struct prompt *prompt, int64_t *at_ms,
+                      struct error *error)
 {
+    static const struct flag flags[] = {
+        {.name = "at", .value = "TIME", .help = "go there, such as 14:05 or -10m"}, {0}};
+    static const struct prompt_syntax syntax = {.flags = flags, .rest_flag = "at"};
     const struct present *present = &console->snapshot.present;
-    int64_t at_ms;
-    if (!model_parse_time(console->model, prompt->typed, &at_ms, error))
+    struct prompt_words words;
+    const bool read = prompt_words_read(prompt->typed, &syntax, &words, error) &&
+                      (words.rest[0] || FAIL(error, "Type a time.")) &&
+                      timestamp_parse(words.rest, present->now_ms, at_ms, error);
+    free(words.flags.items);
+    if (!read)
         return false;
     /* The history's ends are shown to the second, and may be typed so. */
-    if (at_ms <= present->record.history_from_ms - MS_PER_S ||
-        at_ms > present->now_ms + 2 * MS_PER_S)
-        return FAIL(error, "%s is outside the history, which runs from %s to %s",
-                    timestamp_local(at_ms, "%F %T").text,
-                    timestamp_local(present->record.history_from_ms, "%F %T").text,
-                    timestamp_local(present->at_ms, "%F %T").text);
+    return (*at_ms > present->record.history_from_ms - MS_PER_S &&
+            *at_ms <= present->now_ms + 2 * MS_PER_S) ||
+           FAIL(error, "%s is outside the history, which runs from %s to %s",
+                timestamp_local(*at_ms, "%F %T").text,
+                timestamp_local(present->record.history_from_ms, "%F %T").text,
+                timestamp_local(present->at_ms, "%F %T").text);
+}
+
+static bool preview_time(struct console *console, const struct prompt *prompt, struct error *words)
+{
+    int64_t at_ms;
+    if (!read_time(console, prompt, &at_ms, words))
+        return false;
+    error_set(words, "Enter will go to %s.", timestamp_local(at_ms, "%F %T").text);
+    return true;
+}
+
+static bool accept_time(struct console *console, const struct prompt *prompt, struct error *error)
+{
+    int64_t at_ms;
+    if (!read_time(console, prompt, &at_ms, error))
+        return false;
     replay_go_to(console, at_ms);
     return true;
 }
@@ -72,7 +97,8 @@ static bool accept_time(struct console *console, const struct prompt *prompt, st
 void replay_ask_time(struct console *console, int64_t unused)
 {
     (void)unused;
-    static const struct prompt_kind time = {.label = "time:", .accept = accept_time};
+    static const struct prompt_kind time = {
+        .label = "time:", .preview = preview_time, .accept = accept_time};
     console_prompt(console, &time, "Go to 14:05[:30], 2026-03-01 14:05, or -10m from the end.");
 }
 

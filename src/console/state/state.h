@@ -2,6 +2,7 @@
 #pragma once
 
 #include "console/state/playback.h"
+#include "console/state/prompt_words.h"
 #include "console/ui/table.h"
 #include "model/incident.h"
 #include "model/wording.h"
@@ -76,6 +77,8 @@ struct prompt_kind {
     bool yes_or_no; /* one key answers it */
     /* Words the line under the question, from what has been typed so far. May be NULL. */
     struct sentence (*advise)(struct console *console, const struct prompt *prompt);
+    /* Words what Enter would do now or, if it gives false, why Enter would fail. May be NULL. */
+    bool (*preview)(struct console *console, const struct prompt *prompt, struct error *words);
     /* If it fails, the prompt stays open and shows why. */
     bool (*accept)(struct console *console, const struct prompt *prompt, struct error *error);
     bool eager; /* it is accepted after every key, and Esc empties it */
@@ -87,7 +90,8 @@ struct prompt {
     char question[400];
     struct target target;
     int64_t call_id;
-    char typed[320];
+    enum control_action action; /* of a control's prompt */
+    char typed[PROMPT_SIZE];
     struct error complaint;
     bool harmless; /* its key changes nothing in the database, so any Enter confirms it */
     bool in_burst; /* it was opened in a burst of keys that goes on, which cannot confirm it */

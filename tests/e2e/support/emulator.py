@@ -1,6 +1,7 @@
 """`chatquota emulate`, and what arrived there."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from .poll import PATIENCE_S, poll_until
@@ -9,8 +10,9 @@ from .server import Server
 
 
 class Emulator(Server):
-    def __init__(self, program: Program, *flags: str, **options: Any) -> None:
-        self._arrivals = program.new_path("arrivals", ".jsonl")
+    def __init__(self, program: Program, *flags: str, log: Path | None = None,
+                 **options: Any) -> None:
+        self._arrivals = log or program.new_path("arrivals", ".jsonl")
         super().__init__(program, ["emulate", "--log", self._arrivals, *flags], **options)
 
     def arrivals(self, space: str | None = None) -> list[dict[str, Any]]:

@@ -46,8 +46,9 @@ class Server:
     def start(self: S) -> S:
         """Takes a free port each time, since another test may have taken the last one."""
         earlier = len(self.log)
-        command = self.program.command([self.arguments[0], "--listen", "127.0.0.1:0",
-                                        *self.arguments[1:], *set_flags(self.settings)])
+        has_address = "--listen" in self.arguments or "gateway.listen" in self.settings
+        listen = [] if has_address else ["--listen", "127.0.0.1:0"]
+        command = self.program.command([*self.arguments, *listen, *set_flags(self.settings)])
         with self._log.open("ab") as log:
             self.process = subprocess.Popen([*self.wrapper, *command], stdin=subprocess.DEVNULL,
                                             stdout=log, stderr=log, env=self.env,
