@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
@@ -52,6 +53,17 @@ enum verdict reply_verdict(int32_t status)
     return status >= 499 || status < 200 ? VERDICT_UNKNOWN : VERDICT_REJECTED;
 }
 
+bool reply_blames_message(const struct reply *reply)
+{
+    return (reply->status == 400 && !reply->names_api_key) || reply->status == 413;
+}
+
+bool reply_blames_credential(const struct reply *reply)
+{
+    return reply->verdict == VERDICT_REJECTED && (reply->names_api_key || reply->status == 401 ||
+                                                  reply->status == 403 || reply->status == 404);
+}
+
 static const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -76,6 +88,7 @@ static void note_reason(struct reply *reply, const char *reason)
     if (reply->status == 403 &&
         (strcasestr(reason, "rateLimitExceeded") || strcmp(reason, "RATE_LIMIT_EXCEEDED") == 0))
         reply->verdict = VERDICT_RATE_LIMITED;
+    reply->names_api_key |= text_after(reason, "API_KEY_") != NULL;
     note_scope(reply, reason);
 }
 
@@ -131,6 +144,8 @@ struct reply reply_read(int32_t status, const char *retry_after, const char *bod
         if (strcmp(codes[i].code, text_at(error, "status")) == 0)
             reply.code = codes[i].code;
     json_decref(document);
+    if (status == 400 && reply.names_api_key)
+        reply.code = "API_KEY_INVALID";
 
     /* It lost to another change of the same thing, and was rolled back. */
     if (status == 409 && reply.code && strcmp(reply.code, "ABORTED") == 0)

@@ -22,6 +22,7 @@ struct reply {
     int32_t status;               /* 0 if there was no reply */
     enum quota_scope named_scope; /* whose quota a rate limit says is full */
     bool names_creation;          /* that quota is the cap on creating spaces */
+    bool names_api_key;           /* a 400 that is about the URL's key, and not the message */
     int64_t retry_after_ms;       /* the longer of Retry-After and RetryInfo, or 0 */
     const char *code;             /* a fixed word such as "INVALID_ARGUMENT", or NULL */
 };
@@ -32,6 +33,11 @@ struct reply {
  */
 struct reply reply_read(int32_t status, const char *retry_after, const char *body, size_t size,
                         int64_t now_ms, char message[REPLY_MESSAGE_SIZE]);
+
+/* Whether Google rejected the body itself, so that a part of the body might pass. */
+bool reply_blames_message(const struct reply *reply);
+/* Whether a new message's credential is wrong, or has lost its space. */
+bool reply_blames_credential(const struct reply *reply);
 
 /* The verdict that a status alone gives. */
 enum verdict reply_verdict(int32_t status);

@@ -26,13 +26,13 @@ struct message *request_message(const struct request *request);
 /* The named webhook whose token is added when a call leaves. */
 struct kept_webhook {
     char name[NAME_SIZE]; /* empty if the call has its own credential */
-    int64_t token_hash;   /* of the token under which it may have been carried out */
+    int64_t token_hash;   /* of the token under which it last left; 0 after a retry */
 };
 
 /* Both are 0 unless the message was made from a notification of Alertmanager's. */
 struct alert_hashes {
     int64_t group;
-    int64_t body; /* only the last of its messages has this */
+    int64_t body; /* only the first of its messages has this */
 };
 
 /* A call's request as it is kept until it leaves. */

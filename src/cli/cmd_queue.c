@@ -255,8 +255,13 @@ static void print_result(const struct invocation *invocation, const struct order
     const enum order_action action = plan->order.action;
     struct order_counts counts = plan->order.counts;
     counts.spared = max_i64(counts.spared, plan->spared);
+    const struct sentence warning =
+        action == ORDER_RETRY && plan->in_doubt && !counts.taken_apart
+            ? sentence_of(" %s may have been carried out already, and so may show twice.",
+                          count_of(plan->in_doubt, "call").text)
+            : (struct sentence){""};
     const struct sentence remarks = sentence_of(
-        "%s%s", order_remarks(action, &counts).text,
+        "%s%s%s", order_remarks(action, &counts).text, warning.text,
         action == ORDER_DROP && counts.spared ? " Only an id or --urgent drops an urgent call."
                                               : "");
     if (!invocation_flag(invocation, "json")) {

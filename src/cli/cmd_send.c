@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "chat/markup.h"
 #include "cli/webhook_client.h"
 
@@ -60,25 +61,45 @@ static bool read_parts(const struct invocation *invocation, struct markup_parts 
     return true;
 }
 
-static bool post_part(struct webhook_client *client, const char *text, struct error *error)
+/* What the gateway has said of the parts so far. */
+struct posting {
+    size_t stored, rejected;
+    struct error rejection; /* the first */
+    bool looks_revoked;
+};
+
+/* Gives whether the gateway stored the part, as it does even if Google then rejects the part. */
+static bool post_part(struct webhook_client *client, const char *text, struct posting *posting,
+                      struct error *error)
 {
     struct webhook_answer answer;
     if (!webhook_client_post(client, json_pack("{s:s}", "text", text), NULL, &answer, error))
         return false;
-    const bool is_receipt =
-        answer.status == 202 && json_is_integer(json_object_get(answer.body, "id"));
-    return is_receipt || webhook_client_complain(&answer, error);
+    if (!answer.is_stored)
+        return webhook_client_complain(&answer, error);
+    posting->looks_revoked = answer.looks_revoked;
+    if (answer.status / 100 != 2 && !posting->rejected++)
+        webhook_client_complain(&answer, &posting->rejection);
+    return true;
 }
 
-/* One at a time, so that they are stored in order. */
+/* One at a time, so that they are stored in order. After a rejection, a retry can send them all. */
 static bool post_parts(struct webhook_client *client, const struct markup_parts *parts,
                        struct error *error)
 {
-    for (size_t i = 0; i < parts->texts.count; i++)
-        if (!post_part(client, parts->texts.items[i], error))
-            return i > 0 && FAIL(error, "only %zu of %zu parts are stored: %s", i,
-                                 parts->texts.count, error->message);
-    return true;
+    struct posting posting = {0};
+    const size_t count = parts->texts.count;
+    while (posting.stored < count &&
+           post_part(client, parts->texts.items[posting.stored], &posting, error))
+        posting.stored++;
+    if (posting.looks_revoked)
+        log_line(LOG_LEVEL_WARNING, "the webhook looks revoked: Google keeps rejecting its token; "
+                                    "put a new URL in its url_file, and reload the gateway");
+    if (posting.stored < count)
+        return posting.stored > 0 && FAIL(error, "only %zu of %zu parts are stored: %s",
+                                          posting.stored, count, error->message);
+    return !posting.rejected ||
+           FAIL(error, "%s; see 'chatquota queue list --dead'", posting.rejection.message);
 }
 
 static enum exit_status run(const struct invocation *invocation, struct error *error)

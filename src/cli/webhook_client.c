@@ -84,10 +84,21 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *stream)
     return ftell(stream) > MAX_ANSWER_BYTES ? 0 : fwrite(bytes, size, count, stream);
 }
 
+static size_t on_header(const char *line, size_t size, size_t count, void *context)
+{
+    struct webhook_answer *answer = context;
+    char *header = mem_copy(line, count);
+    if (strcasestr(header, "Chatquota-Webhook:") == header) {
+        answer->is_stored = true;
+        answer->looks_revoked = strstr(header, "looks-revoked");
+    }
+    free(header);
+    return size * count;
+}
+
 static void set_options(struct webhook_client *client)
 {
-    static const char *const headers[] = {"Content-Type: application/json", "Prefer: respond-async",
-                                          "Expect:"};
+    static const char *const headers[] = {"Content-Type: application/json", "Expect:"};
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         client->headers = mem_checked(curl_slist_append(client->headers, headers[i]));
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, client->headers);
@@ -95,6 +106,7 @@ static void set_options(struct webhook_client *client)
     curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)TIMEOUT_S);
     curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(client->curl, CURLOPT_HEADERFUNCTION, on_header);
     /* libcurl posts again, unasked, when a reused connection dies. That could store a part twice.
      */
     curl_easy_setopt(client->curl, CURLOPT_FORBID_REUSE, 1L);
@@ -161,6 +173,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     curl_easy_setopt(client->curl, CURLOPT_CURLU, url);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, body);
     curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, stream);
+    *answer = (struct webhook_answer){0};
+    curl_easy_setopt(client->curl, CURLOPT_HEADERDATA, answer);
     const CURLcode result = curl_easy_perform(client->curl);
     fclose(stream);
 
@@ -169,7 +183,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     json_decref(client->answer);
     client->answer = json_loadb(received, size, 0, NULL);
-    *answer = (struct webhook_answer){(int32_t)status, client->answer};
+    answer->status = (int32_t)status;
+    answer->body = client->answer;
     free(received);
     free(body);
     json_decref(message);
@@ -203,8 +218,9 @@ bool webhook_client_complain(const struct webhook_answer *answer, struct error *
     if (own)
         return FAIL(error, "the gateway answered %d: %s%s", (int)answer->status, own,
                     answer->status == 401 ? "; set CHATQUOTA_KEY to it" : "");
-    if (words)
-        return FAIL(error, "Google answered %d: %s", (int)answer->status, words);
+    if (words || answer->is_stored)
+        return FAIL(error, "Google answered %d%s%s", (int)answer->status, words ? ": " : "",
+                    words ? words : "");
     return FAIL(error, "the answer, with status %d, is not a gateway's; check --gateway",
                 (int)answer->status);
 }

@@ -15,7 +15,9 @@ struct webhook_client;
 
 struct webhook_answer {
     int32_t status;
-    json_t *body; /* or NULL; it lasts until the next post */
+    json_t *body;   /* or NULL; it lasts until the next post */
+    bool is_stored; /* the gateway queued the message, whatever Google then said */
+    bool looks_revoked;
 };
 
 /* The webhook is the first operand. NULL if its name, the gateway's URL or the key is malformed. */

@@ -209,7 +209,7 @@ void core_attempt_ended(struct core *core, struct outgoing *outgoing,
                            .status = report->reply.status,
                            .message_name = report->message_name,
                            .looks_revoked = report->looks_revoked};
-    if (merging_should_halve(core, call, end)) {
+    if (merging_should_halve(core, call, &report->reply)) {
         engine_put_back(core->engine, &call->engine, &call->engine, core_now(core).us);
         end.reason = END_NONE;
     }

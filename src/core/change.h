@@ -41,7 +41,7 @@ struct change {
             const char *last_error; /* NULL keeps the one before */
         } progress;
         int64_t merged_into;         /* 0 for none */
-        struct kept_webhook webhook; /* a hash of 0 stands for the token that it had */
+        struct kept_webhook webhook; /* for CHANGE_REVIVE, a name to go through, or none */
         struct call_end end;
     };
 };

@@ -139,6 +139,10 @@ static void finish_storing(struct core *core, struct call *call)
     }
     call_move(call, CALL_WAITING);
     engine_add(core->engine, &call->engine, &call->activity->facts, core_now(core).us);
+    if (!call->activity->caller) {
+        call_tidy(core, call);
+        return;
+    }
     attempts_start(core);
 
     /* It has ended by now if its request could not be made. */
@@ -186,7 +190,7 @@ void core_withdraw_storing(struct core *core,
 {
     struct call *call;
     MAP_EACH (call, &core->active) {
-        if (call->state == CALL_STORING && !call->drop_wanted) {
+        if (call->state == CALL_STORING && call->activity->caller && !call->drop_wanted) {
             call->drop_wanted = true;
             visit(context, call->activity->caller, call->engine.id);
         }

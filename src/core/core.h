@@ -122,6 +122,8 @@ struct submission {
 struct call *core_submit(struct core *core, const struct submission *submission);
 int64_t core_call_id(const struct call *call);
 bool core_is_storing(const struct core *core, int64_t id);
+/* Whether a queued call is still to be sent, which the record shows only a commit later. */
+bool core_is_waiting(struct core *core, const struct call_facts *facts, int64_t id);
 void core_hang_up(struct core *core, struct call *call);
 /* An awaited change was committed, or could not be. A CHANGE_SEND may yet be, after a failure. */
 void core_recorded(struct core *core, const struct change *change, bool stored);
@@ -158,8 +160,11 @@ struct saved_call {
 
 /* These two take the members of a merged message in the order of their ids. */
 void core_restore(struct core *core, const struct saved_call *saved);
-/* A dead call waits again, with its full time and retries. */
-void core_revive(struct core *core, const struct saved_call *saved);
+/*
+ * Once that is recorded, a dead call waits again, with its full time and retries and under any
+ * token. `via` names a webhook to go through, or is empty.
+ */
+void core_revive(struct core *core, const struct saved_call *saved, const char *via);
 /* After the last core_restore: ends the calls that a crash left in the middle of ending. */
 void core_settle(struct core *core);
 /* How many messages with these quotas may have gone from one lane without a record. */

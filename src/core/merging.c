@@ -226,14 +226,15 @@ static void begin_halving(struct core *core, const struct call *call, int64_t la
     halving->forget_us = core_now(core).us + SIZE_MEMORY_US;
 }
 
-bool merging_should_halve(struct core *core, const struct call *call, struct call_end end)
+bool merging_should_halve(struct core *core, const struct call *call, const struct reply *reply)
 {
     if (call->merge_kind != MERGE_MESSAGE)
         return false;
     const size_t members = call_member_count(call);
     const int64_t last_id =
         (members ? call->activity->members.items[members - 1] : call)->engine.id;
-    const bool is_unfit = end.reason == END_REJECTED && (end.status == 400 || end.status == 413);
+    const bool is_unfit = reply_blames_message(reply);
+    const bool delivered = reply->verdict == VERDICT_DELIVERED;
     if (is_unfit && members && call->doubt == DOUBT_NONE) {
         begin_halving(core, call, last_id);
         return true;
@@ -246,9 +247,9 @@ bool merging_should_halve(struct core *core, const struct call *call, struct cal
         /* The next may be as bad, so the parts start small again. */
         halving->found_guilty = true;
         halving->max_members = 1;
-    } else if (end.reason == END_DELIVERED && halving->found_guilty) {
+    } else if (delivered && halving->found_guilty) {
         halving->max_members = (size_t)min_i64(2 * (int64_t)halving->max_members, MAX_LOOK_AHEAD);
-    } else if (end.reason == END_DELIVERED && last_id == halving->last_id) {
+    } else if (delivered && last_id == halving->last_id) {
         const struct message_size rejected = halving->rejected;
         halving->has_ceiling = true;
         halving->ceiling = (struct message_size){rejected.text_bytes / 2 + HALF_HEADING_BYTES,

@@ -16,6 +16,6 @@ void merging_join(struct core *core, struct call *carrier, struct call *member);
 /* Puts the members, if it has any, back in their lane. */
 void merging_release(struct core *core, struct call *carrier);
 /* Learns from how a new message ended. Gives true if its members are to go again, in halves. */
-bool merging_should_halve(struct core *core, const struct call *call, struct call_end end);
+bool merging_should_halve(struct core *core, const struct call *call, const struct reply *reply);
 /* Forgets what was learned long ago. */
 void merging_sweep(struct core *core);

@@ -25,23 +25,30 @@ static struct call *bring_back(struct core *core, const struct saved_call *saved
     struct call *carrier = saved->merged_into && saved->merged_into != saved->id
                                ? find(core, saved->facts, saved->merged_into)
                                : NULL;
-    if (carrier) {
+    if (carrier)
         merging_join(core, carrier, call);
-        return call;
-    }
-    call_move(call, CALL_WAITING);
-    engine_add(core->engine, &call->engine, saved->facts, now.us);
     return call;
+}
+
+bool core_is_waiting(struct core *core, const struct call_facts *facts, int64_t id)
+{
+    const struct call *call = find(core, facts, id);
+    return call && !call->drop_wanted;
 }
 
 void core_restore(struct core *core, const struct saved_call *saved)
 {
-    struct call *call = bring_back(core, saved, core_now(core));
+    const struct instant now = core_now(core);
+    struct call *call = bring_back(core, saved, now);
+    if (call->state == CALL_STORING) {
+        call_move(call, CALL_WAITING);
+        engine_add(core->engine, &call->engine, saved->facts, now.us);
+    }
     if (saved->progress.unsure || saved->progress.drop_wanted)
         call_activity(core, call)->unsure = saved->progress.unsure;
 }
 
-void core_revive(struct core *core, const struct saved_call *saved)
+void core_revive(struct core *core, const struct saved_call *saved, const char *via)
 {
     const struct instant now = core_now(core);
     core->edition++;
@@ -49,8 +56,12 @@ void core_revive(struct core *core, const struct saved_call *saved)
     renewed.queued_ms = now.ms;
     renewed.progress =
         (struct progress){saved->progress.tries, 0, saved->progress.doubt, false, false};
-    call_record(core, bring_back(core, &renewed, now),
-                &(struct change){.kind = CHANGE_REVIVE, .at_ms = now.ms});
+    struct call *call = bring_back(core, &renewed, now);
+    call_activity(core, call)->facts = *saved->facts;
+    struct change change = {
+        .kind = CHANGE_REVIVE, .awaited = call->state == CALL_STORING, .at_ms = now.ms};
+    TEXT_COPY(change.webhook.name, via);
+    call_record(core, call, &change);
 }
 
 void core_settle(struct core *core)

@@ -65,19 +65,17 @@ void alerts_resume(struct gateway *gateway, arrival_handler *handle)
 {
     struct alerts *alerts = gateway->alerts;
     struct storing_group *storing;
-    bool any_ended = false;
     MAP_EACH (storing, &alerts->storing) {
         if (!core_is_storing(gateway->core, storing->call_id)) {
             map_remove(&alerts->storing, &storing->group, sizeof storing->group);
             free(storing);
-            any_ended = true;
         }
     }
     /* One that has to wait again goes to the end of the list. */
     struct postponed_post *post;
     size_t count;
     DL_COUNT(alerts->postponed, post, count);
-    while (any_ended && count-- > 0 && (post = alerts->postponed)) {
+    while (count-- > 0 && (post = alerts->postponed)) {
         DL_DELETE(alerts->postponed, post);
         caller_release(post->caller);
         handle(gateway, &post->arrival);
@@ -98,7 +96,7 @@ static void promote_waiting(struct gateway *gateway, int64_t group)
 {
     struct stored_calls calls = {0};
     store_begin_read(gateway->reader);
-    alert_group_read_waiting(gateway->reader, group, &calls);
+    alert_group_read_waiting(gateway->reader, group, 0, &calls);
     store_end(gateway->reader, &(struct error){""});
     for (size_t i = calls.list.count; i-- > 0;) {
         const struct stored_call *call = &calls.list.items[i];
@@ -136,7 +134,7 @@ static struct request *request_for(const struct webhook_route *route, const char
     return request;
 }
 
-/* The last part has the caller, and all are committed together. Gives the last one's id. */
+/* The first part has the caller, and all are committed together. Gives the last part's id. */
 static int64_t submit_parts(struct gateway *gateway, const struct alert_post *post,
                             const struct alert_notification *notification,
                             struct alert_hashes hashes)
@@ -148,7 +146,7 @@ static int64_t submit_parts(struct gateway *gateway, const struct alert_post *po
             .request = request_for(post->route, notification->group.text,
                                    notification->parts.texts.items[i]),
             .id = creation_request_id(),
-            .alert = {hashes.group, is_last ? hashes.body : 0},
+            .alert = {hashes.group, i == 0 ? hashes.body : 0},
         };
         struct message *message = request_message(kept.request);
         struct submission submission = {
@@ -157,13 +155,25 @@ static int64_t submit_parts(struct gateway *gateway, const struct alert_post *po
                         .urgent = notification->urgent,
                         .id_slot = ID_IN_QUERY,
                         .traits = webhook_keep(post->route->webhook, post->facts, message, &kept)},
-            .wait = WAIT_NOT,
+            .wait = i == 0 ? WAIT_IF_FIRST : WAIT_NOT,
             .stored_with_next = !is_last,
         };
         message_free(message);
-        call_id = exchange_begin(gateway, is_last ? post->arrival : NULL, kept, &submission, false);
+        call_id = exchange_begin(gateway, i == 0 ? post->arrival : NULL, kept, &submission, false);
     }
     return call_id;
+}
+
+/* Whether a call from `first_id` on has just ended, and the record has yet to say how. */
+static bool record_lags(struct gateway *gateway, int64_t group, int64_t first_id)
+{
+    struct stored_calls calls = {0};
+    alert_group_read_waiting(gateway->reader, group, first_id, &calls);
+    bool lags = false;
+    for (size_t i = 0; i < calls.list.count && !lags; i++)
+        lags = !core_is_waiting(gateway->core, &calls.list.items[i].facts, calls.list.items[i].id);
+    free(calls.list.items);
+    return lags;
 }
 
 static void take_in_turn(struct gateway *gateway, const struct alert_post *post,
@@ -172,7 +182,12 @@ static void take_in_turn(struct gateway *gateway, const struct alert_post *post,
     store_begin_read(gateway->reader);
     const int64_t repeated_id = alert_group_find_repeat(gateway->reader, hashes.group, hashes.body,
                                                         gateway_now(gateway).ms);
+    const bool must_wait = repeated_id && record_lags(gateway, hashes.group, repeated_id);
     store_end(gateway->reader, &(struct error){""}); /* better twice than never */
+    if (must_wait) {
+        postpone(gateway->alerts, post->arrival);
+        return;
+    }
     if (repeated_id) {
         answer_receipt(post->arrival->http, 200, repeated_id, post->facts->place.space, true);
         return;

@@ -59,12 +59,30 @@ static void give_receipt(struct evhttp_request *request, const struct exchange *
     answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space, false);
 }
 
+/* Also tells `send` that the answer is a gateway's. */
+static void mark_webhook(struct evhttp_request *request, const struct gateway *gateway,
+                         const struct webhook *webhook)
+{
+    struct request *bare = request_new("POST", webhook->path, "", "", 0);
+    struct request *authorized = webhook_authorize(webhook, bare);
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Chatquota-Webhook",
+                      revocations_cover(&gateway->revocations, authorized) ? "looks-revoked"
+                                                                           : "ok");
+    free(authorized);
+    free(bare);
+}
+
 static void answer_queued(struct evhttp_request *request, const struct exchange *exchange,
                           const struct answer *answer)
 {
+    const struct webhook *webhook =
+        webhooks_find(exchange->gateway->webhooks, exchange->kept.webhook.name);
+    if (webhook)
+        mark_webhook(request, exchange->gateway, webhook);
     struct response *response =
         answer->kind == ANSWER_REPLY ? exchange->gateway->ending->response : NULL;
-    if (!response) {
+    /* Google's reply to a notification's first message would say nothing of the others. */
+    if (!response || (exchange->kept.alert.group && answer->reason == END_DELIVERED)) {
         give_receipt(request, exchange, answer->call_id);
         return;
     }

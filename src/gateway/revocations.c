@@ -42,11 +42,10 @@ static bool is_new_message(const struct request *sent)
 }
 
 int64_t revocations_note(struct revocations *revocations, const struct request *sent,
-                         const struct reply *reply)
+                         const struct reply *reply, int64_t calls)
 {
     const bool is_rejected = reply->verdict == VERDICT_REJECTED;
-    const bool counts =
-        is_rejected && (reply->status == 401 || reply->status == 403 || reply->status == 404);
+    const bool counts = reply_blames_credential(reply);
     const bool ends_run = is_rejected || reply->verdict == VERDICT_DELIVERED;
     if (!counts && !(ends_run && map_count(&revocations->runs)))
         return 0;
@@ -66,7 +65,14 @@ int64_t revocations_note(struct revocations *revocations, const struct request *
         run = mem_copy(&fresh, sizeof fresh);
         map_put(&revocations->runs, run->key, sizeof run->key, run);
     }
-    return ++run->length;
+    return run->length += calls;
+}
+
+bool revocations_cover(const struct revocations *revocations, const struct request *request)
+{
+    const struct rejection_run fresh = new_run(request);
+    const struct rejection_run *run = map_get(&revocations->runs, fresh.key, sizeof fresh.key);
+    return run && run->length >= REVOKED_AFTER_REJECTIONS;
 }
 
 void revocations_release(struct revocations *revocations)

@@ -14,7 +14,12 @@ struct revocations {
     struct map runs;
 };
 
-/* Gives how many 401s, 403s and 404s in a row this reply makes. 0 if it is none of them. */
+/*
+ * Notes the reply to a request that carried that many calls. Gives how many calls in a row have now
+ * been rejected for their credential, or 0 if this reply is no such rejection.
+ */
 int64_t revocations_note(struct revocations *revocations, const struct request *sent,
-                         const struct reply *reply);
+                         const struct reply *reply, int64_t calls);
+/* Whether the credential and space of a new message look revoked. */
+bool revocations_cover(const struct revocations *revocations, const struct request *request);
 void revocations_release(struct revocations *revocations);

@@ -115,7 +115,7 @@ static enum end_reason add_token(struct send *send)
     if (strcmp(webhook->space, outgoing->place->space) != 0)
         return END_OTHER_SPACE;
     if (webhook->token_hash != send->webhook.token_hash) {
-        if (outgoing->in_doubt)
+        if (outgoing->in_doubt && send->webhook.token_hash)
             return END_OTHER_TOKEN;
         struct change change = {
             .kind = CHANGE_WEBHOOK, .durability = DURABLE_PROMPT, .webhook = send->webhook};
@@ -192,23 +192,23 @@ static bool remember_for_caller(const struct send *send, const struct transfer_e
 static bool note_revocation(const struct send *send, const struct reply *reply)
 {
     struct gateway *gateway = send->gateway;
-    const int64_t in_a_row = revocations_note(&gateway->revocations, send->request, reply);
-    if (in_a_row != REVOKED_AFTER_REJECTIONS)
-        return in_a_row > REVOKED_AFTER_REJECTIONS;
+    const int64_t calls = (int64_t)send->outgoing->id_count;
+    const int64_t in_a_row = revocations_note(&gateway->revocations, send->request, reply, calls);
+    if (in_a_row < REVOKED_AFTER_REJECTIONS || in_a_row - calls >= REVOKED_AFTER_REJECTIONS)
+        return in_a_row >= REVOKED_AFTER_REJECTIONS;
     const struct target space = place_target(send->outgoing->place);
     const struct title title = notice_title(gateway->config, &space);
     if (*send->webhook.name)
         notice(&gateway->notices, NOTICE_REVOKED,
                "%s: the token of the webhook '%s' looks revoked (HTTP %d, %d in a row); put a new "
                "URL in its url_file, reload, and run 'chatquota queue retry %s'",
-               title.text, send->webhook.name, (int)reply->status, REVOKED_AFTER_REJECTIONS,
-               space.name);
+               title.text, send->webhook.name, (int)reply->status, (int)in_a_row, space.name);
     else
         notice(&gateway->notices, NOTICE_REVOKED,
                "%s: a sender's token looks revoked (HTTP %d, %d in a row); give the sender a new "
                "one, and send a webhook's dead calls through a named webhook with 'chatquota queue "
                "retry %s --via WEBHOOK'",
-               title.text, (int)reply->status, REVOKED_AFTER_REJECTIONS, space.name);
+               title.text, (int)reply->status, (int)in_a_row, space.name);
     return true;
 }
 
@@ -236,8 +236,7 @@ static void send_done(void *context, const struct transfer_end *as_received)
         webhook_hide_secrets(send->request, end.response->body);
     if (delivered && outgoing->writes)
         report.message_name = response_message_name(end.response);
-    if (outgoing->id_count > 1 && (report.reply.status == 400 || report.reply.status == 413) &&
-        !outgoing->in_doubt)
+    if (outgoing->id_count > 1 && reply_blames_message(&report.reply) && !outgoing->in_doubt)
         notice(&gateway->notices, NOTICE_BACKOFF,
                "%s: Google rejected a merged message of %zu with %d, so it goes again in halves",
                place_target(outgoing->place).name, outgoing->id_count, (int)report.reply.status);

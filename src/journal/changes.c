@@ -67,17 +67,18 @@ static int64_t write_progress(struct store *store, const struct change *change)
 
 static int64_t write_revive(struct store *store, const struct change *change)
 {
-    outbox_renew(store, change->call_id, change->at_ms);
-    return 0;
+    return outbox_renew(store, change->call_id, change->webhook.name, change->at_ms);
 }
 
 static int64_t write_webhook(struct store *store, const struct change *change)
 {
-    return outbox_set_webhook(store, change->call_id, change->webhook);
+    return outbox_set_token(store, change->call_id, change->webhook.token_hash);
 }
 
 static int64_t write_end(struct store *store, const struct change *change)
 {
+    if (change->facts.queued && change->end.reason != END_DELIVERED)
+        alert_group_forget_call(store, change->call_id);
     if (change->end.reason == END_UNREADABLE)
         outbox_stand_in(store, change->call_id, change->at_ms);
     return change->facts.queued && outcome_after(change) != OUTCOME_DEAD

@@ -21,8 +21,6 @@ struct order_work {
     const struct order *order;
     struct order_step step;
     struct map messages; /* the merged ones that this slice has dealt with */
-    bool rerouting;      /* this pass only gives calls the order's webhook */
-    int64_t rerouted;
 };
 
 static bool collect(void *calls, const struct queued_call *queued)
@@ -72,25 +70,11 @@ static void promote(struct order_work *work, const struct queued_call *queued, b
         count_result(work, core_promote(work->core, &queued->call.facts, queued->call.id, whole));
 }
 
-static void reroute(struct order_work *work, int64_t call_id)
-{
-    struct change change = {.kind = CHANGE_WEBHOOK, .call_id = call_id};
-    TEXT_COPY(change.webhook.name, work->order->via);
-    if (!outbox_needs_webhook(work->store, call_id, change.webhook.name))
-        return;
-    journal_add_change(work->journal, &change);
-    work->rerouted++;
-}
-
 static void retry(struct order_work *work, const struct queued_call *queued, bool whole)
 {
     (void)whole;
-    if (work->rerouting) {
-        reroute(work, queued->call.id);
-        return;
-    }
     const struct saved_call saved = recovery_saved_call(queued);
-    core_revive(work->core, &saved);
+    core_revive(work->core, &saved, work->order->via);
     work->step.counts.calls++;
 }
 
@@ -118,7 +102,7 @@ static void retry_message(struct order_work *work, struct queued_calls *members,
     const bool in_doubt = members->list.items[0].progress.doubt != DOUBT_NONE;
     const bool is_complete =
         members->list.items[0].call.id == members->list.items[0].call.merged_into;
-    if (!work->rerouting && (!in_doubt || !is_complete || work->order->selection.id_count)) {
+    if (!in_doubt || !is_complete || work->order->selection.id_count) {
         take_apart(work, members);
         work->step.counts.taken_apart += in_doubt;
     }
@@ -179,23 +163,6 @@ static void act_on_calls(struct order_work *work, const struct queued_calls *cal
     map_clear(&work->messages, NULL);
 }
 
-/* A call may leave as soon as it is retried, so its new webhook must be committed a step before. */
-static void take_slice(struct order_work *work, const struct queued_calls *calls)
-{
-    journal_begin_order_step(work->journal);
-    if (calls->list.count && work->order->via[0]) {
-        work->rerouting = true;
-        act_on_calls(work, calls);
-        work->rerouting = false;
-        work->step.counts = (struct order_counts){0};
-        if (work->rerouted) {
-            work->step.next_id = calls->list.items[0].call.id;
-            return;
-        }
-    }
-    act_on_calls(work, calls);
-}
-
 void orders_step(struct store *store, struct core *core, struct journal *journal,
                  int64_t dead_before_ms, struct order *finished)
 {
@@ -221,7 +188,8 @@ void orders_step(struct store *store, struct core *core, struct journal *journal
     }
 
     if (store_end(store, &unreadable) && (order || work.step.to_drop.list.count)) {
-        take_slice(&work, &calls);
+        journal_begin_order_step(journal);
+        act_on_calls(&work, &calls);
         journal_add_order_step(journal, &work.step, core_now(core).ms);
         if (order && work.step.next_id == NEVER)
             order_find(store, order->id, finished);

@@ -37,6 +37,15 @@ struct planning {
     int64_t last_id;
 };
 
+/* Google knows a repeat only by the same requestId under the same token. */
+static bool may_show_twice(const struct order *retry, const struct queued_call *dead)
+{
+    const bool token_may_differ = dead->has_named_webhook || retry->via[0];
+    const bool is_taken_apart = dead->call.merged_into && retry->selection.id_count;
+    return dead->end_reason == END_UNKNOWN ||
+           (dead->progress.doubt != DOUBT_NONE && (token_may_differ || is_taken_apart));
+}
+
 static bool plan_call(void *context, const struct queued_call *queued)
 {
     struct planning *planning = context;
@@ -61,8 +70,7 @@ static bool plan_call(void *context, const struct queued_call *queued)
     plan->dead += is_dead;
     plan->waiting += !is_dead;
     plan->urgent += call->details.urgent;
-    plan->in_doubt += is_dead && (queued->end_reason == END_UNKNOWN ||
-                                  (call->merged_into && queued->progress.doubt));
+    plan->in_doubt += is_dead && may_show_twice(&plan->order, queued);
     return true;
 }
 

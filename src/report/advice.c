@@ -312,7 +312,8 @@ static const char *cure_of(const struct ending *ending)
     case 404:
         return "The space or message does not exist. Correct the sender's URL.";
     default:
-        return "The request itself was at fault. Correct what the sender posts.";
+        return "Google found fault with the request, or with the key in its URL. Correct what the "
+               "sender posts.";
     }
 }
 

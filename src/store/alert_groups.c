@@ -20,17 +20,24 @@ int64_t alert_group_find_repeat(struct store *store, int64_t group, int64_t body
                    INT(group), INT(body), INT(now_ms - ALERT_RETRY_MS));
 }
 
-void alert_group_read_waiting(struct store *store, int64_t group, struct stored_calls *calls)
+void alert_group_forget_call(struct store *store, int64_t call_id)
 {
-    sqlite3_stmt *row = SQL_QUERY(
-        store, "SELECT call_id FROM outbox WHERE alert_group = ? ORDER BY call_id DESC LIMIT 10000",
-        INT(group));
-    for (struct stored_call call;
-         sql_next(store, row) && call_find(store, sql_int(row, 0), &call);) {
-        if (call.outcome == OUTCOME_WAITING && call.details.urgent)
-            break;
+    SQL_RUN(
+        store,
+        "DELETE FROM alert_groups WHERE id = (SELECT alert_group FROM outbox WHERE call_id = ?)",
+        INT(call_id));
+}
+
+void alert_group_read_waiting(struct store *store, int64_t group, int64_t first_id,
+                              struct stored_calls *calls)
+{
+    sqlite3_stmt *row =
+        SQL_QUERY(store,
+                  "SELECT call_id FROM outbox WHERE alert_group = ? AND call_id >= ?"
+                  " ORDER BY call_id DESC LIMIT 10000",
+                  INT(group), INT(first_id));
+    for (struct stored_call call; sql_next(store, row) && call_find(store, sql_int(row, 0), &call);)
         if (call.outcome == OUTCOME_WAITING)
             *ARRAY_PUSH(&calls->list) = call;
-    }
     sqlite3_reset(row);
 }

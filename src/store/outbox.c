@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "chat/secrets.h"
-#include "chat/url.h"
 #include "store/rows.h"
 
 #include <inttypes.h>
@@ -26,7 +24,7 @@ struct selection selection_of_all(void)
 #define QUEUED_COLUMNS                                                                             \
     CALL_COLUMNS ", " OUTBOX_COLUMNS ", length(o.body), o.last_error,"                             \
                  " iif(c.outcome = 3, (SELECT cause FROM main.deaths INDEXED BY deaths_by_call"    \
-                 "  WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
+                 "  WHERE call_id = c.id AND ended_ms IS NULL), NULL), o.webhook IS NOT NULL"
 
 enum {
     /* A slice with a pattern starts on no call after this much processor time. */
@@ -64,6 +62,7 @@ static void read_queued(sqlite3_stmt *row, struct queued_call *queued)
     read_outbox_columns(row, CALL_COLUMN_COUNT, queued);
     queued->body_bytes = sql_int(row, FIRST);
     queued->last_error = sql_text(row, FIRST + 1);
+    queued->has_named_webhook = sql_int(row, FIRST + 3);
     queued->end_reason = queued->call.outcome == OUTCOME_DEAD
                              ? end_reason_named(sql_text(row, FIRST + 2))
                              : END_NONE;
@@ -367,22 +366,10 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
     return body_bytes(store, call_id);
 }
 
-bool outbox_needs_webhook(struct store *store, int64_t call_id, const char *name)
+int64_t outbox_set_token(struct store *store, int64_t call_id, int64_t token_hash)
 {
-    return SQL_INT(store, "SELECT webhook IS NOT ? FROM outbox WHERE call_id = ?", TEXT(name),
-                   INT(call_id));
-}
-
-int64_t outbox_set_webhook(struct store *store, int64_t call_id, struct kept_webhook webhook)
-{
-    const struct kept_request kept = outbox_request(store, call_id);
-    if (!webhook.token_hash && kept.request)
-        webhook.token_hash = *kept.webhook.name
-                                 ? kept.webhook.token_hash
-                                 : secrets_token_hash(url_query(kept.request->target));
-    free(kept.request);
-    SQL_RUN(store, "UPDATE outbox SET webhook = ?, token_hash = ? WHERE call_id = ?",
-            TEXT(webhook.name), INT(webhook.token_hash), INT(call_id));
+    SQL_RUN(store, "UPDATE outbox SET token_hash = ? WHERE call_id = ?", INT(token_hash),
+            INT(call_id));
     return body_bytes(store, call_id);
 }
 
@@ -394,10 +381,13 @@ void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms)
             INT(call_id), INT(at_ms));
 }
 
-void outbox_renew(struct store *store, int64_t call_id, int64_t at_ms)
+int64_t outbox_renew(struct store *store, int64_t call_id, const char *via, int64_t at_ms)
 {
-    SQL_RUN(store, "UPDATE outbox SET queued_ms = ?, retries = 0, unsure = 0 WHERE call_id = ?",
-            INT(at_ms), INT(call_id));
+    SQL_RUN(store,
+            "UPDATE outbox SET queued_ms = ?, retries = 0, unsure = 0, token_hash = NULL,"
+            " webhook = coalesce(?, webhook) WHERE call_id = ?",
+            INT(at_ms), sql_text_unless_empty(via), INT(call_id));
+    return body_bytes(store, call_id);
 }
 
 int64_t outbox_erase(struct store *store, int64_t call_id)

@@ -8,6 +8,7 @@ struct queued_call {
     struct stored_call call;
     int64_t queued_ms; /* expiry counts from here */
     int64_t body_bytes;
+    bool has_named_webhook;
     struct progress progress;
     const char *last_error;     /* empty if there is none; lasts only for the visit */
     enum end_reason end_reason; /* why it is dead */
@@ -60,14 +61,12 @@ void outbox_insert(struct store *store, int64_t call_id, const struct kept_reque
 /* A NULL `last_error` keeps the one before. Gives the size of its body, which may be rewritten. */
 int64_t outbox_update(struct store *store, int64_t call_id, struct progress progress,
                       const char *last_error);
-/* Whether it has a request, and that goes through another webhook or none. */
-bool outbox_needs_webhook(struct store *store, int64_t call_id, const char *name);
-/* A hash of 0 stands for the token that the call had. Gives the size of its body, as above. */
-int64_t outbox_set_webhook(struct store *store, int64_t call_id, struct kept_webhook webhook);
+/* Notes the token under which the call leaves. Gives the size of its body, as above. */
+int64_t outbox_set_token(struct store *store, int64_t call_id, int64_t token_hash);
 /* Puts an empty request in place of one that is missing, so that its call can still be listed. */
 void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms);
-/* Gives a dead call its full time and retries again. */
-void outbox_renew(struct store *store, int64_t call_id, int64_t at_ms);
+/* Gives a dead call its full time and retries, any token, and the webhook `via` unless empty. */
+int64_t outbox_renew(struct store *store, int64_t call_id, const char *via, int64_t at_ms);
 /* Gives the size of its body, all of which is overwritten. */
 int64_t outbox_erase(struct store *store, int64_t call_id);
 /* Clears the last traces of erased requests from the files. Call it outside any transaction. */

@@ -138,7 +138,7 @@ def test_no_call_follows_a_webhook_elsewhere(start, upstream, tmp_path, change, 
 
 
 @pytest.mark.parametrize("crash", [False, True])
-def test_a_call_in_doubt_is_not_repeated_under_another_token(start, upstream, tmp_path, crash):
+def test_only_a_retry_repeats_a_call_in_doubt_under_another_token(start, upstream, tmp_path, crash):
     gateway = start()
     upstream.respond = lambda request: HANG if crash else RESET
     post(gateway, Prefer="respond-async")
@@ -150,10 +150,45 @@ def test_a_call_in_doubt_is_not_repeated_under_another_token(start, upstream, tm
     else:
         reload(gateway)
     gateway.wait_for_totals(dead=1)
-    gateway.cli("queue", "retry", "all")
-    poll_until(lambda: gateway.query("SELECT cause FROM deaths") == [("other_token",)] * 2)
+    assert gateway.query("SELECT cause FROM deaths") == [("other_token",)]
     assert {request.query["token"] for request in upstream.requests} == {"first-token"}
     assert "under an earlier token" in gateway.cli("queue", "list").out
+    take_only(upstream, "second-token")
+    assert "may show twice" in gateway.cli("queue", "retry", "all").out
+    gateway.wait_for_totals(delivered=1)
+
+
+@pytest.mark.parametrize("choice", [["all"], ["2"], ["--via", "ops"]])
+def test_every_retry_sends_a_merged_message_that_died_of_a_rotation(
+        start, upstream, tmp_path, choice):
+    gateway = start({"merge.after": "0s"})
+    upstream.respond = lambda request: RESET
+    gateway.cli("pause", "all")
+    for text in ("one", "two", "three"):
+        post(gateway, text)
+    gateway.cli("resume", "all")
+    upstream.wait_for(1)
+    write_url(tmp_path, token="second-token")
+    reload(gateway)
+    gateway.wait_for_totals(dead=3)
+    take_only(upstream, "second-token")
+    assert "may show twice" in gateway.cli("queue", "retry", *choice).out
+    gateway.wait_for_totals(delivered=3)
+
+
+def test_a_wrong_key_is_a_bad_credential_and_each_merged_call_counts(start, upstream):
+    gateway = start({"merge.after": "0s"})
+    upstream.respond = lambda request: google_error(400, "API key not valid", [
+        {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"}])
+    gateway.cli("pause", "all")
+    for number in range(8):
+        post(gateway, f"alert {number}")
+    gateway.cli("resume", "all")
+    gateway.wait_for_totals(dead=8)
+    assert len(upstream.requests) == 1
+    assert "looks revoked (HTTP 400, 8 in a row)" in gateway.log
+    assert "looks revoked" in gateway.cli("status").out
+    assert "API_KEY_INVALID" in gateway.cli("queue", "list").out
 
 
 def test_a_call_that_waited_through_a_rotation_is_repeated_under_the_new_token(
@@ -244,14 +279,14 @@ def test_dead_calls_with_their_own_url_can_be_retried_via_a_webhook(start, upstr
     assert merged.query["threadKey"] == "t" and "old" not in merged.target
 
 
-def test_a_call_in_doubt_is_not_retried_via_another_token(start, upstream):
+def test_a_call_in_doubt_is_retried_via_another_token_with_a_warning(start, upstream):
     gateway = start({"retry.expire_after": "2s"})
     upstream.respond = lambda request: google_error(500)
     gateway.webhook("AAAA")
     gateway.wait_for_totals(dead=1)
-    gateway.cli("queue", "retry", "1", "--via", "ops")
-    poll_until(lambda: ("other_token",) in gateway.query("SELECT cause FROM deaths"))
-    assert {request.query["token"] for request in upstream.requests} == {"hook-token"}
+    take_only(upstream, "first-token")
+    assert "may show twice" in gateway.cli("queue", "retry", "1", "--via", "ops").out
+    gateway.wait_for_totals(delivered=1)
 
 
 def test_a_body_that_is_declared_a_protocol_buffer_is_left_for_google_to_judge(gateway, upstream):

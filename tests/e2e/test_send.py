@@ -138,3 +138,16 @@ def test_selftest_asks_first_and_stops_at_a_bad_token(chatquota, start_gateway, 
     upstream.script(google_error(401, "Invalid token first-token"))
     assert "Google answered 401: Invalid token *" in chatquota(*command, "--yes", status=1).err
     assert len(upstream.requests) == 1
+
+
+def test_a_rejection_fails_and_a_revoked_webhook_is_named(chatquota, start_gateway, upstream,
+                                                          tmp_path):
+    gateway = start_gateway(upstream, settings={**QUICK, **named_webhook(tmp_path)})
+    upstream.respond = lambda request: google_error(403, f"No entry for {request.target}")
+    command = ["send", "ops", "--gateway", gateway.url]
+    said = chatquota(*command, "page", status=1).err
+    assert "Google answered 403" in said and "first-token" not in said and "revoked" not in said
+    assert "looks revoked" in chatquota(*command, stdin="line\n" * 2000, status=1).err
+    gateway.wait_for_totals(dead=4)  # every part is kept for a retry
+    gateway.cli("pause", "all")
+    assert "looks revoked" in chatquota(*command, "page").err
