@@ -1,13 +1,16 @@
 """What `make install` brings, and the service as its users meet it."""
 
+import configparser
 import os
 import re
 import shutil
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support import ROOT, Program, Terminal, poll_until
+from support.named import write_url
 from support.server import Server
 
 UNIT = "usr/local/lib/systemd/system/chatquota.service"
@@ -78,14 +81,68 @@ def service_account(root):
     """), unit["ExecStart"].split()[1:]
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or subprocess.call(["unshare", "--mount", "true"]) != 0,
-                    reason="needs root, to act as other users in a mount namespace")
-def test_members_of_the_group_need_no_flags_and_others_are_kept_out(root, upstream, cleanup):
+needs_root = pytest.mark.skipif(
+    os.geteuid() != 0 or subprocess.call(["unshare", "--mount", "true"]) != 0,
+    reason="needs root, to act as other users in a mount namespace")
+
+
+def set_up_machine(root):
     for directory in ("etc/chatquota", "var/lib"):
         (root / directory).mkdir(parents=True)
     shutil.copy(root / "usr/local/share/chatquota/chatquota.conf", root / "etc/chatquota")
     (root / "usr/local/lib/sysusers.d/people.conf").write_text(USERS)
     run("systemd-sysusers", f"--root={root}")
+
+
+@needs_root
+def test_the_units_reload_fails_if_the_gateway_cannot_read_a_new_file(root, upstream, cleanup):
+    set_up_machine(root)
+    service, command = service_account(root)
+    gateway = Server(service, [*command, "--upstream", upstream.url])
+    cleanup.callback(gateway.close)
+    gateway.start()
+    [(program, *reload)] = map(str.split, re.findall("^ExecReload=(.*)", (root / UNIT).read_text(),
+                                                     re.M))
+    assert program == "/usr/local/bin/chatquota"
+
+    url = write_url(root / "etc/chatquota")
+    url.chmod(0o600)
+    with (root / "etc/chatquota/chatquota.conf").open("a") as settings:
+        settings.write("[webhook ops]\nurl_file = /etc/chatquota/ops.url\n")
+    assert "ops.url as its url_file: Permission denied" in service(*reload, status=1).err
+    assert gateway.request("POST", "/webhooks/ops", {"text": "hello"}).status == 404
+    url.chmod(0o644)
+    service(*reload)
+    assert gateway.request("POST", "/webhooks/ops", {"text": "hello"}).status == 200
+
+
+def test_wrong_settings_never_make_systemd_give_up_the_service_and_its_socket(chatquota):
+    unit = configparser.ConfigParser(strict=False, interpolation=None)
+    unit.read(ROOT / "packaging/chatquota.service.in")
+    failed = chatquota("serve", "--upstream", "http://127.0.0.1:1", "--set", "gateway.hold=15",
+                       status=2)
+    assert str(failed.status) not in unit["Service"].get("RestartPreventExitStatus", "").split()
+    assert unit["Service"]["Restart"] == "on-failure"
+    assert unit["Unit"]["StartLimitIntervalSec"] == "0"
+
+
+def test_a_build_notices_that_cmocka_has_been_installed(tmp_path):
+    tree, libraries = tmp_path / "tree", tmp_path / "pkgconfig"
+    shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".git", "build", "e2e", "data"))
+    shutil.copy(ROOT / "scripts/build", tree / "scripts")  # its name was ignored too
+    libraries.mkdir()
+    for directory in run("pkg-config", "--variable=pc_path", "pkg-config").strip().split(":"):
+        for file in Path(directory).glob("*.pc"):
+            if file.stem != "cmocka":
+                shutil.copy(file, libraries)
+    dry_run = {**os.environ, "MAKEFLAGS": "n"}
+    run(tree / "scripts/build", "checked", env={**dry_run, "PKG_CONFIG_LIBDIR": str(libraries)})
+    assert "tests/unit/main.c" in run(tree / "scripts/build", "checked", "unit-tests", env=dry_run)
+
+
+@needs_root
+def test_members_of_the_group_need_no_flags_and_others_are_kept_out(root, upstream, cleanup):
+    set_up_machine(root)
     service, command = service_account(root)
     alice, mallory = Account(root, "alice"), Account(root, "mallory")
     gateway = Server(service, [*command, "--upstream", upstream.url])

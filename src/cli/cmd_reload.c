@@ -1,0 +1,79 @@
+#include "actions/actions.h"
+#include "base/clock.h"
+#include "cli/output.h"
+#include "cli/with_model.h"
+#include "store/reloads.h"
+
+#include <unistd.h>
+
+enum {
+    ANSWER_WAIT_US = 30 * US_PER_S,
+    ANSWER_POLL_US = 10 * US_PER_MS,
+};
+
+static bool has_gateway(struct model *model)
+{
+    const struct present present = model_present(model);
+    return present.running || present.hung;
+}
+
+static bool ask(struct model *model, struct reloads *request, struct error *error)
+{
+    struct store *store = model_store(model);
+    store_begin_read(store);
+    const bool is_running = has_gateway(model);
+    if (!store_end(store, error))
+        return false;
+    if (!is_running)
+        return FAIL(error, "no gateway is running on %s; a changed gateway.db needs a restart",
+                    store_path(store));
+    store_begin_write(store, false);
+    reloads_ask(store);
+    *request = reloads_read(store);
+    return store_end(store, error) ||
+           FAIL(error, "%s; SIGHUP reloads without the database", error->message);
+}
+
+static bool await_answer(struct model *model, const struct reloads *request, struct error *error)
+{
+    struct store *store = model_store(model);
+    const int64_t until_us = clock_steady_us() + ANSWER_WAIT_US;
+    while (clock_steady_us() < until_us) {
+        usleep(ANSWER_POLL_US);
+        store_begin_read(store);
+        const struct reloads latest = reloads_read(store);
+        const bool is_running = has_gateway(model);
+        if (!store_end(store, error))
+            return false;
+        const bool is_same_run = latest.run_id == request->run_id;
+        if (is_same_run && latest.answered >= request->asked)
+            return !*latest.refusal.message ||
+                   FAIL(error, "the gateway kept its old settings: %s", latest.refusal.message);
+        if (!is_same_run || !is_running)
+            return FAIL(error, "the gateway stopped before it answered; see its log");
+    }
+    return FAIL(error, "the gateway has not answered yet; see its log");
+}
+
+static enum exit_status reload(const struct invocation *invocation, struct model *model,
+                               struct error *error)
+{
+    struct reloads request = {0};
+    if (!action_is_possible(model, error) || !ask(model, &request, error) ||
+        !await_answer(model, &request, error))
+        return EXIT_FAILED;
+    output_line("The gateway on %s reloaded its settings.", invocation->db_path);
+    return EXIT_DONE;
+}
+
+static enum exit_status run(const struct invocation *invocation, struct error *error)
+{
+    return with_model(invocation, STORE_WRITE, reload, error);
+}
+
+const struct command command_reload = {
+    .name = "reload",
+    .operands = "",
+    .summary = "Have the gateway reload its settings, and fail if it refuses",
+    .run = run,
+};
