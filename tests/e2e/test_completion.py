@@ -40,7 +40,7 @@ def test_every_command_and_each_of_its_flags(chatquota, complete):
 
 
 @pytest.mark.parametrize("typed, offered", [
-    ("re", {"replay", "report", "resume"}),
+    ("re", {"reload", "replay", "report", "resume"}),
     ("--re", {"--read-only"}),
     ("queue ", {"list", "retry", "drop", "promote", "show"}),
     ("queue list --group-by ", {"sender", "text"}),
