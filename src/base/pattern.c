@@ -103,47 +103,41 @@ void pattern_free(struct pattern *pattern)
 
 struct pattern_search pattern_search_begin(const struct pattern *pattern)
 {
-    return (struct pattern_search){.pattern = pattern,
-                                   .deadline_us = clock_processor_us() + MAX_SEARCH_US};
+    return (struct pattern_search){.pattern = pattern, .left_us = MAX_SEARCH_US};
 }
 
-static bool has_time_for_step(struct pattern_search *search, size_t text_bytes)
-{
-    search->work_since_clock += MIN_STEP_WORK + text_bytes;
-    if (search->work_since_clock < WORK_PER_CLOCK_READING)
-        return true;
-    if (clock_processor_us() >= search->deadline_us)
-        return false;
-    search->work_since_clock = 0;
-    return true;
-}
+struct stopwatch {
+    int64_t deadline_us;
+    size_t work_since_clock;
+};
 
-static int before_step(pcre2_callout_block *step, void *search)
+static int before_step(pcre2_callout_block *step, void *context)
 {
-    return has_time_for_step(search, step->subject_length) ? 0 : PCRE2_ERROR_CALLOUT;
+    struct stopwatch *watch = context;
+    watch->work_since_clock += MIN_STEP_WORK + step->subject_length;
+    if (watch->work_since_clock < WORK_PER_CLOCK_READING)
+        return 0;
+    watch->work_since_clock = 0;
+    return clock_processor_us() < watch->deadline_us ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
 bool pattern_search_matches(struct pattern_search *search, const char *text)
 {
     const size_t size = strlen(text);
-    if (size > MAX_TEXT_BYTES || !has_time_for_step(search, size)) {
+    if (size > MAX_TEXT_BYTES || search->left_us <= 0) {
         search->gave_up = true;
         return false;
     }
+    struct stopwatch watch = {.deadline_us = clock_processor_us() + search->left_us};
     pcre2_match_context *limits = mem_checked(pcre2_match_context_create(NULL));
-    pcre2_set_callout(limits, before_step, search);
+    pcre2_set_callout(limits, before_step, &watch);
     pcre2_set_heap_limit(limits, MAX_HEAP_KIB);
     pcre2_match_data *match = mem_checked(pcre2_match_data_create(1, NULL));
     const int result =
         pcre2_match(search->pattern->code, (PCRE2_SPTR)text, size, 0, 0, match, limits);
     pcre2_match_data_free(match);
     pcre2_match_context_free(limits);
+    search->left_us = watch.deadline_us - clock_processor_us();
     search->gave_up |= result < 0 && result != PCRE2_ERROR_NOMATCH;
     return result >= 0;
-}
-
-bool pattern_matches(const struct pattern *pattern, const char *text)
-{
-    struct pattern_search search = pattern_search_begin(pattern);
-    return pattern_search_matches(&search, text);
 }

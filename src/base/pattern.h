@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
 struct pattern;
@@ -18,13 +17,10 @@ void pattern_free(struct pattern *pattern);
 /* One allowance of processor time, which all the texts of a message share. */
 struct pattern_search {
     const struct pattern *pattern;
-    int64_t deadline_us;
-    size_t work_since_clock;
+    int64_t left_us;
     bool gave_up; /* a limit was reached, so a match may have been missed */
 };
 
 struct pattern_search pattern_search_begin(const struct pattern *pattern);
 /* False also when a limit is reached, which sets `gave_up`. */
 bool pattern_search_matches(struct pattern_search *search, const char *text);
-/* A search of one text. */
-bool pattern_matches(const struct pattern *pattern, const char *text);

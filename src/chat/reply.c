@@ -1,12 +1,12 @@
 #include "chat/reply.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "base/text.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,7 +130,7 @@ struct reply reply_read(int32_t status, const char *retry_after, const char *bod
     if (retry_after)
         reply.retry_after_ms = retry_after_ms(retry_after, now_ms);
 
-    json_t *document = json_loadb(body, size, 0, NULL);
+    json_t *document = json_parse_bounded(body, size, 0);
     const json_t *error = json_object_get(document, "error");
     size_t index;
     const json_t *item;

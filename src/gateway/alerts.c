@@ -107,13 +107,18 @@ static void promote_waiting(struct gateway *gateway, int64_t group)
     free(calls.list.items);
 }
 
-static bool matches_urgent(const struct gateway *gateway, const struct place *place,
+static bool matches_urgent(struct gateway *gateway, const struct place *place,
                            const struct markup_parts *parts)
 {
     const struct pattern *pattern = config_at(gateway->config, place).urgent_match;
-    for (size_t i = 0; pattern && i < parts->texts.count; i++)
-        if (pattern_matches(pattern, parts->texts.items[i]))
+    if (!pattern)
+        return false;
+    struct pattern_search search = pattern_search_begin(pattern);
+    for (size_t i = 0; i < parts->texts.count && !search.gave_up; i++)
+        if (pattern_search_matches(&search, parts->texts.items[i]))
             return true;
+    if (search.gave_up)
+        notice_pattern_limit(&gateway->notices, place);
     return false;
 }
 

@@ -114,18 +114,6 @@ static void retry_message(struct order_work *work, struct queued_calls *members,
     }
 }
 
-static void select_members(const struct order_work *work, const struct queued_calls *members,
-                           struct queued_calls *selected)
-{
-    const struct selection *all = &work->order->selection;
-    for (size_t i = 0; i < members->list.count; i++) {
-        struct selection one = *all;
-        one.first_id = max_i64(all->first_id, members->list.items[i].call.id);
-        one.last_id = min_i64(all->last_id, members->list.items[i].call.id);
-        outbox_each(work->store, &one, collect, selected);
-    }
-}
-
 /* It deals with all that the order selects of the message when it comes to the first of them. */
 static void act_on_message(struct order_work *work, const struct queued_call *queued)
 {
@@ -135,7 +123,7 @@ static void act_on_message(struct order_work *work, const struct queued_call *qu
     map_put(&work->messages, key, sizeof *key, work);
     struct queued_calls members = {0}, selected = {0};
     outbox_members(work->store, *key, collect, &members);
-    select_members(work, &members, &selected);
+    outbox_selected_members(work->store, *key, &work->order->selection, collect, &selected);
 
     const size_t count = selected.list.count;
     if (count && members.list.count && selected.list.items[0].call.id == queued->call.id) {
