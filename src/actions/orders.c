@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
-#include "store/lock.h"
+#include "store/db/lock.h"
 #include "store/settings.h"
 
 /* With no gateway, a core that sends nothing carries the orders out, at one instant. */

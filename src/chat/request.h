@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "chat/message.h"
-#include "chat/place.h"
+#include "chat/names.h"
 
 #include <stddef.h>
 #include <stdint.h>

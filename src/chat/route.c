@@ -63,7 +63,7 @@ static bool read_space(const char *path, char space[NAME_SIZE], struct error *er
         return true;
     if (length < NAME_SIZE)
         text_copy(space, length + 1, name);
-    return name_is_valid(TARGET_SPACE, space) ||
+    return space_name_is_valid(space) ||
            FAIL(error, "a space's name has at most %d letters, digits and . _ -", NAME_SIZE - 1);
 }
 

@@ -1,7 +1,8 @@
 /* The Chat API's methods: which one a request is, and which quotas it counts against. */
 #pragma once
 
-#include "chat/place.h"
+#include "base/error.h"
+#include "chat/names.h"
 #include "chat/quota.h"
 
 /* What a method does, which decides whether repeating it is harmless. */

@@ -1,5 +1,5 @@
 /* Finds out, with one webhook, what Google does not document. */
-#include "chat/creation.h"
+#include "call/creation.h"
 #include "cli/output.h"
 #include "cli/webhook_client.h"
 

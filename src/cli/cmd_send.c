@@ -1,6 +1,6 @@
 #include "base/log.h"
-#include "chat/markup.h"
 #include "cli/webhook_client.h"
+#include "message/markup.h"
 
 #include <errno.h>
 #include <stdio.h>

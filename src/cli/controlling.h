@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actions/controls.h"
-#include "chat/sender.h"
+#include "call/sender.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "model/wording.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/invocation.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 #define DATE_ORDER_FLAG                                                                            \
     {                                                                                              \

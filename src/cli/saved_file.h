@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 /*
  * Gives a new store, in a write transaction. Of files that exist, only an empty one or one of the

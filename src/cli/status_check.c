@@ -3,7 +3,7 @@
 #include "base/timestamp.h"
 #include "cli/output.h"
 #include "model/lateness.h"
-#include "store/disk.h"
+#include "store/db/disk.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cli/webhook_client.h"
 
-#include "chat/place.h"
+#include "call/place.h"
 
 #include <curl/curl.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/mem.h"
 #include "base/pattern.h"
-#include "chat/limits.h"
+#include "call/limits.h"
 
 struct address_ranges {
     ARRAY(struct address_range) list;

@@ -1,8 +1,8 @@
 /* One step in a call's life, as the core hands it over to be recorded. */
 #pragma once
 
-#include "chat/outcome.h"
-#include "chat/progress.h"
+#include "call/outcome.h"
+#include "call/progress.h"
 
 enum change_kind {
     CHANGE_ACCEPT,

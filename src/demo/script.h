@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "chat/call.h"
+#include "call/facts.h"
 #include "config/config.h"
 
 enum habit_role {

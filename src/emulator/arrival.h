@@ -1,7 +1,7 @@
 /* A request as Google would understand it, and the answer that it gets. */
 #pragma once
 
-#include "chat/call.h"
+#include "call/facts.h"
 #include "emulator/behaviour.h"
 
 #include <jansson.h>

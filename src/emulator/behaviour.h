@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
-#include "chat/meter.h"
+#include "call/meter.h"
 
 enum fault {
     FAULT_INTERNAL,

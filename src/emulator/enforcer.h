@@ -1,7 +1,7 @@
 /* Enforces the quotas as Google might, with hidden limits and rivals. */
 #pragma once
 
-#include "chat/call.h"
+#include "call/facts.h"
 #include "emulator/behaviour.h"
 
 struct enforcer;

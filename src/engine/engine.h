@@ -9,10 +9,10 @@
  */
 #pragma once
 
-#include "chat/call.h"
-#include "chat/control.h"
-#include "chat/limits.h"
-#include "chat/outcome.h"
+#include "call/control.h"
+#include "call/facts.h"
+#include "call/limits.h"
+#include "call/outcome.h"
 
 struct engine;
 struct lane;

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "chat/control.h"
-#include "chat/place.h"
+#include "call/control.h"
+#include "call/place.h"
 #include "engine/learner.h"
 #include "engine/window.h"
 

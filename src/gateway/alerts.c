@@ -1,9 +1,9 @@
 #include "gateway/alerts.h"
 
-#include "gateway/alertmanager.h"
 #include "gateway/exchange.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
+#include "gateway/webhooks/alertmanager.h"
 #include "store/alert_groups.h"
 
 #include <jansson.h>

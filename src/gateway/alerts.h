@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/state.h"
-#include "gateway/webhook_route.h"
+#include "gateway/webhooks/webhook_route.h"
 
 struct alert_post {
     const struct arrival *arrival;

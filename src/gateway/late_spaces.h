@@ -3,7 +3,7 @@
 
 #include "core/core.h"
 #include "gateway/notices.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 struct late_spaces;
 

@@ -6,7 +6,7 @@
 #include "model/forecast.h"
 #include "model/snapshot.h"
 #include "model/timers.h"
-#include "store/disk.h"
+#include "store/db/disk.h"
 
 #include <event2/buffer.h>
 #include <inttypes.h>

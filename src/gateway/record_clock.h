@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 struct record_clock {
     int64_t offset_us; /* from the steady clock */

@@ -11,7 +11,7 @@
 #include "gateway/record_clock.h"
 #include "gateway/revocations.h"
 #include "gateway/upstream/sender.h"
-#include "gateway/webhooks.h"
+#include "gateway/webhooks/webhooks.h"
 #include "journal/journal.h"
 
 enum phase {

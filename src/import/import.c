@@ -1,7 +1,7 @@
 #include "import/import.h"
 
 #include "base/clock.h"
-#include "chat/meter.h"
+#include "call/meter.h"
 #include "import/sorter.h"
 #include "model/model.h"
 #include "store/recorder.h"

@@ -1,7 +1,7 @@
 /* Which Chat call an entry tells of: its URL or space, its method and its project. */
 #pragma once
 
-#include "chat/call.h"
+#include "call/facts.h"
 #include "import/log_entry.h"
 
 enum request_reading {

@@ -9,7 +9,8 @@
 #pragma once
 
 #include "core/core.h"
-#include "store/disk.h"
+#include "store/db/disk.h"
+#include "store/orders.h"
 #include "store/recorder.h"
 
 struct journal;

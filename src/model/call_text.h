@@ -1,7 +1,7 @@
 /* What a waiting or dead call says. It is read from the outbox, on request, and never stored. */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/timestamp.h"
-#include "store/lock.h"
+#include "store/db/lock.h"
 #include "store/settings.h"
 #include "store/tally.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "store/disk.h"
+#include "store/db/disk.h"
 #include "store/record.h"
 
 struct model;

@@ -1,7 +1,7 @@
 /* Help for an operator who has named a sender that the record does not have. */
 #pragma once
 
-#include "chat/sender.h"
+#include "call/sender.h"
 #include "model/wording.h"
 
 /*

@@ -1,6 +1,6 @@
 #include "store/alert_groups.h"
 
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 void alert_group_note(struct store *store, int64_t group, int64_t body, int64_t call_id,
                       int64_t at_ms)

@@ -1,8 +1,8 @@
 /* Every call that was waiting or dead at an instant, in a form that is quick to read in bulk. */
 #pragma once
 
-#include "chat/outcome.h"
-#include "store/store.h"
+#include "call/outcome.h"
+#include "store/db/store.h"
 
 /* Calls with equal keys have the same place, method and sender, and are all queued or all not. */
 struct origin_key {

@@ -1,7 +1,7 @@
 #include "store/controls.h"
 
 #include "base/clock.h"
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 const char *control_action_name(enum control_action action)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/mem.h"
-#include "chat/control.h"
-#include "store/store.h"
+#include "call/control.h"
+#include "store/db/store.h"
 
 enum {
     REASON_SIZE = 256,

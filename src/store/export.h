@@ -1,7 +1,7 @@
 /* Copying a stretch of one record into another. */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 /*
  * `to` is new, and in a write transaction; `from` is in a read. Counters carry over. Tallies go

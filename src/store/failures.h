@@ -1,9 +1,9 @@
 /* All that went wrong, read from the record: what incidents are made of. */
 #pragma once
 
-#include "chat/outcome.h"
-#include "chat/place.h"
-#include "store/store.h"
+#include "call/outcome.h"
+#include "call/place.h"
+#include "store/db/store.h"
 
 /* How an attempt or a call ended. */
 struct ending {

@@ -1,7 +1,7 @@
 #include "store/gaps.h"
 
 #include "base/clock.h"
-#include "store/sql.h"
+#include "store/db/sql.h"
 #include "store/usage.h"
 
 enum {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 enum {
     MIN_GAP_MS = 60 * 1000,

@@ -1,10 +1,10 @@
 /* Calls and attempts, read back from the record. */
 #pragma once
 
-#include "chat/call.h"
-#include "chat/outcome.h"
-#include "chat/progress.h"
-#include "store/store.h"
+#include "call/facts.h"
+#include "call/outcome.h"
+#include "call/progress.h"
+#include "store/db/store.h"
 
 struct stored_call {
     int64_t id;

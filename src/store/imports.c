@@ -1,7 +1,7 @@
 #include "store/imports.h"
 
 #include "base/text.h"
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 void imports_read(struct store *store, struct fingerprints *imported)
 {

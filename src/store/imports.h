@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 /* The detail of an attempt whose log gave its time only to the minute. */
 #define IMPORTS_COARSE_DETAIL "time has no seconds"

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "store/db/sql.h"
 #include "store/record.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The recorder's tallies, kept in memory and written as they change. */
 #pragma once
 
-#include "chat/call.h"
+#include "call/facts.h"
 #include "store/tally.h"
 
 struct ledger;

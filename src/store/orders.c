@@ -1,7 +1,7 @@
 #include "store/orders.h"
 
 #include "base/clock.h"
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
+#include "call/ids.h"
 #include "store/controls.h"
 #include "store/outbox.h"
 
@@ -37,10 +38,6 @@ struct order {
 
 struct orders {
     ARRAY(struct order) list;
-};
-
-struct call_ids {
-    ARRAY(int64_t) list;
 };
 
 /* Who gives the orders that drop calls for having been dead too long. */

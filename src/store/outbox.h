@@ -1,7 +1,7 @@
 /* The requests of queued calls that are waiting or dead: the only place that holds secrets. */
 #pragma once
 
-#include "chat/sender.h"
+#include "call/sender.h"
 #include "store/history.h"
 
 struct queued_call {

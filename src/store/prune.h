@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 /* How far a pass has got. Start it as {0}. */
 struct pruning {

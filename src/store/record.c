@@ -1,10 +1,10 @@
 #include "store/record.h"
-#include "store/lock.h"
+#include "store/db/lock.h"
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/db/sql.h"
 #include "store/gaps.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

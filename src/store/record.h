@@ -3,7 +3,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 enum {
     /* Samples are taken at multiples of this. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "store/db/sql.h"
 #include "store/ledger.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "chat/control.h"
+#include "call/control.h"
 #include "store/history.h"
 
 struct recorder;

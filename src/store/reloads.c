@@ -1,6 +1,6 @@
 #include "store/reloads.h"
 
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 #define IS_LATEST_RUN "id = (SELECT max(id) FROM runs)"
 

@@ -1,7 +1,7 @@
 /* Asking the running gateway to reload its settings, and its answer. Each run counts from 0. */
 #pragma once
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 struct reloads {
     int64_t run_id;

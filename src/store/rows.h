@@ -1,8 +1,8 @@
 /* The columns of calls and attempts, for the queries of store/ that give them. */
 #pragma once
 
+#include "store/db/sql.h"
 #include "store/history.h"
-#include "store/sql.h"
 
 /* For a query whose FROM has `calls c`, followed by CALL_JOINS. */
 #define CALL_COLUMNS                                                                               \

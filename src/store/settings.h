@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 /* Applies those that were in force then to `config`. */
 void settings_load(struct store *store, int64_t at_ms, struct config *config);

@@ -1,7 +1,7 @@
 #include "store/tally.h"
 
+#include "store/db/sql.h"
 #include "store/record.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* The counters and lane status of a subject (a space, a project or all) at one instant. */
 #pragma once
 
-#include "chat/control.h"
-#include "chat/outcome.h"
-#include "store/store.h"
+#include "call/control.h"
+#include "call/outcome.h"
+#include "store/db/store.h"
 
 struct tally {
     int64_t at_ms; /* when it last changed */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "store/db/sql.h"
 #include "store/history.h"
-#include "store/sql.h"
 
 void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
                        void (*visit)(void *context, const struct traffic_call *call), void *context)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "chat/outcome.h"
-#include "store/store.h"
+#include "call/outcome.h"
+#include "store/db/store.h"
 
 struct traffic_call {
     int64_t accepted_ms, ended_ms;           /* NEVER while it waits */

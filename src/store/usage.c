@@ -1,8 +1,8 @@
 #include "store/usage.h"
 
 #include "base/clock.h"
+#include "store/db/sql.h"
 #include "store/record.h"
-#include "store/sql.h"
 
 enum {
     ROWS_PER_PRUNING = 2000,

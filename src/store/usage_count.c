@@ -1,9 +1,9 @@
 #include "store/usage_count.h"
 
 #include "base/clock.h"
+#include "store/db/sql.h"
 #include "store/history.h"
 #include "store/settings.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "chat/place.h"
+#include "call/place.h"
 #include "chat/quota.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 /* Hours and days are UTC's. */
 enum usage_span {

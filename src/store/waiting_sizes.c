@@ -1,7 +1,7 @@
 #include "store/waiting_sizes.h"
 
+#include "store/db/sql.h"
 #include "store/history.h"
-#include "store/sql.h"
 
 void waiting_sizes_each(struct store *store, const struct subject *subject,
                         struct waiting_search search,

@@ -1,7 +1,7 @@
 /* What the record knows of how waiting calls could be merged: their groups and sizes. */
 #pragma once
 
-#include "chat/merge.h"
+#include "message/merge.h"
 #include "store/tally.h"
 
 struct waiting_size {

@@ -1,7 +1,7 @@
 #include "whatif/google.h"
 
 #include "base/clock.h"
-#include "chat/meter.h"
+#include "call/meter.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A model of Google for simulations: strict sliding windows, and limits that it never published. */
 #pragma once
 
-#include "chat/call.h"
-#include "chat/limits.h"
+#include "call/facts.h"
+#include "call/limits.h"
 #include "chat/reply.h"
 
 /* A hidden limit or an outage, for a time, on the reads or the writes of a space or project. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "journal/recovery.h"
+#include "message/merge.h"
 #include "store/record.h"
 #include "store/settings.h"
 

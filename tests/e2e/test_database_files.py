@@ -17,7 +17,7 @@ from support.disk import Disk
 from support.logs import rows
 from support.wire import QUICK, receipt
 
-LOCK_BYTE, CLAIM_BYTE = 0, 1  # of the database; see src/store/files.c
+LOCK_BYTE, CLAIM_BYTE = 0, 1  # of the database; see src/store/db/files.c
 
 
 def paused(start_gateway, upstream, **options):

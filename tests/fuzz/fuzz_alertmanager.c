@@ -1,7 +1,7 @@
 /* Input: a payload. It also serves as text for `send`. */
 #include "fuzz.h"
 
-#include "gateway/alertmanager.h"
+#include "gateway/webhooks/alertmanager.h"
 
 #include <jansson.h>
 

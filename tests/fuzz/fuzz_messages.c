@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/mem.h"
-#include "chat/merge.h"
+#include "message/merge.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* Input: "VERB PATH[?QUERY]". */
 #include "fuzz.h"
 
-#include "chat/call.h"
+#include "call/facts.h"
 
 void fuzz(char *input, size_t size)
 {

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/address.h"
-#include "chat/place.h"
+#include "call/place.h"
 
 void fuzz(char *input, size_t size)
 {

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/mem.h"
-#include "chat/call.h"
+#include "call/facts.h"
 
 enum referee_window {
     REFEREE_SLIDING,

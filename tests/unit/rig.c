@@ -2,6 +2,7 @@
 
 #include "journal/orders.h"
 #include "journal/recovery.h"
+#include "message/merge.h"
 #include "store/record.h"
 #include "store/settings.h"
 #include "suite.h"

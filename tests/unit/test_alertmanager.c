@@ -1,7 +1,7 @@
 /* Payloads are written with ' for ". */
 #include "expect.h"
 
-#include "gateway/alertmanager.h"
+#include "gateway/webhooks/alertmanager.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "expect.h"
 
 #include "base/mem.h"
-#include "chat/call.h"
+#include "call/facts.h"
 
 #define MESSAGES "/v1/spaces/A/messages"
 #define BEARER "Bearer one"

@@ -9,7 +9,7 @@
 #include "console/state/replay.h"
 #include "demo/past.h"
 #include "demo/script.h"
-#include "store/sql.h"
+#include "store/db/sql.h"
 
 #include <curses.h>
 #include <stdlib.h>

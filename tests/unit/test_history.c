@@ -1,10 +1,10 @@
 /* Successful attempts are in no index by call, and must still be found, at a small cost. */
 #include "base/clock.h"
 #include "expect.h"
+#include "store/db/sql.h"
 #include "store/export.h"
 #include "store/history.h"
 #include "store/recorder.h"
-#include "store/sql.h"
 
 enum {
     START_MS = 1000000,

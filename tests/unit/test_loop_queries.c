@@ -2,8 +2,8 @@
 #include "expect.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
+#include "store/db/sql.h"
 #include "store/reloads.h"
-#include "store/sql.h"
 
 #include <stdlib.h>
 

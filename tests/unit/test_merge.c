@@ -4,7 +4,7 @@
 #include "base/mem.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "chat/merge.h"
+#include "message/merge.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "suite.h"
 
 #include "base/clock.h"
-#include "chat/meter.h"
+#include "call/meter.h"
 
 /* Offers a call every millisecond of [from_ms, to_ms), and gives how many were taken. */
 static int taken(struct meter *meter, const struct rate *rival, int64_t from_ms, int64_t to_ms)

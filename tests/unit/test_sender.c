@@ -1,7 +1,7 @@
 #include "expect.h"
 
 #include "base/mem.h"
-#include "chat/sender.h"
+#include "call/sender.h"
 
 static void matches_only_whole_parts(void **state)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "chat/place.h"
+#include "call/place.h"
 
 #include <event2/buffer.h>
 #include <stdint.h>

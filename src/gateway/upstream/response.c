@@ -4,7 +4,7 @@
 #include "base/gzip.h"
 #include "base/json.h"
 #include "base/mem.h"
-#include "chat/place.h"
+#include "call/place.h"
 
 #include <ctype.h>
 #include <event2/http.h>

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "base/mem.h"
+
+#include <stdint.h>
+
+struct call_ids {
+    ARRAY(int64_t) list;
+};

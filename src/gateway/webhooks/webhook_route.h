@@ -1,0 +1,31 @@
+/* Requests to /webhooks/NAME: who may make them, and what of them goes on to Google. */
+#pragma once
+
+#include "call/facts.h"
+#include "gateway/http/arrival.h"
+#include "gateway/webhooks/webhooks.h"
+
+#define WEBHOOK_ROUTE "/webhooks/"
+#define WEBHOOK_HEADERS "Content-Type: application/json; charset=UTF-8\n"
+
+struct webhook_route {
+    const struct webhook *webhook;
+    const struct webhook_settings *settings;
+    bool for_alertmanager;
+};
+
+/*
+ * `path` follows WEBHOOK_ROUTE. The caller's key is taken out of `query`, which may be NULL. Gives
+ * 0, or the status to answer with and why.
+ */
+int32_t webhook_route_find(const struct webhooks *webhooks, const struct config *config,
+                           const struct arrival *arrival, const char *path, char *query,
+                           struct webhook_route *route, struct error *error);
+/* Those of a queued call to the webhook. `query` is the caller's. */
+struct call_facts webhook_route_facts(const struct webhook_route *route,
+                                      const struct arrival *arrival, const char *query,
+                                      struct route *chat_route);
+/* A caller may choose a thread and an id, and do nothing else with the webhook's token. */
+bool webhook_route_check_query(const char *query, struct error *error);
+/* None of the caller's headers go on, but for the one that says how its body is packed. */
+const char *webhook_route_headers(const struct arrival *arrival);

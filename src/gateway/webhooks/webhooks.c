@@ -1,0 +1,262 @@
+#include "gateway/webhooks/webhooks.h"
+
+#include "base/log.h"
+#include "chat/route.h"
+#include "chat/secrets.h"
+#include "chat/url.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <errno.h>
+#include <event2/buffer.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_FILE_BYTES = 4096,
+    /* A shorter value would be found in words that have nothing to do with it. */
+    MIN_HIDDEN_BYTES = 4,
+};
+
+struct webhooks {
+    struct map by_name;
+};
+
+static const char *const credential_names[] = {"key", "token", "access_token"};
+
+/* systemd puts the files of LoadCredential there. */
+static char *full_path(const char *path)
+{
+    const char *directory = getenv("CREDENTIALS_DIRECTORY");
+    return directory && *path != '/' ? mem_format("%s/%s", directory, path) : mem_text(path);
+}
+
+/* A file holds one word, with any white space around it. */
+static bool read_word(const char *setting, const char *given_path, char word[MAX_FILE_BYTES + 1],
+                      struct error *error)
+{
+    char *path = full_path(given_path), text[MAX_FILE_BYTES + 1];
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    if (size < 0)
+        error_set(error, "cannot read %s as its %s: %s", path, setting, strerror(errno));
+    if (file >= 0)
+        close(file);
+    free(path);
+    if (size < 0)
+        return false;
+
+    size_t start = 0, end = (size_t)size;
+    while (end > 0 && isspace((unsigned char)text[end - 1]))
+        end--;
+    while (start < end && isspace((unsigned char)text[start]))
+        start++;
+    bool is_word = start < end && size <= MAX_FILE_BYTES;
+    for (size_t i = start; i < end; i++)
+        is_word &= isgraph((unsigned char)text[i]) != 0;
+    if (!is_word)
+        return FAIL(error,
+                    "its %s, %s, must hold one line of 1 to %d ASCII characters, with no spaces",
+                    setting, given_path, MAX_FILE_BYTES);
+    *(char *)mempcpy(word, text + start, end - start) = '\0';
+    return true;
+}
+
+static char *part_of(CURLU *url, CURLUPart part)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    char *copy = mem_text(text ? text : "");
+    curl_free(text);
+    return copy;
+}
+
+static bool read_url(struct webhook *webhook, const char *path, struct error *error)
+{
+    char text[MAX_FILE_BYTES + 1];
+    if (!read_word("url_file", path, text, error))
+        return false;
+    CURLU *url = mem_checked(curl_url());
+    const bool is_url = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
+    webhook->path = part_of(url, CURLUPART_PATH);
+    webhook->query = part_of(url, CURLUPART_QUERY);
+    curl_url_cleanup(url);
+
+    struct route route;
+    if (!is_url ||
+        route_find("POST", webhook->path, &route, webhook->space, error) != ROUTE_FOUND ||
+        strcmp(route.method, "spaces.messages.create") != 0 || !*webhook->space ||
+        !url_has_parameter(webhook->query, "token"))
+        return FAIL(error,
+                    "its url_file, %s, must hold the URL as Chat gives it: "
+                    "https://chat.googleapis.com/v1/spaces/…/messages?key=…&token=…",
+                    path);
+    /* With a fixed id, Google would take each message for a repeat of the first. */
+    url_remove_parameter(webhook->query, "requestId");
+    webhook->token_hash = secrets_token_hash(webhook->query);
+    return true;
+}
+
+static bool read_key(struct webhook *webhook, const char *path, struct error *error)
+{
+    char key[MAX_FILE_BYTES + 1];
+    if (!read_word("key_file", path, key, error))
+        return false;
+    webhook->has_key = true;
+    SHA256((const unsigned char *)key, strlen(key), webhook->key_digest);
+    return true;
+}
+
+static void webhook_free(void *value)
+{
+    struct webhook *webhook = value;
+    free(webhook->path);
+    free(webhook->query);
+    free(webhook);
+}
+
+static bool read_files(struct webhook *webhook, const struct webhook_settings *settings,
+                       struct error *error)
+{
+    if (!settings->url_file)
+        return FAIL(error, "it needs a url_file");
+    if (!read_url(webhook, settings->url_file, error))
+        return false;
+    if (settings->space && strcmp(settings->space, webhook->space) != 0)
+        return FAIL(error, "its url_file names another space than %s", settings->space);
+    return !settings->key_file || read_key(webhook, settings->key_file, error);
+}
+
+static struct webhook *webhook_load(const struct webhook_settings *settings, struct error *error)
+{
+    struct webhook *webhook = mem_zeroed(sizeof *webhook);
+    TEXT_COPY(webhook->name, settings->name);
+    if (read_files(webhook, settings, error))
+        return webhook;
+    error_set(error, "[webhook %s]: %s", settings->name, error->message);
+    webhook_free(webhook);
+    return NULL;
+}
+
+struct webhooks *webhooks_load(struct config *config, struct error *error)
+{
+    struct webhooks *webhooks = mem_zeroed(sizeof *webhooks);
+    const struct webhook_settings *settings;
+    MAP_EACH (settings, &config->webhooks) {
+        struct webhook *webhook = webhook_load(settings, error);
+        if (!webhook) {
+            webhooks_free(webhooks);
+            return NULL;
+        }
+        map_put_text(&webhooks->by_name, webhook->name, webhook);
+        char *setting = mem_format("webhook.%s.space", webhook->name);
+        config_set(config, setting, webhook->space, error);
+        free(setting);
+    }
+    return webhooks;
+}
+
+void webhooks_free(struct webhooks *webhooks)
+{
+    if (webhooks)
+        map_clear(&webhooks->by_name, webhook_free);
+    free(webhooks);
+}
+
+/* systemd's credentials exist only for the service, and only while it runs. */
+static bool is_out_of_reach(const char *given_path)
+{
+    if (!given_path)
+        return false;
+    char *path = full_path(given_path);
+    const int cause = access(path, R_OK) == 0 ? 0 : errno;
+    const bool may_be_credential = *path != '/' || text_after(path, "/run/credentials/");
+    free(path);
+    return cause == EACCES || (cause == ENOENT && may_be_credential);
+}
+
+bool webhooks_check(const struct config *config, struct error *error)
+{
+    const struct webhook_settings *settings;
+    MAP_EACH (settings, &config->webhooks) {
+        struct webhook *webhook = webhook_load(settings, error);
+        if (webhook)
+            webhook_free(webhook);
+        else if (is_out_of_reach(settings->url_file) || is_out_of_reach(settings->key_file))
+            log_line(LOG_LEVEL_WARNING, "%s; only the gateway needs to", error->message);
+        else
+            return false;
+    }
+    return true;
+}
+
+const struct webhook *webhooks_find(const struct webhooks *webhooks, const char *name)
+{
+    return map_get_text(&webhooks->by_name, name);
+}
+
+bool webhook_has_key(const struct webhook *webhook, const char *key)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256((const unsigned char *)key, strlen(key), digest);
+    return CRYPTO_memcmp(digest, webhook->key_digest, sizeof digest) == 0;
+}
+
+struct request *webhook_authorize(const struct webhook *webhook, const struct request *request)
+{
+    char *own = mem_text(url_query(request->target)), *shared = mem_text(webhook->query);
+    for (size_t i = 0; i < COUNT_OF(credential_names); i++)
+        url_remove_parameter(own, credential_names[i]);
+    /* The call's own thread comes before one in the file. */
+    char *names = mem_text(own);
+    for (char *rest = names, *pair; (pair = strsep(&rest, "&"));)
+        if (*pair)
+            url_remove_parameter(shared, strsep(&pair, "="));
+
+    char *target = mem_format("%s?%s%s%s", webhook->path, shared, *own ? "&" : "", own);
+    struct request *authorized =
+        request_new(request->verb, target, request->headers, request->body, request->body_size);
+    free(target);
+    free(names);
+    free(shared);
+    free(own);
+    return authorized;
+}
+
+struct merge_traits webhook_keep(const struct webhook *webhook, const struct call_facts *facts,
+                                 const struct message *message, struct kept_request *kept)
+{
+    TEXT_COPY(kept->webhook.name, webhook->name);
+    kept->webhook.token_hash = webhook->token_hash;
+    struct request *authorized = webhook_authorize(webhook, kept->request);
+    const struct merge_traits traits = merge_traits_of(facts, authorized, message);
+    free(authorized);
+    return traits;
+}
+
+static void hide(const char *secret, size_t secret_size, struct evbuffer *reply)
+{
+    const size_t size = evbuffer_get_length(reply);
+    if (secret_size < MIN_HIDDEN_BYTES || !size)
+        return;
+    char *body = (char *)evbuffer_pullup(reply, -1);
+    for (char *at = body; (at = memmem(at, size - (size_t)(at - body), secret, secret_size));
+         at += secret_size)
+        memset(at, '*', secret_size);
+}
+
+/* The signs of base64 may be quoted in several ways, so what lies between them is hidden. */
+void webhook_hide_secrets(const struct request *authorized, struct evbuffer *reply)
+{
+    for (size_t i = 0; i < COUNT_OF(credential_names); i++) {
+        char *secret = url_parameter(url_query(authorized->target), credential_names[i]);
+        for (const char *at = secret; at && *at; at += *at != '\0') {
+            const size_t size = strcspn(at, "=+/");
+            hide(at, size, reply);
+            at += size;
+        }
+        free(secret);
+    }
+}
