@@ -11,21 +11,20 @@ SETTINGS = {"quota.space_writes": "1/h", "space.FREE.space_writes": "100000/s",
             "quota.project_message_writes": "1000000/s", "gateway.max_waiting": 2 * CALLS}
 
 
-def free_space_ms(gateway: Gateway, posts: int = 10_000) -> tuple[float, float]:
+def free_space_ms(gateway: Gateway) -> tuple[float, float]:
     """The median and the 99th percentile of a relayed post."""
-    replies = [gateway.post("FREE") for _ in range(posts)]
+    replies = [gateway.post("FREE") for _ in range(10_000)]
     assert {reply.status for reply in replies} == {200}
     times_ms = [reply.seconds * 1000 for reply in replies]
     return median(times_ms), quantiles(times_ms, n=100)[-1]
 
 
-def fill(*gateways: Gateway) -> None:
-    """The emptiest goes next, so that all end with traffic of the same age, which a console's
-    cost depends on. wrk runs for whole seconds, so fewer callers bring the last calls."""
-    lacking = dict.fromkeys(gateways, CALLS + SPACES)
-    while lacking[gateway := max(lacking, key=lacking.__getitem__)] > 0:
-        callers = 64 if lacking[gateway] > 50_000 else 2
-        lacking[gateway] -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
+def fill(gateway: Gateway) -> None:
+    """wrk runs for whole seconds, so fewer callers bring the last calls."""
+    lacking = CALLS + SPACES
+    while lacking > 0:
+        callers = 64 if lacking > 50_000 else 2
+        lacking -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
 
 
 def become_ready(gateway: Gateway) -> None:

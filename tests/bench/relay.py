@@ -21,17 +21,17 @@ def through_nginx(program: Program, upstream: str, callers: int) -> Load:
         return wrk(program, url, callers, SECONDS, headers=APP)
 
 
-def relayed(program: Program, upstream: str, callers: int, seconds: int = SECONDS) -> Load:
+def relayed(program: Program, upstream: str, callers: int) -> Load:
     with serving(program, upstream, RAISED_QUOTAS) as gateway:
-        load = wrk(program, gateway.url, callers, seconds, headers=APP)
+        load = wrk(program, gateway.url, callers, SECONDS, headers=APP)
     assert gateway.query("SELECT count(*) FROM attempts WHERE status = 200")[0][0] >= load.requests
     return load
 
 
-def queued(program: Program, upstream: str, callers: int, seconds: int = SECONDS) -> Load:
+def queued(program: Program, upstream: str, callers: int) -> Load:
     """At the published quota, so the gateway also delivers a thousand calls a second."""
     with serving(program, upstream) as gateway:
-        load = wrk(program, gateway.url, callers, seconds, query=WEBHOOK)
+        load = wrk(program, gateway.url, callers, SECONDS, query=WEBHOOK)
         poll_until(lambda: gateway.totals()["accepted"] >= load.requests)
     return load
 

@@ -11,14 +11,14 @@ POSTS_PER_S = 40
 REFRESH_TENTHS = 10  # the console draws once a second while no timer runs
 
 
-def share_of_a_core(pids: list[int], screens: list[Screen], seconds: int = SECONDS) -> list[float]:
+def share_of_a_core(pids: list[int], screens: list[Screen]) -> list[float]:
     before = [processor_s(pid) for pid in pids]
-    end = time.monotonic() + seconds
+    end = time.monotonic() + SECONDS
     while time.monotonic() < end:
         time.sleep(0.05)
         for screen in screens:
             screen.read(0)
-    return [(processor_s(pid) - start) / seconds for pid, start in zip(pids, before)]
+    return [(processor_s(pid) - start) / SECONDS for pid, start in zip(pids, before)]
 
 
 def keep_active(gateway: Gateway, done: threading.Event) -> None:

@@ -24,9 +24,8 @@ os.environ.setdefault("CHATQUOTA_PROGRAM", str(ROOT / "build/release/chatquota")
 sys.path.append(str(ROOT / "tests/e2e"))
 
 from support import Emulator, Gateway, Program, poll_until, request  # noqa: E402
-from support.program import EXECUTABLE  # noqa: E402
 
-__all__ = ["EXECUTABLE", "Emulator", "Gateway", "Program", "poll_until", "request"]
+__all__ = ["Emulator", "Gateway", "Program", "poll_until", "request"]
 
 RAISED_QUOTAS = {"quota.space_writes": "100000/s", "quota.project_message_writes": "1000000/s"}
 WEBHOOK = "?key=k&token=t"
@@ -68,9 +67,8 @@ end
 
 
 @contextmanager
-def workplace(executable: Path = EXECUTABLE) -> Iterator[Program]:
-    with tempfile.TemporaryDirectory() as directory, \
-            closing(Program(Path(directory), executable)) as program:
+def workplace() -> Iterator[Program]:
+    with tempfile.TemporaryDirectory() as directory, closing(Program(Path(directory))) as program:
         yield program
 
 

@@ -41,9 +41,8 @@ def set_flags(settings: Mapping[str, object] | None) -> list[str]:
 
 
 class Program:
-    def __init__(self, directory: Path, executable: Path = EXECUTABLE) -> None:
+    def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.executable = executable
         self._numbers = itertools.count(1)
         for name in ("home/.config/chatquota", "tmp"):
             (directory / name).mkdir(parents=True)
@@ -68,7 +67,7 @@ class Program:
         words = [str(argument) for argument in arguments]
         assert words[:1] != ["serve"] or {"--upstream", "--help"} & set(words), \
             "the default upstream is Google's: give serve a loopback --upstream"
-        return [str(self.executable), *words]
+        return [str(EXECUTABLE), *words]
 
     def __call__(self, *arguments: str | Path, status: int | None = 0, stdin: str = "",
                  env: Mapping[str, str] | None = None, timeout: float = 60) -> Result:
