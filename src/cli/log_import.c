@@ -41,7 +41,7 @@ static bool read_options(const struct invocation *invocation, struct log_options
     return read_date_order(invocation_flag(invocation, "date-order"), &options->order, error);
 }
 
-/* An existing database is opened first, so that a wrong one is found before the long part. */
+/* An existing database is opened first, so that a wrong path fails before the logs are read. */
 static bool run_import(const struct invocation *invocation, struct import *import,
                        const char *db_path, struct imported_log *logs, struct store **store,
                        struct error *error)
@@ -64,7 +64,7 @@ static bool run_import(const struct invocation *invocation, struct import *impor
     return false;
 }
 
-/* A list in a sentence. Start it as {0}. */
+/* A list in a sentence. Initialise with {0}. */
 struct listing {
     char text[1024];
 };
@@ -200,8 +200,8 @@ enum exit_status log_import(const struct invocation *invocation, const char *db_
         return EXIT_USAGE;
     }
     struct imported_log *logs = mem_zeroed(invocation->operands.count * sizeof *logs);
-    struct import *import = import_new(&options, show_progress);
-    const bool imported = run_import(invocation, import, db_path, logs, store, error);
+    struct import *import = import_new(&options, show_progress, error);
+    const bool imported = import && run_import(invocation, import, db_path, logs, store, error);
     import_free(import);
     free(options.fields.list.items);
     if (isatty(STDERR_FILENO))

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "call/meter.h"
-#include "import/sorter.h"
 #include "model/model.h"
 #include "store/recorder.h"
 #include "store/settings.h"
@@ -13,8 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Stands for the calls that the database held already. */
-#define EARLIER_IMPORTS SIZE_MAX
+/* The log index of the calls that the database held already. */
+#define EARLIER_IMPORTS (-1)
 
 enum {
     CALLS_PER_PROGRESS = 16384,
@@ -25,31 +24,36 @@ struct import {
     void (*progress)(const char *task, double share);
     ARRAY(struct imported_log *) logs;
     struct fingerprints known;
-    size_t next_known; /* the first that is longer than what has been read of this log */
-    EVP_MD_CTX *hash;  /* of that */
-    struct sorter *sorter;
+    size_t next_known; /* index of the first fingerprint that is longer than the calls read */
+    EVP_MD_CTX *hash;  /* of the calls read from the current log */
+    struct store *staging;
 
     struct store *store;
     const struct config *config;
     struct recorder *recorder;
     struct meter_bank meters;
     int64_t calls, recorded;
-    int64_t sample_ms; /* the next */
+    int64_t sample_ms; /* when the next sample is due */
 };
 
 struct import *import_new(const struct log_options *options,
-                          void (*progress)(const char *task, double share))
+                          void (*progress)(const char *task, double share), struct error *error)
 {
+    struct store *staging = staging_open(error);
+    if (!staging)
+        return NULL;
     struct import *import = mem_zeroed(sizeof *import);
-    *import = (struct import){.options = options, .progress = progress, .sorter = sorter_new()};
+    *import = (struct import){.options = options, .progress = progress, .staging = staging};
     import->hash = EVP_MD_CTX_new();
     return import;
 }
 
 void import_free(struct import *import)
 {
+    if (!import)
+        return;
     EVP_MD_CTX_free(import->hash);
-    sorter_free(import->sorter);
+    store_close(import->staging);
     recorder_free(import->recorder);
     meter_bank_release(&import->meters);
     free(import->logs.items);
@@ -83,12 +87,12 @@ static const char *text_of(const struct log_value *value)
     return value ? value->text : NULL;
 }
 
-/* A log is known by its calls, so that it is recognised when saved anew, and when it has grown. */
+/* Fingerprints a log by its calls, to recognise the log when it is saved anew or has grown. */
 static void recognise(struct import *import, struct imported_log *log,
                       const struct logged_call *call,
                       const struct log_value *const used[FIELD_COUNT])
 {
-    /* The time goes in as it was written, so that TZ makes no difference. */
+    /* Hash the time as the log wrote it, so that TZ makes no difference. */
     const char *const parts[] = {text_of(used[FIELD_DATE]),   text_of(used[FIELD_TIME]),
                                  text_of(used[FIELD_STATUS]), call->facts.place.project,
                                  call->facts.place.space,     call->facts.method};
@@ -116,10 +120,10 @@ static void add_new_call(void *context, const struct logged_call *call,
                          const struct log_value *const used[FIELD_COUNT])
 {
     struct import *import = context;
-    const size_t log = import->logs.count - 1;
-    recognise(import, import->logs.items[log], call, used);
-    sorter_add(import->sorter,
-               &(struct sorted_call){*call, log, import->logs.items[log]->summary.calls});
+    const size_t index = import->logs.count - 1;
+    struct imported_log *log = import->logs.items[index];
+    recognise(import, log, call, used);
+    staging_add(import->staging, &(struct staged_call){*call, (int64_t)index, log->summary.calls});
 }
 
 static void tell_reading(void *context, double share)
@@ -155,7 +159,7 @@ static bool add_earlier_call(void *context, const struct stored_call *call,
         .is_coarse = attempt->detail != NULL,
         .facts = call->facts,
     };
-    sorter_add(import->sorter, &(struct sorted_call){logged, EARLIER_IMPORTS, 0});
+    staging_add(import->staging, &(struct staged_call){logged, EARLIER_IMPORTS, 0});
     import->calls++;
     return true;
 }
@@ -167,7 +171,7 @@ static enum cause infer_cause(struct import *import, const struct logged_call *c
     if (verdict != VERDICT_RATE_LIMITED)
         return cause_of_reply(&(struct reply){.verdict = verdict});
 
-    /* Where a log has whole seconds, calls in neighbouring ones may be far less than 1 s apart. */
+    /* Where a log has whole seconds, calls in adjacent seconds may be far under 1 s apart. */
     const int64_t doubt_us = call->at_ms % MS_PER_S == 0;
     const quota_set full =
         meter_bank_full(&import->meters, &call->facts, call->at_ms * US_PER_MS - doubt_us);
@@ -189,13 +193,13 @@ static void sample_up_to(struct import *import, int64_t at_ms)
     import->sample_ms = (at_ms + SAMPLE_STEP_MS - 1) / SAMPLE_STEP_MS * SAMPLE_STEP_MS;
 }
 
-static void record_call(void *context, const struct sorted_call *sorted)
+static void record_call(void *context, const struct staged_call *staged)
 {
     struct import *import = context;
-    const struct logged_call *call = &sorted->call;
+    const struct logged_call *call = &staged->call;
     const struct imported_log *log =
-        sorted->log == EARLIER_IMPORTS ? NULL : import->logs.items[sorted->log];
-    if (log && sorted->number <= log->known_calls)
+        staged->log == EARLIER_IMPORTS ? NULL : import->logs.items[staged->log];
+    if (log && staged->number <= log->known_calls)
         return;
     sample_up_to(import, call->at_ms);
 
@@ -230,7 +234,7 @@ static void record_all(struct import *import)
     attempts_each(import->store, 0, NEVER, add_earlier_call, import);
     imports_clear_history(import->store);
     import->recorder = recorder_new(import->store);
-    if (!sorter_each(import->sorter, record_call, import, &why))
+    if (!staging_each(import->staging, record_call, import, &why))
         store_abort(import->store, &why);
     recorder_sample(import->recorder, import->sample_ms);
     recorder_flush(import->recorder);

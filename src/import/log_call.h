@@ -1,23 +1,14 @@
-/* From an entry to the call that it tells of, choosing among its values by rank and by reading. */
+/* Turns a log entry into a call, taking the best-ranked readable value of each field. */
 #pragma once
 
 #include "base/timestamp.h"
 #include "import/log_latency.h"
 #include "import/log_request.h"
+#include "store/staging.h"
 
 enum {
     MAX_NAMES_TAKEN = 4,
     MAX_LINES_NAMED = 10,
-};
-
-/* All that is kept of an entry: nothing of its URL but the space and the method. */
-struct logged_call {
-    int64_t at_ms;
-    double latency; /* -1 if the log does not give it */
-    int16_t status;
-    int8_t latency_name; /* which of the names taken gives its unit; -1 if it is milliseconds */
-    bool is_coarse;      /* its time has no seconds */
-    struct call_facts facts;
 };
 
 /* What the operator is told about a log, because it may be wrong. */

@@ -18,13 +18,12 @@ struct account {
     struct lane_status surveyed; /* by the survey under way */
     bool unsaved;
     bool unsampled;
-    bool watched; /* it has changed, or has a lane status that the next survey may end */
+    bool watched; /* the tally changed, or the next survey may end its lane status */
 };
 
 struct ledger {
     struct store *store;
     struct map accounts;
-    struct account *latest[TARGET_KIND_COUNT]; /* a call's events often come in a row */
     ARRAY(struct account *) unsaved, watched;
     int64_t sampled_ms;
     size_t forget_at_count;
@@ -64,13 +63,9 @@ static size_t accounts_of(struct ledger *ledger, const struct place *place, int6
 {
     const size_t count = place->space[0] ? TARGET_KIND_COUNT : TARGET_SPACE;
     for (enum target_kind kind = 0; kind < count; kind++) {
-        struct account **latest = &ledger->latest[kind];
-        if (!*latest || !target_covers(&(*latest)->subject.target, place)) {
-            const struct target target = target_at(kind, place);
-            *latest = account_of(ledger, &target, at_ms);
-        }
-        accounts[kind] = *latest;
-        watch(ledger, *latest);
+        const struct target target = target_at(kind, place);
+        accounts[kind] = account_of(ledger, &target, at_ms);
+        watch(ledger, accounts[kind]);
     }
     return count;
 }
@@ -120,7 +115,7 @@ struct accounts ledger_open(struct ledger *ledger, const struct place *place, in
     return accounts;
 }
 
-/* A space waits out any backoff of its lanes, but one space's is not its whole project's. */
+/* A lane's backoff counts for its space, but for its project only if the project backs off. */
 static bool shares_backoff(const struct target *target, const struct place *place,
                            const struct lane_status *lane)
 {
@@ -188,7 +183,6 @@ static bool sample(struct ledger *ledger, struct account *account, int64_t at_ms
 static void forget_quiet_accounts(struct ledger *ledger)
 {
     ledger_flush(ledger);
-    memset(ledger->latest, 0, sizeof ledger->latest);
     struct account *account;
     MAP_EACH (account, &ledger->accounts) {
         if (!account->watched) {

@@ -13,12 +13,11 @@
  */
 enum {
     MAX_PENDING_ROWS = 4096,
-    /* A caller chooses its own User-Agent, so there could be no end to them. */
+    /* A caller chooses its own User-Agent, so the number of senders needs a bound. */
     MAX_SENDERS = 100000,
 };
 
-/* A sender of pending calls. Pruning deletes senders, so the id is found only as those are written.
- */
+/* Pruning deletes senders, so `id` is looked up only when the pending calls are written. */
 struct pending_sender {
     struct phrase name;
     int64_t call_count, id;
@@ -77,60 +76,42 @@ static const char *failure_of(enum outcome outcome, const struct call_end *end)
                                                                 : NULL;
 }
 
-#define PLAIN_CALL_COLUMNS                                                                         \
-    "id, accepted_ms, project_id, space_id, method_id, quotas, user, writes, repeatable, queued,"  \
-    " outcome, took_ms"
-#define PLAIN_CALL_VALUES(row)                                                                     \
-    INT((row)->id), INT((row)->accepted_ms), INT((row)->project_id),                               \
-        sql_int_unless((row)->space_id, 0), INT((row)->method_id), INT((row)->quotas),             \
-        sql_int_unless((row)->user, 0), INT((row)->writes), INT((row)->repeatable),                \
-        INT((row)->queued), INT((row)->outcome), sql_int_unless((row)->took_ms, -1)
-
-/* Calls from a log are, and binding their NULLs would be a tenth of an import's time. */
-static bool is_plain(const struct call_row *row)
-{
-    return !row->sender && !row->urgent && row->traits.kind == MERGE_NEVER && !row->traits.group &&
-           !row->end.merged_into && !row->end.message_name.text[0] &&
-           !failure_of(row->outcome, &row->end);
-}
-
 static void write_call(struct store *store, const struct call_row *row)
 {
-    if (is_plain(row)) {
-        SQL_INSERT(store, "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS ")",
-                   PLAIN_CALL_VALUES(row));
-        return;
-    }
     const struct message_size *size = &row->traits.size;
     const bool sized = row->traits.kind == MERGE_MESSAGE;
-    SQL_INSERT(store,
-               "INSERT OR FAIL INTO calls (" PLAIN_CALL_COLUMNS
-               ", sender_id, urgent, merge_group, text_bytes,"
-               " cards, body_bytes, merged_into, message_name, failure)",
-               PLAIN_CALL_VALUES(row), sql_int_unless(row->sender ? row->sender->id : 0, 0),
-               INT(row->urgent), sql_int_unless((int32_t)row->traits.group, 0),
-               sql_int_unless(sized ? size->text_bytes : -1, -1),
-               sql_int_unless(sized ? size->cards : -1, -1),
-               sql_int_unless(sized ? size->body_bytes : -1, -1),
-               sql_int_unless(row->end.merged_into, 0),
-               sql_text_unless_empty(row->end.message_name.text),
-               TEXT(failure_of(row->outcome, &row->end)));
+    SQL_RUN(
+        store,
+        "INSERT INTO calls (id, accepted_ms, project_id, space_id, method_id, quotas, user,"
+        " writes, repeatable, queued, outcome, took_ms, sender_id, urgent, merge_group,"
+        " text_bytes, cards, body_bytes, merged_into, message_name, failure)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        INT(row->id), INT(row->accepted_ms), INT(row->project_id), sql_int_unless(row->space_id, 0),
+        INT(row->method_id), INT(row->quotas), sql_int_unless(row->user, 0), INT(row->writes),
+        INT(row->repeatable), INT(row->queued), INT(row->outcome), sql_int_unless(row->took_ms, -1),
+        sql_int_unless(row->sender ? row->sender->id : 0, 0), INT(row->urgent),
+        sql_int_unless((int32_t)row->traits.group, 0),
+        sql_int_unless(sized ? size->text_bytes : -1, -1),
+        sql_int_unless(sized ? size->cards : -1, -1),
+        sql_int_unless(sized ? size->body_bytes : -1, -1), sql_int_unless(row->end.merged_into, 0),
+        sql_text_unless_empty(row->end.message_name.text),
+        TEXT(failure_of(row->outcome, &row->end)));
 }
 
 static void write_attempt(struct store *store, const struct attempt_row *row)
 {
     const struct stored_attempt *attempt = &row->attempt;
     const struct backoff *backoff = &attempt->backoff;
-    SQL_INSERT(
-        store,
-        "INSERT OR FAIL INTO attempts (sent_ms, call_id, number, project_id, space_id, quotas,"
-        " latency_ms, status, cause, detail, backoff_ms, backoff_number, backoff_quota)",
-        INT(attempt->sent_ms), INT(row->call_id), INT(attempt->number), INT(row->project_id),
-        sql_int_unless(row->space_id, 0), INT(attempt->quotas),
-        sql_int_unless(attempt->latency_ms, -1), sql_int_unless(attempt->status, -1),
-        TEXT(cause_name(attempt->cause)), sql_text_unless_empty(row->detail.text),
-        sql_int_unless(backoff->duration_ms, 0), sql_int_unless(backoff->number, 0),
-        sql_int_unless(backoff->duration_ms ? backoff->quota : QUOTA_NONE, QUOTA_NONE));
+    SQL_RUN(store,
+            "INSERT INTO attempts (sent_ms, call_id, number, project_id, space_id, quotas,"
+            " latency_ms, status, cause, detail, backoff_ms, backoff_number, backoff_quota)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            INT(attempt->sent_ms), INT(row->call_id), INT(attempt->number), INT(row->project_id),
+            sql_int_unless(row->space_id, 0), INT(attempt->quotas),
+            sql_int_unless(attempt->latency_ms, -1), sql_int_unless(attempt->status, -1),
+            TEXT(cause_name(attempt->cause)), sql_text_unless_empty(row->detail.text),
+            sql_int_unless(backoff->duration_ms, 0), sql_int_unless(backoff->number, 0),
+            sql_int_unless(backoff->duration_ms ? backoff->quota : QUOTA_NONE, QUOTA_NONE));
 }
 
 /* Adds the pending calls to each sender's count, and gives each sender its id. */
@@ -275,7 +256,7 @@ void recorder_send(struct recorder *recorder, int64_t call_id, const struct plac
     };
 }
 
-/* Searches from the newest, where it nearly always is. */
+/* Returns the attempt's unwritten row, or NULL. Rows are in order of time. */
 static struct attempt_row *pending_attempt(struct recorder *recorder, int64_t call_id,
                                            const struct stored_attempt *attempt)
 {

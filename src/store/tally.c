@@ -3,6 +3,8 @@
 #include "store/db/sql.h"
 #include "store/record.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define TALLY_COLUMNS                                                                              \
@@ -14,7 +16,7 @@
 
 enum {
     SUBJECT_ID_COLUMN = 17,
-    CHARGES_SIZE = QUOTA_COUNT * 24,
+    CHARGES_SIZE = QUOTA_COUNT * sizeof " 99:-9223372036854775808",
 };
 
 int64_t tally_accepted(const struct tally *tally)
@@ -121,7 +123,7 @@ void tally_at(struct store *store, const struct subject *subject, int64_t at_ms,
                   " WHERE subject_id = ? AND at_ms <= ? ORDER BY at_ms DESC LIMIT 1",
                   INT(subject->id), INT(at_ms));
     if (!sql_next(store, row)) {
-        /* Either the first sample is still to come, or the ones before it are gone. */
+        /* Either the first sample is still to come, or earlier samples were pruned. */
         row = SQL_QUERY(store,
                         "SELECT " TALLY_COLUMNS " FROM samples WHERE subject_id = ?1"
                         " AND ?2 < (SELECT history_from_ms FROM record) ORDER BY at_ms LIMIT 1",
@@ -132,34 +134,16 @@ void tally_at(struct store *store, const struct subject *subject, int64_t at_ms,
     read_tally(row, subject, tally);
 }
 
-static char *write_number(char *end, int64_t number)
-{
-    if (number >= 10)
-        end = write_number(end, number / 10);
-    *end = (char)('0' + number % 10);
-    return end + 1;
-}
-
-static void run(struct store *store, const char *text, const struct sql_value *values)
-{
-    sql_finish(store, sql_query(store, text, values));
-}
-
 static void spell_charges(const struct tally *tally, char charges[CHARGES_SIZE])
 {
     char *end = charges;
-    QUOTA_EACH (quota, tally->charged) {
-        if (end > charges)
-            *end++ = ' ';
-        end = write_number(end, quota);
-        *end++ = ':';
-        end = write_number(end, tally->charges[quota]);
-    }
     *end = '\0';
+    QUOTA_EACH (quota, tally->charged)
+        end += snprintf(end, (size_t)(charges + CHARGES_SIZE - end), "%s%d:%" PRId64,
+                        end > charges ? " " : "", (int)quota, tally->charges[quota]);
 }
 
-static void write_tally(void (*write)(struct store *, const char *, const struct sql_value *),
-                        struct store *store, const char *text, const struct subject *subject,
+static void write_tally(struct store *store, const char *text, const struct subject *subject,
                         const struct tally *tally)
 {
     char charges[CHARGES_SIZE];
@@ -167,19 +151,16 @@ static void write_tally(void (*write)(struct store *, const char *, const struct
     const struct lane_status *lane_status = &tally->lane_status;
     const struct hold *hold = &lane_status->hold;
     const bool held = hold->kind != HOLD_NONE;
-    write(store,
-          SQL_VALUES(text, INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
-                     INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
-                     INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
-                     INT(tally->attempts), INT(tally->http_429), sql_text_unless_empty(charges),
-                     sql_int_unless(lane_status->oldest_ms, 0),
-                     sql_int_unless(hold->kind, HOLD_NONE),
-                     sql_int_unless(held ? hold->quota : QUOTA_NONE, QUOTA_NONE),
-                     TEXT(held && !target_equals(&hold->owner, &subject->target) ? hold->owner.name
-                                                                                 : NULL),
-                     sql_int_unless(lane_status->backoff_until_ms, 0),
-                     sql_int_unless(lane_status->backoff_number, 0),
-                     sql_int_unless(lane_status->learned_per_hour, 0), INT(tally->merged), {0}));
+    SQL_RUN(store, text, INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
+            INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
+            INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
+            INT(tally->attempts), INT(tally->http_429), sql_text_unless_empty(charges),
+            sql_int_unless(lane_status->oldest_ms, 0), sql_int_unless(hold->kind, HOLD_NONE),
+            sql_int_unless(held ? hold->quota : QUOTA_NONE, QUOTA_NONE),
+            TEXT(held && !target_equals(&hold->owner, &subject->target) ? hold->owner.name : NULL),
+            sql_int_unless(lane_status->backoff_until_ms, 0),
+            sql_int_unless(lane_status->backoff_number, 0),
+            sql_int_unless(lane_status->learned_per_hour, 0), INT(tally->merged));
 }
 
 void subject_insert(struct store *store, struct subject *subject)
@@ -193,34 +174,16 @@ void subject_insert(struct store *store, struct subject *subject)
 
 void subject_update(struct store *store, const struct subject *subject, const struct tally *tally)
 {
-    write_tally(run, store,
+    write_tally(store,
                 "UPDATE subjects SET (" TALLY_COLUMNS ") = (" TALLY_PARAMETERS ") WHERE id = ?1",
                 subject, tally);
 }
 
-/* An import has only such samples, and binding their NULLs would be a tenth of its time. */
-static bool has_only_counters(const struct tally *tally)
-{
-    const struct lane_status *lane = &tally->lane_status;
-    return !tally->merged && !lane->oldest_ms && lane->hold.kind == HOLD_NONE &&
-           !lane->backoff_until_ms && !lane->backoff_number && !lane->learned_per_hour;
-}
-
 void sample_insert(struct store *store, const struct subject *subject, const struct tally *tally)
 {
-    if (has_only_counters(tally)) {
-        char charges[CHARGES_SIZE];
-        spell_charges(tally, charges);
-        SQL_INSERT(store,
-                   "INSERT OR FAIL INTO samples (subject_id, at_ms, waiting, delivered, failed,"
-                   " dead, dropped, attempts, http_429, charges)",
-                   INT(subject->id), INT(tally->at_ms), INT(tally->calls[OUTCOME_WAITING]),
-                   INT(tally->calls[OUTCOME_DELIVERED]), INT(tally->calls[OUTCOME_FAILED]),
-                   INT(tally->calls[OUTCOME_DEAD]), INT(tally->calls[OUTCOME_DROPPED]),
-                   INT(tally->attempts), INT(tally->http_429), sql_text_unless_empty(charges));
-        return;
-    }
-    write_tally(sql_insert, store, "INSERT OR FAIL INTO samples (subject_id, " TALLY_COLUMNS ")",
+    write_tally(store,
+                "INSERT INTO samples (subject_id, " TALLY_COLUMNS ") VALUES (?1, " TALLY_PARAMETERS
+                ")",
                 subject, tally);
 }
 

@@ -10,12 +10,6 @@ enum {
 
 #define FIGURE_COLUMNS                                                                             \
     "attempts, offered, http_429, peak, peak_minute, limit_per_min, peak_offered, minutes_over_80"
-#define INTO_USAGE " INTO usage (minutes, start_minute, subject_id, quota_id, " FIGURE_COLUMNS ")"
-
-struct rolling {
-    struct store *store;
-    int64_t from_ms;
-};
 
 struct usage_reading {
     struct store *store;
@@ -65,7 +59,7 @@ static struct usage_figures read_figures(sqlite3_stmt *row, int64_t start_ms)
     };
 }
 
-/* Those that start from `from_ms` to before `to_ms`. */
+/* Visits the rows that start at or after `from_ms` and before `to_ms`. */
 static void rows_each(struct store *store, enum usage_span span, int64_t from_ms, int64_t to_ms,
                       void (*visit)(void *context, const struct usage_row *row), void *context)
 {
@@ -94,43 +88,25 @@ static void resume_minute(struct store *store, struct usage_count *count, int64_
     rows_each(store, USAGE_MINUTE, start_ms, start_ms + MS_PER_MINUTE, resume, count);
 }
 
-/* Only a span that began before this step can have a row already. */
-static void write_row(void *context, enum usage_span span, const struct usage_row *row)
+/* Adds to the span's row, which an earlier step may have begun. */
+static void write_row(void *store, enum usage_span span, const struct usage_row *row)
 {
-    const struct rolling *rolling = context;
     const struct usage_figures *figures = &row->figures;
-    const struct sql_value values[] = {
-        INT(minutes_in(span)),
-        INT(row->start_ms / MS_PER_MINUTE),
-        INT(row->subject_id),
-        INT(row->quota),
-        INT(figures->attempts),
-        INT(figures->offered),
-        INT(figures->http_429),
-        INT(figures->peak),
-        INT(max_i64(figures->peak_ms - row->start_ms, 0) / MS_PER_MINUTE),
-        INT(figures->limit_per_min),
-        INT(figures->peak_offered),
-        INT(figures->minutes_over_80),
-        {0},
-    };
-    if (row->start_ms >= rolling->from_ms) {
-        sql_insert(rolling->store, "INSERT OR FAIL" INTO_USAGE, values);
-        return;
-    }
-    sql_finish(rolling->store,
-               sql_query(rolling->store,
-                         "INSERT" INTO_USAGE " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                         " ON CONFLICT DO UPDATE SET attempts = attempts + ?5,"
-                         " offered = offered + ?6, http_429 = http_429 + ?7, peak = max(peak, ?8),"
-                         " peak_minute = iif(?8 > peak, ?9, peak_minute),"
-                         " limit_per_min = iif(?8 > peak, ?10, limit_per_min),"
-                         " peak_offered = max(peak_offered, ?11),"
-                         " minutes_over_80 = minutes_over_80 + ?12",
-                         values));
+    SQL_RUN(store,
+            "INSERT INTO usage (minutes, start_minute, subject_id, quota_id, " FIGURE_COLUMNS ")"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET attempts = attempts + ?5,"
+            " offered = offered + ?6, http_429 = http_429 + ?7, peak = max(peak, ?8),"
+            " peak_minute = iif(?8 > peak, ?9, peak_minute),"
+            " limit_per_min = iif(?8 > peak, ?10, limit_per_min),"
+            " peak_offered = max(peak_offered, ?11), minutes_over_80 = minutes_over_80 + ?12",
+            INT(minutes_in(span)), INT(row->start_ms / MS_PER_MINUTE), INT(row->subject_id),
+            INT(row->quota), INT(figures->attempts), INT(figures->offered), INT(figures->http_429),
+            INT(figures->peak), INT(max_i64(figures->peak_ms - row->start_ms, 0) / MS_PER_MINUTE),
+            INT(figures->limit_per_min), INT(figures->peak_offered), INT(figures->minutes_over_80));
 }
 
-/* An attempt in flight may yet draw a 429. One from an earlier run never will. */
+/* An attempt in flight may yet draw a 429. An attempt of an earlier run never will. */
 static int64_t settled_until(struct store *store, int64_t from_ms, int64_t until_ms)
 {
     const struct run run = run_at(store, NEVER);
@@ -142,7 +118,7 @@ static int64_t settled_until(struct store *store, int64_t from_ms, int64_t until
                          INT(max_i64(from_ms, run.started_ms)), INT(until_ms));
 }
 
-/* The instant by which there have been so many attempts, or `until_ms` if that is sooner. */
+/* The instant by which `attempts` attempts have been sent, or `until_ms` if that is sooner. */
 static int64_t reach_of(struct store *store, int64_t from_ms, int64_t until_ms, int64_t attempts)
 {
     return SQL_INT(store,
@@ -164,8 +140,7 @@ bool usage_roll_up(struct store *store, int64_t until_ms, int64_t max_rows)
         return false;
 
     /* The part of a minute that was counted before is read back only once, to end that minute. */
-    struct rolling rolling = {store, extent.to_ms};
-    struct usage_count *count = usage_count_new(store, write_row, &rolling);
+    struct usage_count *count = usage_count_new(store, write_row, store);
     if (extent.to_ms < minute_end_ms) {
         reach_ms =
             usage_count_scan(count, extent.to_ms, min_i64(reach_ms, minute_end_ms), max_rows);
@@ -230,7 +205,7 @@ static void read_history(struct usage_reading *reading, int64_t from_ms, int64_t
     usage_count_finish(count, NEVER);
 }
 
-/* Whole spans come from their rows, and the ends that are left over from shorter ones. */
+/* Reads whole spans from their rows, and the leftover at each end from shorter spans. */
 static void read_spans(struct usage_reading *reading, enum usage_span span, int64_t from_ms,
                        int64_t to_ms)
 {

@@ -8,6 +8,7 @@ import random
 import re
 import subprocess
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
 
@@ -173,6 +174,34 @@ def test_a_long_log_is_sorted_and_shows_progress_on_a_terminal(chatquota):
     assert rows(chatquota.directory / "a.db",
                 f"SELECT count(*) FROM calls WHERE accepted_ms / 1000 = {START_S} - 50001 + id"
                 ) == [(50_000,)]
+
+
+def test_the_sorts_temporary_file_has_no_name_and_no_token(chatquota):
+    """The log is far longer than what import reads ahead, and its end never comes."""
+    request = post("ROOM") + "?key=SECRET&token=" + "SECRET" * 20
+    log = write_log(chatquota, ((n, request, 200) for n in range(50_000)))
+    temporary = chatquota.env["TMPDIR"]
+    command = chatquota.command(["import", "--db", chatquota.directory / "a.db", "-"])
+    with subprocess.Popen(command, env=chatquota.env, stdin=subprocess.PIPE) as process:
+        def spilled():
+            return b"".join(file.read_bytes() for file in Path(f"/proc/{process.pid}/fd").iterdir()
+                            if os.readlink(file).startswith(temporary))
+
+        process.stdin.write(log.read_bytes())
+        process.stdin.flush()
+        poll_until(lambda: b"ROOM" in spilled())
+        assert b"SECRET" not in spilled()
+        process.kill()
+    assert os.listdir(temporary) == []
+
+
+def test_no_room_for_the_sort_is_named_and_nothing_is_imported(chatquota):
+    command = chatquota.command(["import", "--db", "a.db", long_log(chatquota)])
+    done = subprocess.run(["sh", "-c", 'trap "" XFSZ; ulimit -f 1024; exec "$@"', "sh", *command],
+                          cwd=chatquota.directory, env=chatquota.env, capture_output=True)
+    assert done.returncode == 1
+    assert re.search(rb"cannot sort the calls.*set TMPDIR.*Nothing was imported", done.stderr)
+    assert not (chatquota.directory / "a.db").exists()
 
 
 def test_an_import_that_is_killed_changes_nothing(chatquota):

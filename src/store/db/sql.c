@@ -1,20 +1,7 @@
 #include "store/db/sql.h"
 
-#include "base/mem.h"
-
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-enum {
-    ROWS_PER_BATCH = 32,
-};
-
-/* An INSERT with parameters for that many rows, and a last one for how many are in use. */
-struct row_batch {
-    sqlite3_stmt *statement;
-    int rows;
-};
 
 void sql_fail(struct store *store, enum sql_fault fault, const char *format, ...)
 {
@@ -60,81 +47,25 @@ static void note_failure(struct store *store)
                  from_system ? ": " : "", from_system ? strerror(cause) : "");
 }
 
-static int bind(sqlite3_stmt *statement, int position, const struct sql_value *value,
-                sqlite3_destructor_type keeping)
+static int bind(sqlite3_stmt *statement, int position, const struct sql_value *value)
 {
     switch (value->type) {
     case SQLITE_INTEGER:
         return sqlite3_bind_int64(statement, position, value->integer);
+    case SQLITE_FLOAT:
+        return sqlite3_bind_double(statement, position, value->real);
     case SQLITE_TEXT:
-        return sqlite3_bind_text(statement, position, value->bytes, -1, keeping);
+        return sqlite3_bind_text(statement, position, value->bytes, -1, SQLITE_STATIC);
     case SQLITE_BLOB:
         return sqlite3_bind_blob64(statement, position, value->size ? value->bytes : "",
-                                   value->size, keeping);
+                                   value->size, SQLITE_STATIC);
     default:
         return sqlite3_bind_null(statement, position);
     }
 }
 
-static struct row_batch *new_batch(struct store *store, const char *text, int columns)
-{
-    sqlite3_str *whole = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(whole, "%s SELECT * FROM (VALUES (?", text);
-    for (int i = 1; i < ROWS_PER_BATCH * columns; i++)
-        sqlite3_str_appendall(whole, i % columns ? ", ?" : "), (?");
-    sqlite3_str_appendall(whole, ")) LIMIT ?");
-    struct row_batch batch = {0}, *kept = NULL;
-    if (sqlite3_prepare_v3(store->db, sqlite3_str_value(whole), -1, SQLITE_PREPARE_PERSISTENT,
-                           &batch.statement, NULL)) {
-        note_failure(store);
-    } else {
-        kept = mem_zeroed(sizeof *kept);
-        *kept = batch;
-        map_put(&store->batches, &text, sizeof text, kept);
-    }
-    sqlite3_free(sqlite3_str_finish(whole));
-    return kept;
-}
-
-static void write_batch(struct store *store, struct row_batch *batch)
-{
-    sqlite3_bind_int(batch->statement, sqlite3_bind_parameter_count(batch->statement), batch->rows);
-    sql_finish(store, batch->statement);
-    sqlite3_reset(batch->statement);
-    batch->rows = 0;
-}
-
-/* After a failure this discards them. */
-static void write_batches(struct store *store)
-{
-    if (!store->rows_batched)
-        return;
-    struct row_batch *batch;
-    MAP_EACH (batch, &store->batches)
-        if (batch->rows)
-            write_batch(store, batch);
-    store->rows_batched = false;
-}
-
-void sql_insert(struct store *store, const char *text, const struct sql_value *values)
-{
-    int columns = 0;
-    while (values[columns].type)
-        columns++;
-    struct row_batch *batch = map_get(&store->batches, &text, sizeof text);
-    if (store->failed || (!batch && !(batch = new_batch(store, text, columns))))
-        return;
-    for (int i = 0; i < columns; i++)
-        if (bind(batch->statement, batch->rows * columns + i + 1, &values[i], SQLITE_TRANSIENT))
-            note_failure(store);
-    store->rows_batched = true;
-    if (++batch->rows == ROWS_PER_BATCH)
-        write_batch(store, batch);
-}
-
 sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_value *values)
 {
-    write_batches(store);
     if (store->failed)
         return NULL;
     sqlite3_stmt *statement = map_get(&store->statements, &text, sizeof text);
@@ -146,7 +77,7 @@ sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_
         map_put(&store->statements, &text, sizeof text, statement);
 
     for (int i = 0; !store->failed && values[i].type; i++)
-        if (bind(statement, i + 1, &values[i], SQLITE_STATIC) != SQLITE_OK)
+        if (bind(statement, i + 1, &values[i]) != SQLITE_OK)
             note_failure(store);
     return statement;
 }
@@ -175,7 +106,6 @@ int64_t sql_first_int(struct store *store, sqlite3_stmt *statement)
 
 void sql_script(struct store *store, const char *text)
 {
-    write_batches(store);
     if (!store->failed && sqlite3_exec(store->db, text, NULL, NULL, NULL) != SQLITE_OK)
         note_failure(store);
 }
@@ -185,22 +115,14 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-static void free_batch(void *batch)
-{
-    finalize(((struct row_batch *)batch)->statement);
-    free(batch);
-}
-
 void sql_release(struct store *store)
 {
     map_clear(&store->statements, finalize);
-    map_clear(&store->batches, free_batch);
 }
 
 int64_t sql_int_or(sqlite3_stmt *row, int column, int64_t if_null)
 {
-    const int64_t value = sql_int(row, column);
-    return value == 0 && sqlite3_column_type(row, column) == SQLITE_NULL ? if_null : value;
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? if_null : sql_int(row, column);
 }
 
 const char *sql_text(sqlite3_stmt *row, int column)

@@ -18,10 +18,8 @@ struct store {
     sqlite3 *db;
     char *path;
     struct map statements; /* by the address of their text */
-    struct map batches;    /* likewise */
-    bool rows_batched;
     bool failed;
-    struct error failure; /* these two describe the latest failure */
+    struct error failure; /* `failure` and `fault` describe the latest failure */
     enum sql_fault fault;
 
     /* The rest is for store.c and lock.c. */
@@ -36,11 +34,13 @@ struct store {
 struct sql_value {
     int type; /* SQLITE_INTEGER and the like */
     int64_t integer;
+    double real;
     const void *bytes; /* not copied: they must outlast the statement's last row */
     size_t size;
 };
 
 #define INT(value) ((struct sql_value){.type = SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define REAL(value) ((struct sql_value){.type = SQLITE_FLOAT, .real = (value)})
 #define TEXT(value) ((struct sql_value){.type = SQLITE_TEXT, .bytes = (value)})
 #define BLOB(value, length)                                                                        \
     ((struct sql_value){.type = SQLITE_BLOB, .bytes = (value), .size = (length)})
@@ -57,7 +57,7 @@ static inline struct sql_value sql_text_unless_empty(const char *text)
     return TEXT(*text ? text : NULL);
 }
 
-/* `text` must live as long as the store. The values end with one whose type is 0. */
+/* `text` must live as long as the store. A value of type 0 ends `values`. */
 sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_value *values);
 /* Moves to the next row. Gives false at the end, and once the store has failed. */
 bool sql_next(struct store *store, sqlite3_stmt *statement);
@@ -65,12 +65,7 @@ bool sql_next(struct store *store, sqlite3_stmt *statement);
 int64_t sql_finish(struct store *store, sqlite3_stmt *statement);
 /* The first column of the first row; 0 if there is none. */
 int64_t sql_first_int(struct store *store, sqlite3_stmt *statement);
-/*
- * Adds a row, given the statement up to its VALUES. Rows are written many at a time, which is much
- * cheaper, but always before any other SQL runs. Say OR FAIL: anything else journals each batch.
- */
-void sql_insert(struct store *store, const char *text, const struct sql_value *values);
-/* Several statements, not kept. */
+/* Runs several statements without caching them. */
 void sql_script(struct store *store, const char *text);
 /* Fails the transaction, unless it has failed already. */
 void sql_fail(struct store *store, enum sql_fault fault, const char *format, ...)
@@ -87,7 +82,6 @@ void sql_release(struct store *store);
     }
 #define SQL_QUERY(store, ...) sql_query(store, SQL_VALUES(__VA_ARGS__, {0}))
 #define SQL_RUN(store, ...) sql_finish(store, SQL_QUERY(store, __VA_ARGS__))
-#define SQL_INSERT(store, ...) sql_insert(store, SQL_VALUES(__VA_ARGS__, {0}))
 #define SQL_INT(store, ...) sql_first_int(store, SQL_QUERY(store, __VA_ARGS__))
 
 int64_t sql_int_or(sqlite3_stmt *row, int column, int64_t if_null);
