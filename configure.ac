@@ -26,7 +26,7 @@ AS_IF([test "$with_systemd" != no],
 AS_IF([test "$have_systemd" = yes],
       [AC_DEFINE([HAVE_LIBSYSTEMD])
        DEPS_CFLAGS="$DEPS_CFLAGS $SYSTEMD_CFLAGS"
-       AC_SEARCH_LIBS([dlopen], [dl])],
+       DEPS_LIBS="$DEPS_LIBS $SYSTEMD_LIBS"],
       [test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])
 AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$have_systemd" = yes])
 

@@ -2,34 +2,7 @@
 
 #include "base/mem.h"
 
-#include <stdint.h>
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-    return hash ^ hash >> 32;
-}
-
-/* A word at a time. uthash's own goes by bytes, and many keys are over a hundred long. */
-static unsigned hash_of(const void *key, size_t size)
-{
-    const unsigned char *next = key;
-    uint64_t hash = size, word = 0;
-    for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
-        memcpy(&word, next, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; size > 0; size--)
-        word = word << 8 | *next++;
-    return (unsigned)mix(mix(hash, word), 0);
-}
-
-#define HASH_FUNCTION(key, size, hash) ((hash) = hash_of(key, size))
 #include <uthash.h>
-
-/* Each entry in a chain costs a cache miss, so a table grows sooner than uthash's 10 would. */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 6U
 
 struct map_entry {
     UT_hash_handle hh;

@@ -17,10 +17,7 @@ void *mem_checked(void *memory)
 
 void *mem_zeroed(size_t size)
 {
-    /* calloc skips glibc's per-thread cache, and the compiler would turn a memset into calloc. */
-    void *memory = mem_checked(malloc(size ? size : 1));
-    explicit_bzero(memory, size);
-    return memory;
+    return mem_checked(calloc(1, size ? size : 1));
 }
 
 void *mem_copy(const void *bytes, size_t size)
@@ -39,32 +36,12 @@ char *mem_text(const char *text)
 
 char *mem_format(const char *format, ...)
 {
-    /* Most texts are short, and vasprintf allocates twice for each. */
-    char short_text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    const size_t length = (size_t)vsnprintf(short_text, sizeof short_text, format, arguments);
-    va_end(arguments);
-    if (length < sizeof short_text)
-        return mem_copy(short_text, length);
-
     char *text;
+    va_list arguments;
     va_start(arguments, format);
     const bool is_made = vasprintf(&text, format, arguments) >= 0;
     va_end(arguments);
     return mem_checked(is_made ? text : NULL);
-}
-
-char *mem_join(const char *const *texts)
-{
-    size_t size = 1;
-    for (size_t i = 0; texts[i]; i++)
-        size += strlen(texts[i]);
-    char *joined = mem_checked(malloc(size)), *end = joined;
-    *end = '\0';
-    while (*texts)
-        end = stpcpy(end, *texts++);
-    return joined;
 }
 
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -154,7 +154,8 @@ char *content_identity(const struct content *content, const char *prefix)
         number || *syntax || *name
             ? phrase_of("%lld %zu %zu", (long long)number, strlen(syntax), strlen(name))
             : (struct phrase){""};
-    return MEM_JOIN(prefix, given[CONTENT_TEXT] ? "t" : "-", given[CONTENT_CARDS] ? "c" : "-",
-                    given[CONTENT_CARDS_V2] ? "v" : "-", lengths.text, ":", syntax, name,
-                    text_or_empty(key ? key : json_object_get(thread, "thread_key")));
+    return mem_format("%s%s%s%s%s:%s%s%s", prefix, given[CONTENT_TEXT] ? "t" : "-",
+                      given[CONTENT_CARDS] ? "c" : "-", given[CONTENT_CARDS_V2] ? "v" : "-",
+                      lengths.text, syntax, name,
+                      text_or_empty(key ? key : json_object_get(thread, "thread_key")));
 }

@@ -58,7 +58,8 @@ char *url_with_parameter(const char *path, const char *query, const char *name, 
         if (rest && *rest == '=')
             return mem_format("%s?%.*s%s%s", path, (int)(rest + 1 - query), query, value, rest + 1);
     }
-    return MEM_JOIN(path, "?", query ? query : "", query && *query ? "&" : "", name, "=", value);
+    return mem_format("%s?%s%s%s=%s", path, query ? query : "", query && *query ? "&" : "", name,
+                      value);
 }
 
 void url_remove_parameter(char *query, const char *name)

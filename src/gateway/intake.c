@@ -341,8 +341,8 @@ static int32_t accept_call(struct intake *intake)
                             : headers_join_end_to_end(intake->headers, &intake->error);
     if (!headers)
         return 400;
-    char *target =
-        MEM_JOIN(intake->chat_path, intake->query ? "?" : "", intake->query ? intake->query : "");
+    char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
+                              intake->query ? intake->query : "");
     struct kept_request kept = {
         .request = request_new(intake->verb, target, headers, intake->body, intake->body_size)};
     free(target);

@@ -143,7 +143,7 @@ char *markup_escape(const char *text, size_t size, enum markup_layout layout)
     size_t escaped_size;
     FILE *stream = mem_checked(open_memstream(&escaped, &escaped_size));
     for (const char *at = printable; *at; at++) {
-        fputc_unlocked(*at, stream);
+        fputc(*at, stream);
         if (needs_break_after(printable, at, layout))
             fputs(ZERO_WIDTH_SPACE, stream);
     }

@@ -15,12 +15,10 @@ enum {
     ASSUMED_TEXT_BYTES = 200,
     ASSUMED_BODY_BYTES = ASSUMED_TEXT_BYTES + sizeof "{\"text\":\"\"}",
     MAX_LIMITS_NAMED = 5,
-    /* Going from SQLite to the core for each call would miss the processor's instruction cache. */
-    BATCH_CALLS = 64,
     CLIENT_CLOSED_REQUEST = 499, /* nginx's own status, which says nothing of Google's answer */
 };
 
-/* What the assumptions are worded from. */
+/* The facts from which the list of assumptions is written. */
 struct rerun_facts {
     int64_t earlier;             /* calls that were waiting already at the start */
     const struct config *quotas; /* of the model of Google */
@@ -31,7 +29,7 @@ struct rerun_facts {
     int64_t sized, unsized; /* messages whose size the record has, and lacks */
     bool merges;            /* a control or a setting turns merging on somewhere */
     bool has_latency;
-    bool coarse_times; /* a log gave them only to the minute */
+    bool coarse_times; /* a log gave times only to the minute */
 };
 
 struct rerun {
@@ -46,8 +44,6 @@ struct rerun {
     struct map rejected; /* the status of each rejected merged message, by its first member */
     struct random random;
     struct rerun_facts facts;
-    struct simulated_call batch[BATCH_CALLS];
-    size_t batch_count;
 };
 
 static void observe(void *context, const struct call_result *result)
@@ -63,7 +59,7 @@ static bool note_death(void *died_ms, const struct stored_call *call, const stru
     return true;
 }
 
-/* Then it was dropped as a dead call, which held up nothing. */
+/* Whether a dropped call was dead by then, and so held up no other call. */
 static bool died_first(const struct rerun *rerun, const struct stored_call *call)
 {
     int64_t died_ms = 0;
@@ -97,13 +93,6 @@ static void complete_traits(struct simulated_call *call, struct rerun_facts *fac
     }
 }
 
-static void simulate_batch(struct rerun *rerun)
-{
-    for (size_t i = 0; i < rerun->batch_count; i++)
-        simulation_call(rerun->simulation, &rerun->batch[i]);
-    rerun->batch_count = 0;
-}
-
 static void pass_call_on(struct rerun *rerun)
 {
     const struct stored_call *call = &rerun->call;
@@ -128,9 +117,7 @@ static void pass_call_on(struct rerun *rerun)
     rerun->facts.urgent += again.details.urgent;
     rerun->whatif->relayed += !again.facts.queued;
     rerun->facts.unfinished += call->ended_ms == NEVER;
-    rerun->batch[rerun->batch_count++] = again;
-    if (rerun->batch_count == BATCH_CALLS)
-        simulate_batch(rerun);
+    simulation_call(rerun->simulation, &again);
 }
 
 static bool read_attempt(void *context, const struct stored_call *call,
@@ -162,7 +149,7 @@ static bool is_replaced(const struct control *recorded, const struct controls *e
     return false;
 }
 
-/* Gives how many of them are from the record. */
+/* Collects the recorded and the extra controls. Returns the number of recorded controls kept. */
 static size_t gather_controls(struct store *store, const struct whatif_question *question,
                               struct controls *controls)
 {
@@ -225,7 +212,7 @@ static bool is_simulated(const struct config_entry *entry)
            strcmp(entry->name, "gateway.hold") == 0;
 }
 
-/* These choose the record and its incidents, and name the rows. */
+/* Whether the setting chooses the record or its incidents, or labels a row. */
 static bool shapes_question(const struct config_entry *entry)
 {
     return strcmp(entry->name, "gateway.db") == 0 ||
@@ -383,7 +370,6 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
         span.from_ms, question->config, google, &controls, question->output, observe, whatif});
     attempts_by_call(store, span.from_ms, span.to_ms, read_attempt, &rerun);
     pass_call_on(&rerun);
-    simulate_batch(&rerun);
     simulation_finish(rerun.simulation, span.to_ms);
 
     comparison_sort(&whatif->comparison);

@@ -4,8 +4,6 @@
 #include "base/mem.h"
 #include "gateway/http/headers.h"
 
-#include <event2/bufferevent.h>
-#include <event2/event.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,16 +14,6 @@
 static void add_header(struct evhttp_request *request, const char *name, const char *value)
 {
     evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
-}
-
-static void send_reply(struct evhttp_request *request, int32_t status, struct evbuffer *body)
-{
-    /* A socket nearly always has room, so this spares asking the kernel whether it does. */
-    struct evhttp_connection *connection = evhttp_request_get_connection(request);
-    struct bufferevent *stream = connection ? evhttp_connection_get_bufferevent(connection) : NULL;
-    evhttp_send_reply(request, status, NULL, body);
-    if (stream)
-        event_base_active_by_fd(bufferevent_get_base(stream), bufferevent_getfd(stream), EV_WRITE);
 }
 
 void answer_mark(struct evhttp_request *request, const char *status)
@@ -42,11 +30,11 @@ void answer_retry_after(struct evhttp_request *request, int64_t wait_us)
 void answer_text(struct evhttp_request *request, int32_t status, const char *type, const char *text)
 {
     add_header(request, "Content-Type", type);
-    /* evhttp would leave it out for a CONNECT, whose caller would then wait for the end. */
+    /* evhttp omits Content-Length for a CONNECT, and the caller would wait for more. */
     add_header(request, "Content-Length", phrase_of("%zu", strlen(text)).text);
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
         evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
-    send_reply(request, status, NULL);
+    evhttp_send_reply(request, status, NULL, NULL);
 }
 
 void answer_error(struct evhttp_request *request, int32_t status, const char *format, ...)
@@ -65,13 +53,13 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
 void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,
                     const char *space, bool is_repeat)
 {
-    const struct phrase id = phrase_of("%" PRId64, call_id);
-    /* Some senders take a 200 with no `name` for a failure, so it gets a plainly made-up one. */
-    char *name = status == 200 && *space ? MEM_JOIN(",\"name\":\"spaces/", space,
-                                                    "/messages/chatquota-queued-", id.text, "\"")
-                                         : mem_text("");
-    char *body = MEM_JOIN("{\"id\":", id.text, ",\"status\":\"queued\"", name,
-                          is_repeat ? ",\"repeat\":true" : "", "}\n");
+    /* Some senders take a 200 with no `name` for a failure, so give a plainly made-up name. */
+    char *name = status == 200 && *space
+                     ? mem_format(",\"name\":\"spaces/%s/messages/chatquota-queued-%" PRId64 "\"",
+                                  space, call_id)
+                     : mem_text("");
+    char *body = mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\"%s%s}\n", call_id, name,
+                            is_repeat ? ",\"repeat\":true" : "");
     answer_mark(request, "queued");
     answer_text(request, status, JSON_TYPE, body);
     free(body);
@@ -81,7 +69,7 @@ void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call
 void answer_response(struct evhttp_request *request, struct response *response)
 {
     headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));
-    send_reply(request, response->status, response->body);
+    evhttp_send_reply(request, response->status, NULL, response->body);
 }
 
 void answer_with_copy(struct evhttp_request *request, struct response *response)
@@ -89,5 +77,5 @@ void answer_with_copy(struct evhttp_request *request, struct response *response)
     headers_copy_end_to_end(&response->headers, evhttp_request_get_output_headers(request));
     evbuffer_add(evhttp_request_get_output_buffer(request), evbuffer_pullup(response->body, -1),
                  evbuffer_get_length(response->body));
-    send_reply(request, response->status, NULL);
+    evhttp_send_reply(request, response->status, NULL, NULL);
 }

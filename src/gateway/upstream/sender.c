@@ -9,7 +9,7 @@
 #include <utlist.h>
 
 enum {
-    /* Each carries 100 streams. Without a cap, curl opens one for nearly every request. */
+    /* A connection carries 100 streams. Uncapped, curl connects for nearly every request. */
     MAX_MULTIPLEXED_CONNECTIONS = 12,
 };
 
@@ -17,7 +17,7 @@ enum {
 struct transfer {
     struct sender *sender;
     CURL *easy;
-    struct multi *multi; /* that it runs in */
+    struct multi *multi; /* the multi handle that runs this transfer */
     struct curl_slist *headers;
     struct place place;
     struct trace trace;
@@ -124,7 +124,7 @@ static struct transfer *take_transfer(struct sender *sender)
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* Or ending a transfer would wait for its DNS lookup, whose thread can clean up by itself. */
+    /* Do not wait for a DNS lookup when a transfer ends. The lookup's thread cleans up. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
     trace_attach(&transfer->trace, &sender->traces, easy);
@@ -154,7 +154,7 @@ static void set_request(const struct sender *sender, struct transfer *transfer,
                         const struct request *request)
 {
     CURL *easy = transfer->easy;
-    char *target = MEM_JOIN(sender->path_prefix, request->target);
+    char *target = mem_format("%s%s", sender->path_prefix, request->target);
     curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, target);
     free(target);
 
@@ -204,7 +204,8 @@ static void finish(struct sender *sender, struct transfer *transfer, const char 
     DL_DELETE(sender->running, transfer);
     transfer_receiver *receiver = transfer->receiver;
     void *context = transfer->context;
-    /* Its options may be those of older settings, and curl allows a handle five resends in all. */
+    /* Reuse a handle only if its settings are current and curl never resent on it: curl allows a
+     * handle five resends in all. */
     if (transfer->multi == sender->multi && transfer->sends == 1 && !fault)
         DL_PREPEND(sender->spare, transfer);
     else
