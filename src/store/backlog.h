@@ -13,7 +13,7 @@ struct brief_call {
     int64_t id, accepted_ms;
     struct origin_key origin;
     bool urgent;
-    enum end_reason end_reason; /* END_NONE unless it is dead */
+    enum end_reason end_reason; /* END_NONE unless the call is dead */
 };
 
 typedef void brief_visitor(void *context, const struct brief_call *call);
@@ -24,11 +24,11 @@ struct backlog_part {
     int64_t after_id, max_calls;
 };
 
-/* Both go in the order of ids, and give how many calls they visited. */
+/* Both visit calls in order of id, and return the number visited. */
 int64_t backlog_each_waiting(struct store *store, const struct backlog_part *part,
                              brief_visitor *visit, void *context);
 int64_t backlog_each_dead(struct store *store, const struct backlog_part *part,
                           brief_visitor *visit, void *context);
 
-/* A queued message's own "text" as a new string; NULL if it has none, or its body is packed. */
+/* Returns a queued message's "text" as a new string; NULL if the body has no text or is packed. */
 char *backlog_plain_text(struct store *store, int64_t call_id);

@@ -15,14 +15,14 @@ struct control {
     enum control_action action;
     struct phrase rate; /* of a throttle, as typed */
     struct throttle throttle;
-    int64_t planned_ms; /* when it was set, if that was before from_ms; else 0 */
+    int64_t planned_ms; /* when a planned control was set; else 0 */
     int64_t from_ms;
-    int64_t until_ms; /* this and the instants below are NEVER where there is none */
+    int64_t until_ms; /* here and below, NEVER stands for no instant */
     struct phrase by;
     char reason[REASON_SIZE];
     int64_t taken_ms;
     int64_t lifted_ms;
-    struct phrase lifted_by; /* empty if a newer control replaced it */
+    struct phrase lifted_by; /* empty if replaced by a newer control */
     char lift_reason[REASON_SIZE];
     int64_t lift_taken_ms;
 };
@@ -35,33 +35,35 @@ const char *control_action_name(enum control_action action);
 enum control_action control_action_named(const char *name);
 /* "paused", "throttled", "merging" */
 const char *control_state_name(enum control_action action);
-/* When it expires or was lifted, whichever is first. */
+/* When the control expires or was lifted, whichever is first. */
 int64_t control_end_ms(const struct control *control);
 
-/* Whether it was lifted before it began. */
+/* Whether the control was lifted before its start. */
 bool control_was_cancelled(const struct control *control);
 
 /*
- * Replaces `controls` with those in force at any time in the range, in the order that they begin.
- * A range up to NEVER also has those that were cancelled in it.
+ * Fills `controls` with the controls in force at any time in the range, in order of start. A range
+ * up to NEVER includes cancelled controls.
  */
 void controls_read(struct store *store, int64_t from_ms, int64_t to_ms, struct controls *controls);
-/* The same, and also those that were planned at any time in the range. */
+/* As controls_read, but includes controls that were planned at any time in the range. */
 void controls_read_with_planned(struct store *store, int64_t from_ms, int64_t to_ms,
                                 struct controls *controls);
 
-/* Differs once one that lasts past `since_ms` has been set or lifted, and costs less than reading
- * them. */
+/*
+ * A checksum of the controls that last past `since_ms`. Setting or lifting such a control changes
+ * the sum, so the gateway polls the sum and rereads the controls only then.
+ */
 int64_t controls_edition(struct store *store, int64_t since_ms);
 
 /*
- * Sets its id. It replaces one in force with the same target and action. A planned one only takes
- * the place of that while it lasts.
+ * Inserts the control and sets control->id. Lifts any control in force with the same target and
+ * action, unless the new control is planned: a planned control overrides only while it lasts.
  */
 void control_insert(struct store *store, struct control *control);
 void control_lift(struct store *store, int64_t id, int64_t at_ms, const char *by,
                   const char *reason);
-/* Notes that the gateway obeys the control as it was when read. */
+/* Notes that the gateway obeys the control and, if `lifted`, the lifting too. */
 void control_mark_taken(struct store *store, int64_t id, bool lifted, int64_t at_ms);
 /* Whether a gateway has taken the control's latest change. */
 bool control_is_taken(struct store *store, int64_t id);

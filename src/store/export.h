@@ -4,8 +4,8 @@
 #include "store/db/store.h"
 
 /*
- * `to` is new, and in a write transaction; `from` is in a read. Counters carry over. Tallies go
- * back `lookback_ms` further, for the rates at the start.
+ * Copies a span into the new store `to`, which needs a write transaction; `from` needs a read
+ * transaction. Counters carry over. Tallies start `lookback_ms` earlier, for the first rates.
  */
 void export_span(struct store *from, struct store *to, int64_t from_ms, int64_t to_ms,
                  int64_t lookback_ms);

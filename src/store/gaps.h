@@ -1,7 +1,7 @@
 /*
- * Stretches of over a minute in which the gateway recorded nothing. Either it was not running or
- * the clock jumped, and the record cannot tell which. So a gap never ages anything, and one that
- * turns out to have been a jump can be taken out again.
+ * Gaps: stretches of over a minute in which nothing was recorded. The record cannot tell a stopped
+ * gateway from a clock jump. So a gap never ages anything, and a gap that proves to be a jump can
+ * be removed.
  */
 #pragma once
 
@@ -11,13 +11,13 @@ enum {
     MIN_GAP_MS = 60 * 1000,
 };
 
-/* Moves back the instant before which things are too old to keep, by the gaps since then. */
+/* Returns the pruning cutoff `before_ms`, moved back by the length of the gaps since then. */
 int64_t gaps_discount(struct store *store, int64_t before_ms);
-/* Forgets those that bear on no history and no dead call. */
+/* Deletes the gaps that bear on no history and no dead call. */
 void gaps_prune(struct store *store, int64_t before_ms);
 
 /*
- * If the record ends after `wall_ms` because of a jump ahead, moves everything since that jump
- * back. Gives how far it moved, which is 0 if no gap explains the difference.
+ * If the record ends after `wall_ms` because of a jump ahead, moves back everything since that
+ * jump. Returns the distance moved, or 0 if no gap explains the difference.
  */
 int64_t gaps_undo_jump(struct store *store, int64_t wall_ms);

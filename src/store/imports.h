@@ -10,7 +10,7 @@
     "The log's times have no seconds, which is too coarse to name a cause: each minute's calls "   \
     "count as one burst."
 
-/* Stands for a log, or for its first so many calls. */
+/* Identifies a log, or a log's first `calls` calls. */
 struct fingerprint {
     int64_t calls;
     char digest[65];
@@ -21,9 +21,9 @@ struct fingerprints {
 };
 
 void imports_read(struct store *store, struct fingerprints *imported);
-/* Gives false if it is there already. */
+/* Records a log as imported. Returns false if the log is already recorded. */
 bool imports_add(struct store *store, const struct fingerprint *log);
-/* Whether any rate limit or fault in the range has such a time. */
+/* Whether any rate limit or fault in the range was logged only to the minute. */
 bool imports_are_coarse(struct store *store, int64_t from_ms, int64_t to_ms);
-/* Removes the calls and all that was worked out from them, so that they can be recorded again. */
+/* Deletes the calls and everything derived from them, before the history is recorded again. */
 void imports_clear_history(struct store *store);

@@ -13,7 +13,7 @@ struct latest_failure {
     int32_t status;               /* of the reply, or 0 */
 };
 
-/* Start it as {0}, and free its list. */
+/* Initialise as {0}, and free the list after use. */
 struct latest_failures {
     ARRAY(struct latest_failure) list; /* the faults and then the deaths, each newest first */
 };
@@ -25,12 +25,12 @@ bool latest_failure_is_of(const struct latest_failure *failure, const struct sub
 /* A relayed or imported call that ended without a 2xx. */
 struct failed_call {
     struct stored_call call;
-    enum end_reason end_reason; /* END_NONE if its caller hung up, or the record does not say */
+    enum end_reason end_reason; /* END_NONE if the caller hung up, or no reason is recorded */
     bool hung_up;
-    int32_t status; /* of its last attempt; 0 for no reply, and -1 if it made none */
+    int32_t status; /* of the last attempt; 0 for no reply, and -1 for no attempt */
 };
 
-/* Those of the subject that ended in the range, newest first. A visitor gives false to stop. */
+/* Visits the subject's calls that failed in the range, newest first, until `visit` is false. */
 void failed_calls_each(struct store *store, const struct subject *subject, int64_t from_ms,
                        int64_t to_ms,
                        bool (*visit)(void *context, const struct failed_call *failed),

@@ -6,7 +6,7 @@
 
 struct ledger;
 
-/* The subjects of one place: all, its project and its space, if it has one. */
+/* The subjects of one place: all, the project and the space, if any. */
 struct accounts {
     struct tally *tallies[TARGET_KIND_COUNT];
     size_t count;
@@ -16,12 +16,12 @@ struct accounts {
 struct ledger *ledger_new(struct store *store);
 void ledger_free(struct ledger *ledger);
 
-/* Gives the tallies for changing, and notes that they changed at `at_ms`. */
+/* Returns the place's tallies for the caller to change, and marks them changed at `at_ms`. */
 struct accounts ledger_open(struct ledger *ledger, const struct place *place, int64_t at_ms);
 /* Adds one lane to the survey that the next sample will use. */
 void ledger_survey(struct ledger *ledger, const struct place *place,
                    const struct lane_status *lane_status, int64_t at_ms);
-/* Writes a sample of each subject that changed since the last. */
+/* Writes a sample of each subject that changed since the previous sample. */
 void ledger_sample(struct ledger *ledger, int64_t at_ms);
 /* Brings the subjects table up to date. */
 void ledger_flush(struct ledger *ledger);

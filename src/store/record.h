@@ -13,9 +13,9 @@ enum {
 struct record {
     enum origin origin;
     int64_t history_from_ms, history_to_ms;
-    int64_t clock_ahead_ms; /* of the wall's; negative while a gateway waits out a jump */
+    int64_t clock_ahead_ms; /* of the wall clock; negative while a gateway waits out a jump */
     int64_t last_call_id;
-    bool from_logs; /* imported, or exported from that: no gateway ran, and no wait is known */
+    bool from_logs; /* an import or its export: no gateway ran, and no wait is known */
 };
 
 struct run {
@@ -34,29 +34,31 @@ struct record record_read(struct store *store);
 int64_t record_now_ms(const struct record *record);
 /* Such as "system clock 40d ahead"; empty while the two clocks agree to within a minute. */
 struct phrase record_clock_warning(const struct record *record);
-/* Brings to the present what was set or lifted while no gateway ran and the wall was ahead. */
+/*
+ * Moves to the present any control that was set or lifted while no gateway ran and the wall clock
+ * was ahead.
+ */
 void record_recall_controls(struct store *store);
 void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms);
 
 void run_start(struct store *store, int64_t at_ms, const char *url);
-/* Updates the latest run, if it has not stopped. */
+/* Records a heartbeat in the latest run, unless that run has stopped. */
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping);
-/* The part of the time since the last heartbeat that the machine's uptime shows to be a jump of the
- * clock. */
+/* How far the clock has jumped since the last heartbeat, judged by the machine's uptime. */
 int64_t run_jump_since_ms(struct store *store, int64_t now_ms);
-/* The last that started by `at_ms`. */
+/* Returns the last run that started by `at_ms`. */
 struct run run_at(struct store *store, int64_t at_ms);
-/* Replaces `runs` with those that overlap the range, oldest first. */
+/* Fills `runs` with the runs that overlap the range, oldest first. */
 void runs_read(struct store *store, int64_t from_ms, int64_t to_ms, struct runs *runs);
 
 struct setting_text {
     const char *name, *value;
 };
 
-/* Writes the set, unless it is the same as the one in force. */
+/* Records a set of settings, unless the same set is already in force. */
 void settings_write(struct store *store, int64_t from_ms, const struct setting_text *settings,
                     size_t count);
-/* When the set in force at `at_ms` began. The first set also covers all time before it. */
+/* When the settings in force at `at_ms` began. The first set also covers all earlier time. */
 int64_t settings_version(struct store *store, int64_t at_ms);
 void settings_each(struct store *store, int64_t version,
                    void (*visit)(void *context, const struct setting_text *setting), void *context);

@@ -1,10 +1,8 @@
 /*
- * Writes calls, attempts and their rollups. The gateway, import and what-if all record through
- * this, so their databases read alike.
- *
- * Make it and use it inside write transactions, and flush it before each ends. If one is rolled
- * back, free the recorder and make another. Give it events in the order of their times, and a
- * sample at each multiple of SAMPLE_STEP_MS before which something happened.
+ * Writes calls, attempts and their rollups. The gateway, import and what-if all use a recorder, so
+ * their databases read alike. Create and use the recorder inside write transactions, and flush it
+ * before each commit. After a rollback, make a new recorder. Pass events in order of time, with a
+ * sample at each multiple of SAMPLE_STEP_MS that follows an event.
  */
 #pragma once
 
@@ -20,7 +18,7 @@ void recorder_flush(struct recorder *recorder);
 /* A call begins to wait. Ids must rise. */
 void recorder_accept(struct recorder *recorder, int64_t call_id, const struct call_facts *facts,
                      int64_t at_ms);
-/* Adds to what is recorded of the call that was just accepted. */
+/* Records the details of the call that was just accepted. */
 void recorder_describe(struct recorder *recorder, const struct call_details *details);
 /* `merged_into` is 0 for a call that leaves its message. */
 void recorder_merge(struct recorder *recorder, int64_t call_id, int64_t merged_into);
@@ -34,14 +32,14 @@ void recorder_reply(struct recorder *recorder, int64_t call_id, const struct pla
 
 struct move {
     enum outcome from, to;
-    struct call_end end; /* if it was waiting */
+    struct call_end end; /* used only if `from` is waiting */
 };
 
-/* A call ends, or a dead one is retried or dropped. */
+/* Records that a call ends, or that a dead call is retried or dropped. */
 void recorder_move(struct recorder *recorder, int64_t call_id, const struct place *place,
                    struct move move, int64_t at_ms);
 
-/* Before each sample, give every lane that is not idle. */
+/* Call for every lane that is not idle, before each sample. */
 void recorder_survey(struct recorder *recorder, const struct place *place,
                      const struct lane_status *lane_status, int64_t at_ms);
 void recorder_sample(struct recorder *recorder, int64_t at_ms);

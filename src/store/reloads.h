@@ -9,7 +9,7 @@ struct reloads {
     struct error refusal; /* in the latest answer; empty if the gateway took the settings */
 };
 
-/* These concern the latest run. */
+/* All three functions act on the latest run. */
 struct reloads reloads_read(struct store *store);
 void reloads_ask(struct store *store);
 /* Answers all requests up to number `asked`. `refusal` is NULL if the settings were taken. */

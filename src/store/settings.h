@@ -1,10 +1,10 @@
-/* The settings in force, as the record keeps them. Both need a transaction. */
+/* The settings in force, as the record keeps them. Both functions need a transaction. */
 #pragma once
 
 #include "config/config.h"
 #include "store/db/store.h"
 
-/* Applies those that were in force then to `config`. */
+/* Applies to `config` the settings that were in force at `at_ms`. */
 void settings_load(struct store *store, int64_t at_ms, struct config *config);
-/* Records those that say so, unless they are the same as the set in force. */
+/* Saves the settings that are marked as recorded, unless the same values are in force. */
 void settings_save(struct store *store, int64_t at_ms, const struct config *config);

@@ -6,7 +6,7 @@
 #include "store/db/store.h"
 
 struct traffic_call {
-    int64_t accepted_ms, ended_ms;           /* NEVER while it waits */
+    int64_t accepted_ms, ended_ms;           /* ended_ms is NEVER while the call waits */
     int64_t project_id, space_id, sender_id; /* 0 for none */
     enum outcome outcome;
 };
@@ -15,18 +15,18 @@ struct traffic_sample {
     int64_t at_ms, attempts, http_429, waiting;
 };
 
-/* Those accepted in the range, oldest first. */
+/* Visits the calls accepted in the range, oldest first. */
 void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
                        void (*visit)(void *context, const struct traffic_call *call),
                        void *context);
-/* Those after `from_ms` and up to `to_ms`, oldest first. */
+/* Visits the subject's samples after `from_ms` and up to `to_ms`, oldest first. */
 void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_ms, int64_t to_ms,
                          void (*visit)(void *context, const struct traffic_sample *sample),
                          void *context);
 /* Whether any call died after `from_ms` and up to `to_ms`. */
 bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms);
-/* A new string, not yet made inert. Empty if the record has no such sender. */
+/* Returns the name as a new string, not yet made inert; empty for an unknown sender. */
 char *traffic_sender_name(struct store *store, int64_t sender_id);
-/* Every sender's name, not yet made inert, until `visit` gives false. */
+/* Visits every sender's name, not yet made inert, until `visit` returns false. */
 void traffic_each_sender(struct store *store, bool (*visit)(void *context, const char *name),
                          void *context);

@@ -1,35 +1,35 @@
 /*
- * The rollup of quota use. It holds all that happened before one instant, and history is pruned
- * only up to there. What is later is counted from the history when it is read, so the answer is the
- * same however far the rollup has got, and in a file that has none.
+ * The rollup of quota use. The rollup covers all use before one instant, and history is pruned only
+ * up to that instant. Later use is counted from the history on each read, so the answer does not
+ * depend on how far the rollup has got.
  */
 #pragma once
 
 #include "store/usage_count.h"
 
-/* The time that the rollup covers. With no rollup, both are the start of the history. */
+/* The time that the rollup covers. With no rollup, both ends are the start of the history. */
 struct usage_extent {
     int64_t from_ms, to_ms;
 };
 
 struct usage_extent usage_extent(struct store *store);
 
-/* Adds about `max_rows` of history from before `until_ms`. Gives whether more is ready. */
+/* Rolls up about `max_rows` of history from before `until_ms`. Returns whether more is ready. */
 bool usage_roll_up(struct store *store, int64_t until_ms, int64_t max_rows);
-/* For when the history after `at_ms` has been moved: has it counted again. */
+/* Rewinds the rollup, so that history which was moved after `at_ms` is counted again. */
 void usage_rewind(struct store *store, int64_t at_ms);
-/* Deletes some of what ended before then, and gives whether there may be more. */
+/* Deletes some rollup rows that ended before `before_ms`. Returns whether more may remain. */
 bool usage_prune(struct store *store, int64_t before_ms);
 
 /*
- * Gives rows that add up to the use from `from_ms` to before `to_ms`, which are whole minutes, and
- * whole hours where the history has been pruned. Those that are not in the rollup come as hours.
+ * Visits rows that add up to the use from `from_ms` to before `to_ms`. Both instants are whole
+ * minutes, or whole hours where history is pruned. Use beyond the rollup comes in hourly rows.
  */
 void usage_each(struct store *store, int64_t from_ms, int64_t to_ms,
                 void (*visit)(void *context, const struct usage_row *row, bool rolled_up),
                 void *context);
-/* The rollup's own row for one hour. Its figures are empty if it has none. */
+/* Returns the rollup's figures for one hour, which are empty if the hour has no row. */
 struct usage_figures usage_of_hour(struct store *store, int64_t subject_id, enum quota quota,
                                    int64_t start_ms);
-/* Gives false if the record has no space or project with that id. */
+/* Returns false if the record has no space or project with that id. */
 bool usage_subject(struct store *store, int64_t subject_id, struct target *target);

@@ -1,5 +1,4 @@
-/* Counts the recorded calls and attempts by clock minute, and sums the minutes into longer spans.
- */
+/* Counts recorded calls and attempts by clock minute, and sums the minutes into hours and days. */
 #pragma once
 
 #include "call/place.h"
@@ -30,7 +29,7 @@ struct usage_row {
     struct usage_figures figures;
 };
 
-/* Is given each hour's and day's rows as that ends. */
+/* Receives the rows of each hour and day when that span ends. */
 typedef void usage_sink(void *context, enum usage_span span, const struct usage_row *row);
 
 struct usage_count;
@@ -38,18 +37,18 @@ struct usage_count;
 int64_t usage_span_ms(enum usage_span span);
 void usage_figures_add(struct usage_figures *sum, const struct usage_figures *more);
 
-/* Use it within one transaction. */
+/* A count must be finished in the transaction that created it. */
 struct usage_count *usage_count_new(struct store *store, usage_sink *sink, void *context);
-/* Adds what was counted before of the minute in which the scan will start. */
+/* Adds an earlier partial count of the minute in which the scan will start. */
 void usage_count_resume(struct usage_count *count, const struct usage_row *minute);
 /*
- * Counts from `from_ms` to before `to_ms`, and gives how far it got: less far if it has seen
- * `max_rows`, but never to the middle of a millisecond.
+ * Counts from `from_ms` to before `to_ms`, and returns the instant reached. Stops early after
+ * `max_rows`, but never within a millisecond.
  */
 int64_t usage_count_scan(struct usage_count *count, int64_t from_ms, int64_t to_ms,
                          int64_t max_rows);
 /*
- * Gives the sink all that is left, and frees the count. If the last minute has not ended by
- * `at_ms`, it goes to the sink as a minute's rows, and is in no hour or day.
+ * Passes the remaining rows to the sink, and frees the count. A last minute that has not ended by
+ * `at_ms` is passed as minute rows, and is left out of its hour and day.
  */
 void usage_count_finish(struct usage_count *count, int64_t at_ms);

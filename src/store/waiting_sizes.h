@@ -13,12 +13,12 @@ struct waiting_size {
 };
 
 struct waiting_search {
-    int64_t from_ms; /* when the first to look at was accepted */
-    int64_t at_ms;   /* they were waiting then */
+    int64_t from_ms; /* when the first call to search was accepted */
+    int64_t at_ms;   /* the instant at which the calls were waiting */
     int64_t max_searched, max_found;
 };
 
-/* The subject's, oldest first. */
+/* Visits the subject's waiting calls, oldest first. */
 void waiting_sizes_each(struct store *store, const struct subject *subject,
                         struct waiting_search search,
                         void (*visit)(void *context, const struct waiting_size *call),

@@ -11,12 +11,12 @@ void answer_retry_after(struct evhttp_request *request, int64_t wait_us);
 
 void answer_text(struct evhttp_request *request, int32_t status, const char *type,
                  const char *text);
-/* In Google's shape. */
+/* Answers with an error in Google's JSON format. */
 void answer_error(struct evhttp_request *request, int32_t status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Takes the response's body. */
+/* Answers with the response, moving its body out. */
 void answer_response(struct evhttp_request *request, struct response *response);
-/* Leaves the response whole, since the callers of edits that were replaced all get the one. */
+/* Answers with a copy, because the callers of replaced edits all share one response. */
 void answer_with_copy(struct evhttp_request *request, struct response *response);
 /* Says that a call is stored. `space` may be empty. */
 void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,

@@ -1,4 +1,4 @@
-/* What the gateway serves HTTPS with. */
+/* The certificate and key for serving HTTPS. */
 #pragma once
 
 #include "config/config.h"

@@ -1,4 +1,4 @@
-/* The listening sockets: those that systemd passed, and new ones for the other addresses. */
+/* The listening sockets: passed by systemd, or opened for the other addresses. */
 #pragma once
 
 #include "config/config.h"
@@ -7,8 +7,8 @@
 
 struct listening_socket {
     struct evconnlistener *acceptor;
-    struct address address; /* with the port that it got */
-    bool is_passed;         /* so it outlasts the gateway, and callers can wait in its queue */
+    struct address address; /* with the port that was bound */
+    bool is_passed;         /* by systemd: the socket and its queue outlast the gateway */
     bool is_tls;
     char project[NAME_SIZE]; /* or empty */
 };
@@ -19,9 +19,10 @@ struct listening_sockets {
 };
 
 /*
- * A passed socket serves the setting that has its address. Any other serves as gateway.listen does,
- * and in its place if that was left at its default or asks for any port.
- * Start `sockets` as {0}. Free the acceptors and the list, even after a failure.
+ * Opens the sockets. A passed socket serves the setting with the same address. Any other passed
+ * socket serves like gateway.listen, and replaces gateway.listen if that setting is the default or
+ * asks for any port. Initialise `sockets` as {0}. Free the acceptors and the list, even after a
+ * failure.
  */
 bool sockets_open(struct event_base *base, const struct config *config,
                   struct listening_sockets *sockets, struct error *error);
@@ -29,9 +30,9 @@ bool sockets_open(struct event_base *base, const struct config *config,
 /* Leaves new callers in the socket's queue. */
 void socket_stop_accepting(const struct listening_socket *socket);
 /*
- * Closing a socket resets the callers in its queue, who may have sent their requests. This lets the
- * queue run empty: handshakes under way finish, and new callers try again a second later.
+ * Lets the socket's queue run empty: handshakes under way finish, and new callers try again a
+ * second later. Closing the socket at once would reset queued callers, who may have sent requests.
  */
 void socket_ignore_new_callers(const struct listening_socket *socket);
-/* Refuses callers from now on, unless one is in the queue. The acceptor still has to be freed. */
+/* Closes the socket, unless a caller is in its queue. The acceptor must still be freed. */
 bool socket_close_if_empty(const struct listening_socket *socket);

@@ -11,7 +11,7 @@ typedef void multi_receiver(void *context, CURL *easy, CURLcode result);
 struct multi *multi_new(struct event_base *base, multi_receiver *receiver, void *context);
 /* Remove the transfers first. */
 void multi_free(struct multi *multi);
-/* Frees it, and so closes its connections, once its last transfer has been removed. */
+/* Frees the handle and closes its connections, once the last transfer has been removed. */
 void multi_retire(struct multi *multi);
 
 void multi_add(struct multi *multi, CURL *easy);

@@ -15,11 +15,11 @@ struct response {
 
 struct response *response_new(void);
 void response_free(struct response *response);
-/* Takes one line of the head. A status line starts the head afresh. */
+/* Adds one line of the response's head. A status line starts the head afresh. */
 void response_add_line(struct response *response, const char *line, size_t size);
 /* See reply_read. */
 struct reply response_read(struct response *response, char message[REPLY_MESSAGE_SIZE]);
-/* A web page, as from a captive proxy. Chat answers every write in JSON. */
+/* Whether the response is a web page, as from a captive proxy. Chat answers writes in JSON. */
 bool response_is_html(struct response *response);
-/* What follows "spaces/ID/messages/" in the reply's `name`. Empty unless it is safe and fits. */
+/* What follows "spaces/ID/messages/" in the reply's `name`; empty if unsafe or too long. */
 struct phrase response_message_name(struct response *response);

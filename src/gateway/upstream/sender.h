@@ -1,4 +1,4 @@
-/* Sends requests to the upstream, and nowhere else, with libcurl. None is carried out twice. */
+/* Sends requests with libcurl, to the upstream only. No request is carried out twice. */
 #pragma once
 
 #include "chat/request.h"
@@ -13,7 +13,7 @@ struct sender;
 struct transfer_end {
     struct response *response; /* for the receiver to free; NULL after a fault */
     const char *fault;         /* a fixed phrase */
-    bool sent;                 /* if not, the upstream cannot have acted on it */
+    bool sent;                 /* if false, the upstream cannot have acted on the request */
     struct flight flight;
 };
 
@@ -27,10 +27,10 @@ void sender_free(struct sender *sender);
 void sender_configure(struct sender *sender, const struct config *config);
 
 /*
- * The request must last until `receiver` is called, which is never before this returns. A large
- * reply counts against that place's share of the memory.
+ * Starts a transfer. The request must last until `receiver` is called, which is always after
+ * sender_send returns. A large reply counts against the place's share of memory.
  */
 void sender_send(struct sender *sender, const struct place *place, const struct request *request,
                  transfer_receiver *receiver, void *context);
-/* Ends every transfer with that fault. */
+/* Ends every transfer with the given fault. */
 void sender_abort(struct sender *sender, const char *fault);
