@@ -1,5 +1,7 @@
 #include "message/markup.h"
 
+#include "base/text.h"
+
 #include <assert.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -11,6 +13,7 @@
 #define ZERO_WIDTH_SPACE "\u200B"
 #define REPLACEMENT "\uFFFD"
 #define FENCE "```"
+#define DIGITS "0123456789"
 #define BLANKS " \t\n"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -80,40 +83,53 @@ static char *make_printable(const char *text, size_t size, char line_end)
     return mem_checked(printable);
 }
 
-/* `after` follows a '<'. A shell reads `< users/list` from a file, so with a blank the tag must
- * end. */
+/* What follows `prefix`, in any case, at the start of the text; else NULL. */
+static const char *after_any_case(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* The length of the word at `id` if a '>' closes it; else 0. */
+static size_t closed_id_bytes(const char *id)
+{
+    const size_t size = strcspn(id, "<>|" BLANKS);
+    return id[size + strspn(id + size, " ")] == '>' ? size : 0;
+}
+
+/* A user is a number, an e-mail address, everyone, or the app itself. */
+static bool is_closed_user(const char *id)
+{
+    const size_t size = closed_id_bytes(id);
+    return size &&
+           (strspn(id, DIGITS) == size || memchr(id, '@', size) ||
+            after_any_case(id, "all") == id + size || after_any_case(id, "app") == id + size);
+}
+
+/* `after` follows a '<'. A shell's `<users/list.txt` is no mention. */
 static bool starts_mention(const char *after)
 {
-    static const char *const starts[] = {"users/", "customEmojis/", "chat-user", "chat-emoji",
-                                         "chat-citation"};
-    const char *name = after + strspn(after, " ");
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncasecmp(name, starts[i], strlen(starts[i])) == 0)
-            return name == after || name[strcspn(name, "<>" BLANKS)] == '>';
+    static const char *const markdown_tags[] = {"chat-user", "chat-emoji", "chat-citation"};
+    const char *name = after + strspn(after, " "), *rest;
+    if ((rest = after_any_case(name, "users/")))
+        return is_closed_user(rest);
+    if ((rest = after_any_case(name, "customEmojis/")))
+        return closed_id_bytes(rest) > 0;
+    for (size_t i = 0; i < COUNT_OF(markdown_tags); i++)
+        if ((rest = after_any_case(name, markdown_tags[i])))
+            return strspn(rest, "/>" BLANKS) > 0;
     return false;
 }
 
 static bool starts_with_url(const char *text)
 {
-    const size_t scheme_bytes = strspn(text, LETTERS);
-    return strncmp(text + scheme_bytes, "://", strlen("://")) == 0 ||
-           strncmp(text, "//", strlen("//")) == 0 ||
-           strncasecmp(text, "mailto:", strlen("mailto:")) == 0;
+    return text_after(text + strspn(text, LETTERS DIGITS "+.-"), "://") || text_after(text, "//") ||
+           after_any_case(text, "www.") || after_any_case(text, "mailto:");
 }
 
-/* `after` follows a '<'. An address without a scheme, as in <example.com|words>, must be a whole
- * tag. */
+/* `after` follows a '<'. The link need not be closed, since a '>' in later text would close it. */
 static bool starts_chat_link(const char *after)
 {
-    const size_t address_bytes = strcspn(after, "<>|\n");
-    if (after[address_bytes] != '|')
-        return false;
-    if (starts_with_url(after + strspn(after, " ")))
-        return true;
-    const char *words = after + address_bytes + 1;
-    const size_t words_bytes = strcspn(words, "<>\n");
-    return strcspn(after, "|" BLANKS) == address_bytes && strcspn(after, ".:|") < address_bytes &&
-           words[words_bytes] == '>' && words_bytes && words[words_bytes - 1] != ' ';
+    return after[strcspn(after, "<>|\n")] == '|' && starts_with_url(after + strspn(after, " "));
 }
 
 /* `after` follows a ']', as in Markdown's [words](url). */

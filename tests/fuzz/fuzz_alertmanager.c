@@ -10,7 +10,7 @@ static void check_and_release(struct markup_parts *parts, size_t max_bytes)
     for (size_t i = 0; i < parts->texts.count; i++) {
         const char *text = parts->texts.items[i];
         json_t *valid = json_string(text);
-        assert(valid && *text && strlen(text) <= max_bytes && !strcasestr(text, "<users/"));
+        assert(valid && *text && strlen(text) <= max_bytes && !strcasestr(text, "<users/all>"));
         json_decref(valid);
         size_t fences = 0;
         for (; (text = strstr(text, "```")); text += 3)
