@@ -75,9 +75,29 @@ static bool check_cost(const char *text, struct error *error)
                        "\\p{...} for a range, and \\x2d for a plain hyphen");
 }
 
+/* Refuses what the C library's expressions know, and PCRE2 would silently take as plain text. */
+static bool check_dialect(const char *text, struct error *error)
+{
+    static const struct {
+        const char *written, *cure;
+    } foreign[] = {
+        {"\\<", "\\b for the edge of a word, or < for that character"},
+        {"\\>", "\\b for the edge of a word, or > for that character"},
+        {"\\`", "\\A for the start of the text, or ` for that character"},
+        {"\\'", "\\z for the end of the text, or ' for that character"},
+        {"{,", "{0, for a count, or \\{, for those characters"},
+    };
+    for (const char *at = text; *at; at += *at == '\\' && at[1] ? 2 : 1)
+        for (size_t i = 0; i < COUNT_OF(foreign); i++)
+            if (text_after(at, foreign[i].written))
+                return FAIL(error, "a regular expression may not have %s; write %s",
+                            foreign[i].written, foreign[i].cure);
+    return true;
+}
+
 struct pattern *pattern_new(const char *text, struct error *error)
 {
-    if (!check_cost(text, error))
+    if (!check_cost(text, error) || !check_dialect(text, error))
         return NULL;
     int fault;
     size_t offset;

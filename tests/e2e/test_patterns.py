@@ -36,9 +36,10 @@ def urgent(gateway):
 def test_the_manuals_example_finds_pages_and_nothing_else(paused):
     example = re.search(r"^ *urgent_match = (.*)$", (ROOT / "docs/merging.md").read_text(), re.M)[1]
     assert example in (ROOT / "packaging/chatquota.conf").read_text()
-    pages = ["CRITICAL: db", "[Critical] db", "a\nseverity=critical", "_critical_", "SEV1", "sev 1"]
+    pages = ["CRITICAL: db", "[Critical] db", "a\nseverity=critical", "_critical_", "SEV1", "sev 1",
+             "Canon critical", "sev-1", "SEV_1"]
     others = ["non-critical", "NON CRITICAL", "noncritical", "not critical", "non_critical",
-              "criticality", "SEV10", "SEV2"]
+              "criticality", "SEV10", "SEV2", "sev-10", "is_not_critical"]
     gateway = paused(example)
     post(gateway, *pages, *others)
     assert urgent(gateway) == [True] * len(pages) + [False] * len(others)
@@ -59,6 +60,21 @@ def test_patterns_are_pcre2s_and_read_lines_and_letters_as_posix_does(paused):
 def test_a_pattern_that_is_too_costly_is_refused(chatquota, pattern):
     result = chatquota("check", "--set", f"gateway.urgent_match={pattern}", status=None)
     assert result.status != 0 and "regular expression" in result.err
+
+
+def test_what_only_the_c_library_understood_is_refused_with_the_cure(chatquota):
+    for pattern, cure in [(r"\<down", r"\b"), (r"down\>", r"\b"), (r"\\\<a", r"\b"),
+                          (r"\`a", r"\A"), (r"a\'", r"\z"), ("a{,2}", "{0,")]:
+        refusal = chatquota("check", "--set", f"gateway.urgent_match={pattern}", status=2)
+        assert f"write {cure} " in refusal.err
+    chatquota("check", "--set", r"gateway.urgent_match=\bdown\b|\\<a>|\{,")
+
+
+def test_the_manuals_way_to_write_a_comment_sign_keeps_the_pattern_whole(chatquota):
+    (chatquota.directory / "own.conf").write_text(
+        "[gateway]\nurgent_match = a [#]1 [;]b #c\n[space A]\nurgent_match = d ;e\n")
+    shown = chatquota("check", "--config", "own.conf").out
+    assert re.findall("^urgent_match = (.*)", shown, re.M) == ["a [#]1 [;]b", "d"]
 
 
 @pytest.mark.parametrize("pattern, text", COSTLY, ids=[pattern for pattern, _ in COSTLY])
