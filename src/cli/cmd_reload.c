@@ -25,8 +25,7 @@ static bool ask(struct model *model, struct reloads *request, struct error *erro
     if (!store_end(store, error))
         return false;
     if (!is_running)
-        return FAIL(error, "no gateway is running on %s; a changed gateway.db needs a restart",
-                    store_path(store));
+        return FAIL(error, "no gateway is running on %s", store_path(store));
     store_begin_write(store, false);
     reloads_ask(store);
     *request = reloads_read(store);
@@ -66,8 +65,21 @@ static enum exit_status reload(const struct invocation *invocation, struct model
     return EXIT_DONE;
 }
 
+/* The gateway reads its own file and flags. Here a setting can only say which gateway is meant. */
+static bool check_no_settings(const given_flags *flags, struct error *error)
+{
+    for (size_t i = 0; i < flags->count; i++)
+        if (strcmp(flags->items[i].flag->name, "set") == 0 &&
+            !text_after(flags->items[i].value, "gateway.db="))
+            return FAIL(error, "--set does not reach the gateway; put the setting in its file, "
+                               "then reload");
+    return true;
+}
+
 static enum exit_status run(const struct invocation *invocation, struct error *error)
 {
+    if (!check_no_settings(&invocation->flags, error))
+        return EXIT_USAGE;
     return with_model(invocation, STORE_WRITE, reload, error);
 }
 

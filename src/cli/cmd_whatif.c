@@ -53,8 +53,31 @@ static bool read_controls(const struct invocation *invocation, struct model *mod
     return true;
 }
 
+/* Warns of a setting such as space.AAAA.label if the record has no call to its space or project. */
+static bool check_section(struct model *model, const char *name, struct error *error)
+{
+    const char *own = strchr(name, '.') + 1, *key = strrchr(name, '.');
+    if (key < own || !(text_after(name, "space.") || text_after(name, "project.")))
+        return true;
+    char *text = mem_format("%.*ss/%.*s", (int)(own - 1 - name), name, (int)(key - own), own);
+    const bool read = read_target(model, text, &(struct target){0}, error);
+    free(text);
+    return read;
+}
+
+static bool check_setting(const struct invocation *invocation, struct model *model,
+                          const struct whatif_question *question, const char *name,
+                          struct error *error)
+{
+    /* Lateness changes no call's fate, but sets the bounds of incidents, in a saved run too. */
+    const bool has_incidents = invocation->operands.count || invocation_flag(invocation, "output");
+    if (has_incidents && strcmp(name, "gateway.late_after") == 0)
+        return true;
+    return whatif_check_setting(question, name, error) && check_section(model, name, error);
+}
+
 /* Only --set is checked: the settings file is the gateway's, and rightly holds much else. */
-static bool check_settings(const struct invocation *invocation,
+static bool check_settings(const struct invocation *invocation, struct model *model,
                            const struct whatif_question *question, struct error *error)
 {
     bool usable = true;
@@ -63,7 +86,7 @@ static bool check_settings(const struct invocation *invocation,
         if (strcmp(given->flag->name, "set") != 0)
             continue;
         char *name = mem_copy(given->value, strcspn(given->value, "="));
-        usable = whatif_check_setting(question, name, error);
+        usable = check_setting(invocation, model, question, name, error);
         free(name);
     }
     return usable || FAIL(error, "--set: %s", error->message);
@@ -113,7 +136,7 @@ static enum exit_status ask(const struct invocation *invocation, struct model *m
 
     enum exit_status status = store_end(store, error) ? EXIT_DONE : EXIT_FAILED;
     if (status == EXIT_DONE && (!invocation_apply_settings(invocation, config, error) ||
-                                !check_settings(invocation, &question, error) ||
+                                !check_settings(invocation, model, &question, error) ||
                                 !read_controls(invocation, model, &controls, error)))
         status = EXIT_USAGE;
     if (status == EXIT_DONE && !answer(invocation, model, choice, &question, error))

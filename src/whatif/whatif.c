@@ -212,11 +212,10 @@ static bool is_simulated(const struct config_entry *entry)
            strcmp(entry->name, "gateway.hold") == 0;
 }
 
-/* Whether the setting chooses the record or its incidents, or labels a row. */
+/* Whether the setting chooses the record, or labels a row. */
 static bool shapes_question(const struct config_entry *entry)
 {
     return strcmp(entry->name, "gateway.db") == 0 ||
-           strcmp(entry->name, "gateway.late_after") == 0 ||
            strcmp(strrchr(entry->name, '.'), ".label") == 0;
 }
 

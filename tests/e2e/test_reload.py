@@ -36,7 +36,13 @@ def test_it_fails_if_the_gateway_dies_or_is_down(gateway):
     gateway.kill()
     # The gateway may have been frozen in the middle of a write.
     assert re.search("stopped before it answered|database is locked", reloading.result().err)
-    assert "no gateway is running" in gateway.cli("reload", status=1).err
+    assert gateway.cli("reload", status=1).err.endswith(f"no gateway is running on {gateway.db}\n")
+
+
+def test_a_setting_on_its_command_line_is_refused(gateway):
+    assert "put the setting in" in gateway.cli("reload", "--set", "gateway.hold=1s", status=2).err
+    gateway.cli("reload", "--set", f"gateway.db={gateway.db}")
+    assert gateway.log.count("reloaded the settings") == 1
 
 
 def test_tens_of_thousands_of_sections_are_checked_and_reloaded(gateway, file, tmp_path):

@@ -55,6 +55,20 @@ def test_a_gateways_settings_file_and_a_label_are_taken(chatquota, ask):
     assert answer["changes"] == ["gateway.hold = 1s"]
 
 
+def test_a_setting_takes_effect_or_is_remarked_on(chatquota, history):
+    def whatif(setting, *arguments, status=0):
+        return chatquota("whatif", "--db", history, "--set", setting, *arguments, status=status)
+
+    for setting, target in [("space.NOPE.space_writes=2/s", "spaces/NOPE"),
+                            ("space.NOPE.label=x", "spaces/NOPE"),
+                            ("project.a.b.expire_after=1h", "projects/a.b")]:
+        assert f"the record has no call to {target}" in whatif(setting).err
+    labelled = whatif("space.OPSALERTS.label=pager")
+    assert re.search("^pager ", labelled.out, re.M) and not labelled.err
+    assert "cannot try gateway.late_after" in whatif("gateway.late_after=1s", status=2).err
+    whatif("gateway.late_after=1s", STORM)
+
+
 def test_the_saved_run_is_the_one_that_was_printed(chatquota, ask):
     simulated = ask(HIDDEN, "-o", "run.db")["simulated"]
     totals = chatquota("status", "--db", "run.db", "--json").json["totals"]
