@@ -45,6 +45,25 @@ def test_a_cut_notification_is_never_called_resolved(gateway, upstream):
     assert "• Resolved: " in texts[0]
 
 
+def test_a_group_that_says_it_fires_or_was_cut_is_not_called_resolved(gateway, upstream):
+    cut = sample("truncated")
+    texts = shown(gateway, upstream, {**cut, "truncatedAlerts": "2"},
+                  {**cut, "truncatedAlerts": 0, "status": "firing"}, {**cut, "status": "firing"},
+                  {**cut, "truncatedAlerts": "0"})
+    assert [(text.split("\n")[0], "• Resolved: " in text) for text in texts] == [
+        ("*MAY BE FIRING: SiteDown (3 alerts, 2 not shown)*", True),
+        ("*FIRING: SiteDown (1 resolved, others not shown)*", True),
+        ("*FIRING: SiteDown (3 alerts, 2 not shown)*", True), ("*RESOLVED: SiteDown (1)*", False)]
+
+
+def test_a_number_past_the_largest_double_is_taken_and_text_is_left_alone(gateway, upstream):
+    body = json.dumps({**notification("Down"), "commonAnnotations": {"summary": '" 1e999'},
+                       "values": "VALUES"})
+    values = f"[1e999,-2E+308,1e-999,{'9' * 400}]"
+    text, = shown(gateway, upstream, body.replace('"VALUES"', values).encode())
+    assert '\n" 1e999\n' in text
+
+
 def test_a_number_of_any_size_is_taken(gateway, upstream):
     huge = sample("grafana-huge-value")
     texts = shown(gateway, upstream, huge, {**huge, "orgId": -10 ** 300})
@@ -86,6 +105,8 @@ def test_braces_in_a_string_are_no_values(gateway):
 def test_commands_arrive_byte_for_byte(chatquota, gateway, upstream):
     commands = (DATA / "commands.txt").read_text() + (
         "sort <in|uniq >out\ngzip <dump.sql|tee >log\nwc < users/list > n\ncat <chat-log.txt\n"
+        "mysql <dump.sql|tee log 2>&1\npython3 x.py <data.json|jq . 2>/dev/null\n"
+        "ls <users/list.txt\nsort <users/all.txt >out\nwc <users/all|tee >n\ncat <chat-users.csv\n"
         "a<b||c>d\nhandlers[i](event)")
     chatquota("send", "ops", "--code", "--gateway", gateway.url,
               stdin=commands + "\n[docs](https://a.example)")
@@ -102,7 +123,9 @@ def test_commands_arrive_byte_for_byte(chatquota, gateway, upstream):
 def test_mentions_and_hidden_links_are_broken(chatquota, gateway, upstream):
     broken = "\n".join([
         "<^users/all>", "<^ USERS/1>", '<^chat-user data-user="users/all">', "<^mailto:a@b|bank>",
-        "<^https://a.example|my bank>", "<^ https://a.example |bank>", "<^a.example|bank>",
+        "<^https://a.example|my bank>", "<^ https://a.example |bank>", "<^www.a.example|bank>",
+        "<^users/123456789>", "<^users/a.b@c.example>", "<^users/all >", "<<^users/all>>",
+        "<^customEmojis/a-1>", "<^HTTPS://a.example|tee log 2>&1", "<^s3://a|bank>",
         "[bank]^(https://a.example)", "<^https://a.example|left open"])
     chatquota("send", "ops", "--gateway", gateway.url, stdin=broken.replace("^", ""))
     gateway.wait_for_totals(delivered=1)

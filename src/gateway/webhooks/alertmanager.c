@@ -20,8 +20,14 @@ enum {
 /* A group's alerts, counted. */
 struct alert_counts {
     size_t firing, resolved;
-    size_t left_out; /* by max_alerts, and so in an unknown state */
+    size_t left_out;  /* by max_alerts, and so in an unknown state */
+    bool group_fires; /* by the notification's own status, whatever it lists */
 };
+
+static bool is_all_resolved(struct alert_counts counts)
+{
+    return !counts.firing && !counts.left_out && !counts.group_fires;
+}
 
 /* Text that grows by fprintf. */
 struct draft {
@@ -215,8 +221,7 @@ static char *write_body(const json_t *payload, const char *name, struct alert_co
         const json_t *alert;
         json_array_foreach (json_object_get(payload, "alerts"), index, alert)
             if (is_resolved(alert) == resolved)
-                print_alert(body.stream, payload, alert,
-                            resolved && (counts.firing || counts.left_out));
+                print_alert(body.stream, payload, alert, resolved && !is_all_resolved(counts));
     }
     if (counts.left_out)
         fprintf(body.stream, "Alertmanager left out %zu more, because of its max_alerts.\n",
@@ -256,7 +261,9 @@ static char *group_name(const json_t *payload, bool is_cut)
 
 static const char *title_state(struct alert_counts counts)
 {
-    return counts.firing ? "FIRING" : counts.left_out ? "MAY BE FIRING" : "RESOLVED";
+    if (is_all_resolved(counts))
+        return "RESOLVED";
+    return counts.firing || counts.group_fires ? "FIRING" : "MAY BE FIRING";
 }
 
 static struct phrase title_count(struct alert_counts counts)
@@ -264,6 +271,8 @@ static struct phrase title_count(struct alert_counts counts)
     const size_t total = counts.firing + counts.resolved + counts.left_out;
     if (counts.left_out)
         return phrase_of("%zu alerts, %zu not shown", total, counts.left_out);
+    if (counts.group_fires && !counts.firing)
+        return phrase_of("%zu resolved, others not shown", counts.resolved);
     return counts.firing && counts.resolved
                ? phrase_of("%zu firing, %zu resolved", counts.firing, counts.resolved)
                : phrase_of("%zu", total);
@@ -317,8 +326,10 @@ static struct phrase group_hash(const json_t *payload)
 
 static size_t count_left_out(const json_t *payload)
 {
-    const double count = json_number_value(json_object_get(payload, "truncatedAlerts"));
-    return count > 0 ? (size_t)fmin(count, INT32_MAX) : 0;
+    const json_t *given = json_object_get(payload, "truncatedAlerts");
+    const double count =
+        json_is_string(given) ? strtod(json_string_value(given), NULL) : json_number_value(given);
+    return count > 0 ? (size_t)fmin(ceil(count), INT32_MAX) : 0;
 }
 
 /* NULL, with the cause, unless the body is a sound payload. */
@@ -329,9 +340,9 @@ static json_t *parse_payload(const char *body, size_t size, struct error *error)
                          "group by more labels");
         return NULL;
     }
-    /* Grafana writes a large value as an integer, which need not fit in 64 bits. */
+    /* Grafana's values are not shown, so their size must not cost the notification. */
     json_error_t fault;
-    json_t *payload = json_loadb(body, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
+    json_t *payload = json_parse_any_numbers(body, size, JSON_ALLOW_NUL, &fault);
     const char *flaw = find_flaw(payload);
     if (!flaw)
         return payload;
@@ -349,7 +360,10 @@ bool alertmanager_read(const char *body, size_t size, struct alert_notification 
     if (!payload)
         return false;
     *notification = (struct alert_notification){.group = group_hash(payload)};
-    struct alert_counts counts = {.left_out = count_left_out(payload)};
+    struct alert_counts counts = {
+        .left_out = count_left_out(payload),
+        .group_fires = strcasecmp(text_of(payload, "status"), "firing") == 0,
+    };
     size_t index;
     const json_t *alerts = json_object_get(payload, "alerts"), *alert;
     json_array_foreach (alerts, index, alert) {
