@@ -56,6 +56,19 @@ def test_a_duration_is_read_in_every_form_and_the_rest_is_the_reason(gateway, co
             "pause", False, 600_000, reason), words
 
 
+def test_everyday_words_for_a_time_are_read_as_meant(gateway, console):
+    for words, reason in [("for 1h 30m", ""), ("1 h 30 min to fix it", "to fix it"),
+                          ("flood from 10.0.0.7 for 1h 30m", "flood from 10.0.0.7")]:
+        *_, from_ms, until_ms, kept = enter(gateway, console, "p", words, "ops for 1h30m")
+        assert (until_ms - from_ms, kept) == (1.5 * HOUR_MS, reason)
+    for words, reason in [("from 22:00 to 02:00", ""), ("move from 22:00 till 02:00", "move")]:
+        *_, from_ms, until_ms, kept = enter(gateway, console, "p", words, "22:00:00 for 4h")
+        assert (from_ms % (24 * HOUR_MS), until_ms - from_ms, kept) == (
+            22 * HOUR_MS, 4 * HOUR_MS, reason)
+    *_, until_ms, kept = enter(gateway, console, "p", "till 02:00", "Enter will pause ops")
+    assert (until_ms % (24 * HOUR_MS), kept) == (2 * HOUR_MS, "")
+
+
 def test_times_mean_what_they_do_on_the_command_line(gateway, console):
     *_, until_ms, reason = enter(gateway, console, "m", "until 02:00", "Enter will merge ops")
     assert (until_ms % (24 * HOUR_MS), reason) == (2 * HOUR_MS, "")
@@ -77,7 +90,10 @@ def test_a_mistake_shows_as_it_is_typed_and_is_never_kept_as_the_reason(gateway,
     for key, words, complaint in [
             ("p", "until tomorrow", "'tomorrow' is not a time"), ("p", "for", "needs a value"),
             ("p", "--untill 02:00", "--untill is not a flag"), ("m", "10m for 1h", "given twice"),
-            ("p", "10m until 02:00", "not both"), ("t", "for 10m", "Type a rate")]:
+            ("p", "10m until 02:00", "not both"), ("t", "for 10m", "Type a rate"),
+            ("p", "before 02:00", "'02:00' looks like a time"), ("p", "1h 30", "not a duration"),
+            ("p", "1h and 30m", "'30m' looks like a time"), ("p", "till noon", "not a time"),
+            ("p", "until 2:00 pm", "'pm' looks like a time")]:
         type_at(console, key, words, complaint)
         console.press("Enter", "Escape")
         console.wait_until_gone("reason]:")

@@ -1,12 +1,19 @@
 #include "console/state/prompt_words.h"
 
+#include "base/pattern.h"
 #include "base/text.h"
 
 #include <assert.h>
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+/* How words about time begin, whether or not the flags can read them. "429s" are HTTP errors. */
+#define UNIT "(ms|[dhms]|(sec|second|min|minute|hr|hour|day)s?)(?![a-z])"
+#define DURATION "(?![45]\\d\\ds)\\d[\\d.]* ?" UNIT
+#define TIME "\\d\\d?:\\d\\d|\\d{4}-\\d\\d-|\\d\\d? ?[ap]m\\b|\\+" DURATION
 
 struct reader {
     const struct prompt_syntax *syntax;
@@ -14,6 +21,18 @@ struct reader {
     const char *next; /* the start of the next word, or the end of the text */
     char *room;       /* the unused part of words->values */
 };
+
+static bool begins_like(const char *text, const char *expression)
+{
+    char *anchored = mem_format("(?i)^(%s)", expression);
+    struct pattern *pattern = pattern_new(anchored, &(struct error){""});
+    free(anchored);
+    assert(pattern);
+    struct pattern_search search = pattern_search_begin(pattern);
+    const bool matches = pattern_search_matches(&search, text);
+    pattern_free(pattern);
+    return matches;
+}
 
 static void skip(struct reader *reader, size_t length)
 {
@@ -46,6 +65,19 @@ static const char *take_value(struct reader *reader)
     return value;
 }
 
+/* "1h 30m" and "1 h 30 min" are one duration. So is "1h 30", which the flag then refuses. */
+static const char *take_duration(struct reader *reader)
+{
+    const char *value = take_word(reader);
+    while (
+        begins_like(reader->next, DURATION "|\\d\\d? *$") ||
+        (*value && isdigit((unsigned char)reader->room[-2]) && begins_like(reader->next, UNIT))) {
+        reader->room--;
+        take_word(reader);
+    }
+    return value;
+}
+
 static void add_to_rest(struct reader *reader)
 {
     char *rest = reader->words->rest;
@@ -58,6 +90,23 @@ static const struct flag *flag_named(const struct flag *flags, const char *name,
     for (const struct flag *flag = flags; flag->name; flag++)
         if (strlen(flag->name) == length && strncasecmp(flag->name, name, length) == 0)
             return flag;
+    return NULL;
+}
+
+/* The flag that a word such as "till" stands for here, or NULL. */
+static const struct flag *flag_meant(const struct reader *reader, const char *word, size_t length)
+{
+    static const struct {
+        const char *word, *flag;
+    } synonyms[] = {{"from", "at"}, {"to", "until"}, {"till", "until"}, {"til", "until"}};
+    /* "flood from 10.0.0.7" and "10m to fix it" are prose. */
+    const bool is_mid_sentence =
+        reader->words->rest[0] || flags_value(&reader->words->flags, "for");
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (strlen(synonyms[i].word) == length &&
+            strncasecmp(synonyms[i].word, word, length) == 0 &&
+            (!is_mid_sentence || begins_like(word + length, " +(" TIME ")")))
+            return flag_named(reader->syntax->flags, synonyms[i].flag, strlen(synonyms[i].flag));
     return NULL;
 }
 
@@ -88,6 +137,8 @@ static bool read_flag(struct reader *reader, const struct flag *flag, struct err
                         : flags_give(&reader->words->flags, flag, "", error);
     if (!*reader->next)
         return FAIL(error, "--%s needs a value: %s", flag->name, flag->help);
+    if (strcmp(flag->value, "DURATION") == 0)
+        return flags_give(&reader->words->flags, flag, take_duration(reader), error);
     if (strcmp(flag->name, reader->syntax->rest_flag) != 0)
         return flags_give(&reader->words->flags, flag, take_value(reader), error);
     add_to_rest(reader);
@@ -102,7 +153,10 @@ static bool read_plain_word(struct reader *reader, struct error *error)
         words->operand = take_word(reader);
     else if (syntax->number_flag && isdigit((unsigned char)*reader->next) && !words->rest[0] &&
              !flags_value(&words->flags, syntax->number_flag))
-        return give_named(reader, syntax->number_flag, take_word(reader), error);
+        return give_named(reader, syntax->number_flag, take_duration(reader), error);
+    else if (syntax->number_flag && begins_like(reader->next, TIME "|" DURATION "|pm\\b|tomorrow"))
+        return FAIL(error, "'%s' looks like a time; use for, at or until, or quote the reason",
+                    take_word(reader));
     else
         add_to_rest(reader);
     return true;
@@ -117,6 +171,8 @@ static bool read_next(struct reader *reader, struct error *error)
     if (dashed && !flag)
         return FAIL(error, "%.*s is not a flag here", (int)(name + length - reader->next),
                     reader->next);
+    if (!flag)
+        flag = flag_meant(reader, name, length);
     if (!flag || (!dashed && is_prose(reader, flag, name + length)))
         return read_plain_word(reader, error);
     reader->next = name + length;
