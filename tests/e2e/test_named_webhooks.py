@@ -135,6 +135,8 @@ def test_no_call_follows_a_webhook_elsewhere(start, upstream, tmp_path, change, 
     gateway.restart().cli("resume", "all")
     gateway.wait_for_totals(dead=1)
     assert (gateway.query("SELECT cause FROM deaths"), upstream.requests) == ([(cause,)], [])
+    assert "--via" in gateway.cli("queue", "show", "1").out
+    assert "--via" in gateway.cli("status").out
 
 
 @pytest.mark.parametrize("crash", [False, True])
