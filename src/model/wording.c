@@ -67,8 +67,6 @@ struct sentence attempt_story(const struct stored_attempt *attempt)
     return story;
 }
 
-#define RETRY_VIA "; try 'queue retry --via WEBHOOK'"
-
 struct sentence death_story(const struct death *death)
 {
     static const char *const stories[END_COUNT] = {
@@ -79,8 +77,10 @@ struct sentence death_story(const struct death *death)
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",
         [END_UNREADABLE] = "its request could not be read from the database",
-        [END_NO_WEBHOOK] = "its named webhook is no longer in the settings" RETRY_VIA,
-        [END_OTHER_SPACE] = "its named webhook now names another space" RETRY_VIA,
+        [END_NO_WEBHOOK] =
+            "its named webhook is no longer in the settings; try 'queue retry --via WEBHOOK'",
+        [END_OTHER_SPACE] =
+            "its named webhook now names another space; try 'queue retry --via WEBHOOK'",
         [END_OTHER_TOKEN] = "it may have been carried out under an earlier token",
         [END_HUNG_UP] = "its caller hung up",
         [END_DROPPED] = "dropped",
