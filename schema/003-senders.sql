@@ -12,3 +12,22 @@ DELETE FROM senders WHERE call_count = 0;
 ALTER TABLE runs ADD COLUMN reloads_asked INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN reloads_answered INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN reload_refusal TEXT;
+
+-- A hash of the thread that a new message goes in, or of its group of alerts. A call never passes
+-- an earlier call of its space that has the same.
+ALTER TABLE calls ADD COLUMN thread INTEGER;
+UPDATE calls SET thread = alert_group & 4294967295 FROM outbox
+WHERE alert_group IS NOT NULL AND id = call_id;
+
+-- outbox.doubt gains the value 3: the call may have been carried out, and must not be repeated.
+UPDATE outbox SET doubt = 3 WHERE unsure;
+ALTER TABLE outbox DROP COLUMN unsure;
+-- A message that a crash left with no reply must keep its requestId, and so is never merged.
+UPDATE outbox SET doubt = 2 FROM calls
+WHERE id = call_id AND doubt = 0 AND body_bytes IS NOT NULL AND merged_into IS NULL
+  AND EXISTS (SELECT 1 FROM attempts a
+              WHERE a.call_id = id AND status / 100 IS NOT 2 AND status IS NULL);
+
+-- Merging was off unless a setting said otherwise, and the first schema had no such setting.
+INSERT OR IGNORE INTO settings (from_ms, name, value)
+SELECT DISTINCT from_ms, 'merge.after', 'off' FROM settings;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <assert.h>
 #include <string.h>
 
 static const char *const prefixes[TARGET_KIND_COUNT] = {"all", "projects/", "spaces/"};
@@ -70,13 +69,4 @@ bool target_covers(const struct target *target, const struct place *place)
 bool target_equals(const struct target *a, const struct target *b)
 {
     return strcmp(a->name, b->name) == 0;
-}
-
-void place_key_set(struct place_key *key, const struct place *place, const void *rest,
-                   size_t rest_size)
-{
-    assert(rest_size <= sizeof key->bytes - sizeof *place);
-    char *names = mempcpy(key->bytes, rest, rest_size);
-    const char *end = stpcpy(stpcpy(names, place->project) + 1, place->space);
-    key->size = (size_t)(end - key->bytes);
 }

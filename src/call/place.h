@@ -16,16 +16,6 @@ struct place {
     char space[NAME_SIZE];
 };
 
-/* A map key with no padding, so that a lookup among thousands misses the cache less often. */
-struct place_key {
-    size_t size;
-    char bytes[sizeof(struct place) + 16];
-};
-
-/* `rest` tells apart the things at one place, in 16 bytes at most. */
-void place_key_set(struct place_key *key, const struct place *place, const void *rest,
-                   size_t rest_size);
-
 enum target_kind {
     TARGET_ALL,
     TARGET_PROJECT,

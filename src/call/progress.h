@@ -11,17 +11,17 @@ struct call_details {
     struct merge_traits traits;
 };
 
-/* Whether a write may have been carried out. The record keeps these numbers. */
+/* Whether a write may have been carried out, and what follows. The record keeps these numbers. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_WITHOUT_ID,
-    DOUBT_UNDER_ID, /* so it keeps its requestId, whatever the settings say */
+    DOUBT_REPEATABLE,   /* a repeat is harmless, or an operator has asked for one */
+    DOUBT_UNDER_ID,     /* so the call keeps its requestId, whatever the settings say */
+    DOUBT_UNREPEATABLE, /* so the call ends as unknown, unless a reply says what happened */
 };
 
 struct progress {
     int32_t tries;
     int32_t retries; /* those that count toward the limit */
     enum doubt doubt;
-    bool unsure;      /* it is in flight and must not be repeated */
-    bool drop_wanted; /* it was dropped while in flight */
+    bool drop_ordered; /* an operator dropped the call while it was in flight */
 };

@@ -1,6 +1,7 @@
 #include "call/sender.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -26,6 +27,22 @@ static const char *split_name(const char *name, struct sockaddr_storage *socket)
 const char *sender_product(const char *name)
 {
     return split_name(name, &(struct sockaddr_storage){0});
+}
+
+bool sender_parse_name(const char *text, struct phrase *name, struct error *error)
+{
+    const size_t length = strlen(text);
+    char *inert = text_inert(text);
+    const bool is_plain = strcmp(inert, text) == 0;
+    free(inert);
+    if (!length || length >= sizeof name->text || !is_plain || *text == ' ' ||
+        text[length - 1] == ' ')
+        return FAIL(error, "a name has 1 to %zu bytes of printable text, with no space at either end",
+                    sizeof name->text - 1);
+    /* Such a name would be taken for that address's, and escape or draw its controls. */
+    if (read_address(text, &(struct sockaddr_storage){0}))
+        return FAIL(error, "a name may not begin with an address");
+    return TEXT_COPY(name->text, text);
 }
 
 bool sender_filter_parse(const char *text, struct sender_filter *filter, struct error *error)

@@ -17,5 +17,7 @@ bool sender_filter_parse(const char *text, struct sender_filter *filter, struct 
 /* By the whole name, the whole product, or a range that holds the address; in any case. */
 bool sender_filter_matches(const struct sender_filter *filter, const char *name);
 
+/* Reads a name that a caller gives itself. */
+bool sender_parse_name(const char *text, struct phrase *name, struct error *error);
 /* Points into `name`, at an empty string if only the address is known. NULL for a given name. */
 const char *sender_product(const char *name);

@@ -21,6 +21,7 @@ struct merge_traits {
      * syntax and kind of content; edits, if they have the same message, mask and credential.
      */
     uint32_t group;
+    uint32_t thread;          /* that a new message goes in, or its group of alerts; else 0 */
     uint32_t message;         /* that the call names, by its path or a messageId; else 0 */
     uint16_t credential;      /* its bearer token, or its webhook's key and token */
     struct message_size size; /* of a MERGE_MESSAGE */

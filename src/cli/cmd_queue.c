@@ -275,32 +275,6 @@ static void print_result(const struct invocation *invocation, const struct order
         fprintf(stderr, "chatquota:%s\n", remarks.text);
 }
 
-/* In a form that can be pasted into the same command. */
-static bool print_whole_message(const struct invocation *invocation, struct model *model,
-                                const struct order_plan *plan, struct error *error)
-{
-    enum {
-        MAX_IDS_IN_A_ROW = 10
-    };
-    store_begin_read(model_store(model));
-    const struct call_ids members = order_plan_whole_message(model_store(model), plan);
-    const bool read = store_end(model_store(model), error);
-    const int64_t *ids = members.list.items;
-    const size_t count = members.list.count;
-    if (read && count) {
-        FILE *to = invocation_flag(invocation, "json") ? stderr : stdout;
-        fprintf(to, "To %s the whole message, give all of its ids:", invocation->operands.items[0]);
-        if (count > MAX_IDS_IN_A_ROW && ids[count - 1] - ids[0] == (int64_t)count - 1)
-            fprintf(to, " $(seq %" PRId64 " %" PRId64 ")", ids[0], ids[count - 1]);
-        else
-            for (size_t i = 0; i < count; i++)
-                fprintf(to, " %" PRId64, ids[i]);
-        fputc('\n', to);
-    }
-    free(members.list.items);
-    return read;
-}
-
 static bool note_first_id(void *id, const struct queued_call *queued)
 {
     *(int64_t *)id = queued->call.id;
@@ -373,8 +347,6 @@ static bool change(const struct invocation *invocation, struct model *model,
     }
     if (going)
         print_result(invocation, &plan);
-    if (going && plan.order.counts.whole)
-        going = print_whole_message(invocation, model, &plan, error);
     free(plan.ids.list.items);
     return going;
 }

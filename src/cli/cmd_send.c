@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "call/sender.h"
 #include "cli/webhook_client.h"
 #include "message/markup.h"
 
@@ -15,6 +16,7 @@ static const struct flag flags[] = {
     {.name = "urgent", .help = "go before the space's other waiting calls"},
     {.name = "code", .help = "show the text as a code block"},
     {.name = "thread", .value = "KEY", .help = "post in the thread that has this key"},
+    {.name = "as", .value = "NAME", .help = "be this sender, in place of this host's address"},
     {0},
 };
 
@@ -109,9 +111,16 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
         error_set(error, "--thread needs a key");
         return EXIT_USAGE;
     }
+    const char *name = invocation_flag(invocation, "as");
+    if (name && !sender_parse_name(name, &(struct phrase){""}, error)) {
+        error_set(error, "--as: %s", error->message);
+        return EXIT_USAGE;
+    }
     struct webhook_client *client = webhook_client_new(invocation, error);
     if (!client)
         return EXIT_USAGE;
+    if (name)
+        webhook_client_add_parameter(client, "chatquota_sender", name);
     if (invocation_flag(invocation, "urgent"))
         webhook_client_add_parameter(client, "chatquota_urgent", "true");
     if (thread) {

@@ -1,5 +1,6 @@
 #include "core/attempt.h"
 
+#include "core/halving.h"
 #include "core/merging.h"
 
 #include <assert.h>
@@ -24,19 +25,22 @@ static void record_send(struct core *core, const struct call *call, bool awaited
 
 static enum doubt doubt_if_unanswered(const struct call *call)
 {
-    return call->activity->outgoing.id_slot != ID_NONE ? DOUBT_UNDER_ID : DOUBT_WITHOUT_ID;
+    if (call->activity->outgoing.id_slot != ID_NONE)
+        return DOUBT_UNDER_ID;
+    return call->engine.repeatable ? DOUBT_REPEATABLE : DOUBT_UNREPEATABLE;
 }
 
-static bool members_must_stay(const struct call *call)
+static void forget_attempt(struct core *core, struct call *call)
 {
-    return call->merge_kind == MERGE_MESSAGE && call->doubt != DOUBT_NONE;
+    call->activity->attempt = NULL;
+    core->attempts--;
+    core->flying_calls -= (int64_t)call->activity->ids.count;
+    call->activity->ids.count = 0;
 }
 
-/* The attempt never left. With a reason, the call ends; otherwise it waits again. */
+/* The attempt never left. With a reason, the call ends; otherwise the call waits again. */
 static void take_back(struct core *core, struct call *call, const char *why, enum end_reason reason)
 {
-    struct activity *activity = call->activity;
-    const struct instant now = core_now(core);
     if (call->state == CALL_RECORDING) {
         struct change change = {.kind = CHANGE_REPLY, .attempt = as_stored(call)};
         change.attempt.detail = why;
@@ -45,18 +49,16 @@ static void take_back(struct core *core, struct call *call, const char *why, enu
     } else {
         call->engine.tries--;
     }
-    engine_cancel(core->engine, activity->attempt, now.us);
-    activity->attempt = NULL;
-    core->attempts--;
-    if (!members_must_stay(call))
+    engine_cancel(core->engine, call->activity->attempt, core_now(core).us);
+    forget_attempt(core, call);
+    if (!merging_must_stay(call))
         merging_release(core, call);
     call_record_progress(core, call, call_progress(call), NULL, DURABLE_PROMPT);
 
-    if (reason == END_NONE) {
+    if (call->state == CALL_RECORDING && reason == END_NONE) {
         call_wait_again(core, call);
         return;
     }
-    engine_remove(core->engine, &call->engine, now.us);
     if (call->state == CALL_RECORDING)
         call_move(call, CALL_WAITING);
     call_end(core, call, (struct call_end){.reason = reason}, why);
@@ -76,34 +78,44 @@ static void hand_to_driver(struct core *core, struct call *call)
         [END_OTHER_SPACE] = "Not sent: its webhook now names another space",
         [END_OTHER_TOKEN] = "Not sent again: it may have been posted under an earlier token",
     };
-    const enum end_reason reason =
-        core->setup.driver->send(core->setup.context, &call->activity->outgoing);
+    struct outgoing *outgoing = &call->activity->outgoing;
+    const enum end_reason reason = core->setup.driver->send(core->setup.context, outgoing);
     if (reason != END_NONE) {
         take_back(core, call, causes[reason], reason);
         return;
     }
+    for (size_t i = 0; outgoing->new_token_hash && outgoing->queued && i < outgoing->id_count; i++)
+        core_record(core, &(struct change){.kind = CHANGE_TOKEN,
+                                           .durability = DURABLE_PROMPT,
+                                           .call_id = outgoing->ids[i],
+                                           .token_hash = outgoing->new_token_hash});
     if (call->state != CALL_RECORDING)
         record_send(core, call, false);
     call_move(call, CALL_IN_FLIGHT);
 }
 
-/* Without a record, a crash could break a quota or repeat a call. Only the repeat is worth a wait.
- */
-void attempt_recorded(struct core *core, struct call *call, bool stored)
+/* A stale alert must not look fresh. A merged message has a time anyway. */
+static bool must_say_when(const struct core *core, const struct call *call)
 {
-    if (engine_is_under(core->engine, CONTROL_PAUSE, call_place(call)))
-        attempt_cancel(core, call, "Not sent: paused meanwhile");
-    else if (stored || !call->activity->must_record)
-        hand_to_driver(core, call);
+    const struct instant now = core_now(core);
+    /* The record's clock can jump, but only it tells how old a retried call is. */
+    const int64_t waited_ms = call->engine.renewed ? now.ms - call->engine.accepted_ms
+                                                   : (now.us - call->engine.queued_us) / US_PER_MS;
+    return call->merge_kind == MERGE_MESSAGE && !call_member_count(call) &&
+           merging_is_on(core, call) &&
+           (waited_ms > core->setup.config->gateway.late_after_ms ||
+            engine_was_overtaken(&call->engine));
 }
 
-static void describe_outgoing(const struct core *core, struct call *call)
+static void describe_outgoing(struct core *core, struct call *call)
 {
     struct activity *activity = call->activity;
+    core->flying_calls -= (int64_t)activity->ids.count;
     activity->ids.count = 0;
     *ARRAY_PUSH(&activity->ids) = call->engine.id;
     for (size_t i = 0; call->merge_kind == MERGE_MESSAGE && i < activity->members.count; i++)
         *ARRAY_PUSH(&activity->ids) = activity->members.items[i]->engine.id;
+    core->flying_calls += (int64_t)activity->ids.count;
 
     const bool adds_id = core->setup.config->retry.add_request_id || call->doubt == DOUBT_UNDER_ID;
     if (call->id_slot != ID_NONE)
@@ -118,43 +130,62 @@ static void describe_outgoing(const struct core *core, struct call *call)
         .writes = call->writes,
         .is_first = call->engine.tries == 1,
         .accepted_ms = call->engine.accepted_ms,
-        .in_doubt = call->doubt != DOUBT_NONE,
+        .says_when = must_say_when(core, call),
+        .needs_same_token = call->doubt != DOUBT_NONE,
         .caller = activity->caller,
     };
+    halving_prepare(core, activity->attempt);
 }
 
-/*
- * After a crash, a message that went unrecorded must not be merged. With merging off, a restart
- * allows for that by leaving the first few of each lane unmerged, but only if the record has the
- * lanes and the settings right.
- */
-static bool could_show_twice(const struct core *core, const struct call *call, bool merging)
+static bool must_not_repeat(const struct call *call)
 {
-    return call->merge_kind == MERGE_MESSAGE && call->doubt == DOUBT_NONE &&
-           (merging || core->recorded_edition != core->edition);
+    return call->engine.queued && !call->engine.repeatable;
+}
+
+/* After a crash, such a message could be merged with others, and so go under another requestId. */
+static bool is_new_mergeable(const struct call *call)
+{
+    return call->merge_kind == MERGE_MESSAGE && call->doubt == DOUBT_NONE;
+}
+
+static void record_doubt(struct core *core, const struct call *call)
+{
+    struct progress progress = call_progress(call);
+    progress.doubt = doubt_if_unanswered(call);
+    call_record_progress(core, call, progress, NULL, DURABLE_LATER);
+}
+
+/* While the database fails, only a call that must not be repeated waits for its record. */
+void attempt_recorded(struct core *core, struct call *call, bool stored)
+{
+    if (engine_is_under(core->engine, CONTROL_PAUSE, call_place(call))) {
+        attempt_cancel(core, call, "Not sent: paused meanwhile");
+        return;
+    }
+    if (!stored && must_not_repeat(call))
+        return;
+    if (!stored && is_new_mergeable(call) && call_member_count(call)) {
+        merging_release(core, call);
+        call->activity->attempt->cargo = CARGO_CALL;
+        describe_outgoing(core, call);
+        record_doubt(core, call);
+    }
+    hand_to_driver(core, call);
 }
 
 static void start(struct core *core, struct attempt *attempt, int64_t now_ms)
 {
-    struct call *call = call_of(attempt->call);
-    const bool merging = merging_is_on(core, call);
-    if (merging)
-        call = merging_gather(core, call, attempt);
+    struct call *call = merging_gather(core, attempt);
     struct activity *activity = call_activity(core, call);
     activity->attempt = attempt;
     activity->sent_ms = now_ms;
     core->attempts++;
     describe_outgoing(core, call);
 
-    activity->must_record =
-        call->engine.queued && (!call->engine.repeatable || could_show_twice(core, call, merging));
-    if (activity->must_record) {
-        struct progress progress = call_progress(call);
-        progress.doubt = doubt_if_unanswered(call);
-        progress.unsure = !call->engine.repeatable;
-        call_record_progress(core, call, progress, NULL, DURABLE_LATER);
-    }
-    if (activity->must_record || attempt->record_first) {
+    if (must_not_repeat(call) || is_new_mergeable(call))
+        record_doubt(core, call);
+    if (must_not_repeat(call) || attempt->record_first ||
+        (is_new_mergeable(call) && !core->recording_fails)) {
         call_move(call, CALL_RECORDING);
         record_send(core, call, true);
     } else {
@@ -183,8 +214,7 @@ static enum end_reason finish(struct core *core, struct call *call,
     struct change change = {.kind = CHANGE_REPLY, .at_ms = now.ms, .attempt = as_stored(call)};
     const struct attempt_end end =
         engine_finish(core->engine, activity->attempt, reply, report->flight, now.us);
-    activity->attempt = NULL;
-    core->attempts--;
+    forget_attempt(core, call);
     if (reply->verdict == VERDICT_UNKNOWN && call->writes)
         call->doubt = doubt_if_unanswered(call);
 
@@ -200,6 +230,15 @@ static enum end_reason finish(struct core *core, struct call *call,
     return end.end_reason;
 }
 
+static bool frees_members(const struct call *carrier, enum end_reason reason)
+{
+    /* An edit that was not delivered has replaced nothing. */
+    if (carrier->merge_kind == MERGE_EDIT)
+        return reason != END_DELIVERED;
+    /* The retries that ran out were the carrier's, and not those of calls that joined it later. */
+    return (reason == END_NONE || reason == END_EXHAUSTED) && !merging_must_stay(carrier);
+}
+
 void core_attempt_ended(struct core *core, struct outgoing *outgoing,
                         const struct attempt_report *report)
 {
@@ -209,16 +248,10 @@ void core_attempt_ended(struct core *core, struct outgoing *outgoing,
                            .status = report->reply.status,
                            .message_name = report->message_name,
                            .looks_revoked = report->looks_revoked};
-    if (merging_should_halve(core, call, &report->reply)) {
-        engine_put_back(core->engine, &call->engine, &call->engine, core_now(core).us);
+    const bool halves = halving_note_reply(core, call, &report->reply, end.reason);
+    if (halves)
         end.reason = END_NONE;
-    }
-
-    /* An edit that was not delivered has replaced nothing. */
-    const bool frees_members = call->merge_kind == MERGE_EDIT
-                                   ? end.reason != END_DELIVERED
-                                   : end.reason == END_NONE && !members_must_stay(call);
-    if (frees_members)
+    if (halves || frees_members(call, end.reason))
         merging_release(core, call);
     if (end.reason != END_NONE) {
         call_end(core, call, end, report->last_error);

@@ -6,7 +6,8 @@
 #define TO(state) (1U << (state))
 
 static const unsigned next_states[] = {
-    [CALL_STORING] = TO(CALL_WAITING) | TO(CALL_MERGED) | TO(CALL_ENDED),
+    [CALL_STORING] = TO(CALL_WAITING) | TO(CALL_WITHDRAWN) | TO(CALL_ENDED),
+    [CALL_WITHDRAWN] = TO(CALL_ENDED),
     [CALL_WAITING] = TO(CALL_RECORDING) | TO(CALL_IN_FLIGHT) | TO(CALL_MERGED) | TO(CALL_ENDED),
     [CALL_RECORDING] = TO(CALL_IN_FLIGHT) | TO(CALL_WAITING),
     [CALL_IN_FLIGHT] = TO(CALL_WAITING) | TO(CALL_ENDED),
@@ -34,10 +35,11 @@ static void count(const struct core *core, const struct place *place, int64_t ch
 struct call *call_new(struct core *core, int64_t id, const struct call_facts *facts,
                       const struct call_details *details)
 {
-    struct call *call = pool_take(&core->calls);
+    struct call *call = mem_zeroed(sizeof *call);
     *call = (struct call){
         .engine = {.id = id,
-                   .message = details->traits.message,
+                   .conversations = {[CONVERSATION_THREAD] = details->traits.thread,
+                                     [CONVERSATION_MESSAGE] = details->traits.message},
                    .urgent = details->urgent,
                    .repeatable = facts->repeatable,
                    .queued = facts->queued,
@@ -53,12 +55,29 @@ struct call *call_new(struct core *core, int64_t id, const struct call_facts *fa
     return call;
 }
 
+void call_begin_waiting(struct core *core, struct call *call, const struct call_facts *facts,
+                        const char *sender)
+{
+    call_move(call, CALL_WAITING);
+    engine_add(core->engine, &call->engine, facts, sender, core_now(core).us);
+}
+
 const struct place *call_place(const struct call *call)
 {
-    const struct activity *activity = call->activity;
-    if (activity && activity->carrier)
-        return call_place(activity->carrier);
-    return activity && !call->engine.lane ? &activity->facts.place : engine_place(&call->engine);
+    return call->engine.lane ? engine_place(&call->engine) : &call->activity->facts.place;
+}
+
+struct call *call_find_active(const struct core *core, int64_t id)
+{
+    return map_get(&core->active, &id, sizeof id);
+}
+
+struct call *call_find_stored(struct core *core, const struct stored_call *stored)
+{
+    struct call *call = call_find_active(core, stored->id);
+    return call ? call
+                : call_of(engine_find(core->engine, &stored->facts, stored->details.sender.text,
+                                      stored->id));
 }
 
 struct activity *call_activity(struct core *core, struct call *call)
@@ -94,8 +113,17 @@ void call_tidy(struct core *core, struct call *call)
 void call_forget(struct core *core, struct call *call)
 {
     count(core, call_place(call), -1);
+    if (call->engine.lane)
+        engine_remove(core->engine, &call->engine, core_now(core).us);
     free_activity(core, call);
-    pool_give_back(&core->calls, call);
+    free(call);
+}
+
+void core_record(struct core *core, struct change *change)
+{
+    if (!change->at_ms)
+        change->at_ms = core_now(core).ms;
+    core->setup.driver->record(core->setup.context, change);
 }
 
 void call_record(struct core *core, const struct call *call, struct change *change)
@@ -103,9 +131,7 @@ void call_record(struct core *core, const struct call *call, struct change *chan
     change->call_id = call->engine.id;
     change->facts.place = *call_place(call);
     change->facts.queued = call->engine.queued;
-    if (!change->at_ms)
-        change->at_ms = core_now(core).ms;
-    core->setup.driver->record(core->setup.context, change);
+    core_record(core, change);
 }
 
 struct progress call_progress(const struct call *call)
@@ -113,7 +139,7 @@ struct progress call_progress(const struct call *call)
     return (struct progress){.tries = call->engine.tries,
                              .retries = call->engine.retries,
                              .doubt = call->doubt,
-                             .drop_wanted = call->drop_wanted};
+                             .drop_ordered = call->pending_end == END_DROPPED};
 }
 
 void call_record_progress(struct core *core, const struct call *call, struct progress progress,
@@ -147,7 +173,7 @@ static void end_one(struct core *core, struct call *call, struct call_end end, b
     call_answer(
         core, call,
         (struct answer){.kind = by_reply ? ANSWER_REPLY : ANSWER_RECEIPT, .reason = end.reason});
-    if (call->drop_wanted && end.reason != END_DELIVERED)
+    if (call->pending_end == END_DROPPED && end.reason != END_DELIVERED)
         end.reason = END_DROPPED;
     call_move(call, CALL_ENDED);
     call_record(core, call,
@@ -179,26 +205,23 @@ void call_end(struct core *core, struct call *call, struct call_end end, const c
 void call_end_waiting(struct core *core, struct call *call, enum end_reason reason)
 {
     assert(call->state == CALL_WAITING);
-    const int64_t now_us = core_now(core).us;
     if (!call->engine.queued) {
         struct answer answer = {.kind = ANSWER_GAVE_UP, .reason = reason};
-        answer.hold = engine_hold(&call->engine, now_us, &answer.wait_us);
+        answer.hold = engine_hold(&call->engine, core_now(core).us, &answer.wait_us);
         call_answer(core, call, answer);
     }
-    engine_remove(core->engine, &call->engine, now_us);
     call_end(core, call, (struct call_end){.reason = reason}, NULL);
 }
 
 void call_wait_again(struct core *core, struct call *call)
 {
     call_move(call, CALL_WAITING);
-    const struct activity *activity = call_activity(core, call);
-    if (call->drop_wanted) {
-        call_end_waiting(core, call, END_DROPPED);
-    } else if (!call->engine.queued && (activity->gave_up || core->stopping)) {
-        call_end_waiting(core, call, activity->gave_up ? activity->gave_up : END_EXPIRED);
-    } else {
-        if (call->engine.queued && (activity->wait != WAIT_AS_ASKED || core->stopping))
+    if (call->pending_end != END_NONE) {
+        call_end_waiting(core, call, call->pending_end);
+    } else if (!call->engine.queued && core->stopping) {
+        call_end_waiting(core, call, END_EXPIRED);
+    } else if (call->activity) {
+        if (call->engine.queued && (call->activity->wait != WAIT_AS_ASKED || core->stopping))
             call_answer(core, call, (struct answer){.kind = ANSWER_RECEIPT});
         call_tidy(core, call);
     }

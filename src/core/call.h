@@ -3,36 +3,36 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "base/pool.h"
 #include "core/core.h"
 
 enum call_state {
-    CALL_STORING,   /* a queued call that is not yet safe on disk */
-    CALL_WAITING,   /* in its lane */
+    CALL_STORING,   /* a new or retried queued call that is not yet safe on disk */
+    CALL_WITHDRAWN, /* its caller was turned away, so it ends if the disk ever takes it */
+    CALL_WAITING,
     CALL_RECORDING, /* it has a slot, and its attempt must be on disk before it leaves */
     CALL_IN_FLIGHT,
-    CALL_MERGED, /* out of its lane, and carried by another call */
+    CALL_MERGED, /* another call's attempts carry it */
     CALL_ENDED,
 };
 
-/* What a call needs only while it has a caller or members, or is out of its lane. */
+/* What a call needs only while it has a caller, an attempt or members, or is being stored. */
 struct activity {
     struct call *call;
-    struct call_facts facts; /* while it is being stored */
+
+    /* While the call is being stored: */
+    struct call_facts facts;
+    struct phrase sender;
+    int64_t carrier_id; /* of the merged message that a retried call returns to, or 0 */
 
     void *caller; /* NULL once answered */
     enum caller_wait wait;
     int64_t wait_ms;
     struct heap_node deadline;
-    enum end_reason gave_up; /* a relayed call is to end for this, in place of another try */
 
     struct attempt *attempt;
     struct outgoing outgoing;
     int64_t sent_ms;
-    bool must_record; /* the attempt may not leave unrecorded */
-    bool unsure;      /* a crash came during an attempt that must not be repeated */
 
-    struct call *carrier;
     ARRAY(struct call *) members; /* by rising id, without the carrier itself */
     ARRAY(int64_t) ids;
     struct message_size size; /* of the merged message */
@@ -48,25 +48,26 @@ struct call {
     enum merge_kind merge_kind : 2;
     enum id_slot id_slot : 2;
     enum doubt doubt : 2;
+    /* Unless END_NONE, the call ends for this reason in place of waiting again. */
+    enum end_reason pending_end : 5;
     bool writes : 1;
-    bool drop_wanted : 1;
 };
 
 struct core {
     struct core_setup setup;
     struct engine *engine;
-    struct pool calls;
     struct map active; /* calls that have an activity, by id */
     struct heap deadlines;
-    struct map halvings; /* see merging.c */
+    struct map storms;   /* see merging.c */
+    struct map halvings; /* see halving.c */
     int64_t last_id;
     int64_t callers, attempts;
-    /* Counts what changes which calls go next, or what a restart would assume about them. */
-    int64_t edition, recorded_edition;
+    int64_t flying_calls; /* counting each member of a merged message */
+    bool recording_fails; /* from a commit that failed or stalled to the next that succeeds */
     bool stopping;
 };
 
-static inline struct call *call_of(struct engine_call *call)
+static inline struct call *call_of(const struct engine_call *call)
 {
     return call ? OWNER_OF(call, struct call, engine) : NULL;
 }
@@ -76,31 +77,46 @@ static inline size_t call_member_count(const struct call *call)
     return call->activity ? call->activity->members.count : 0;
 }
 
-/* It starts as CALL_STORING. */
+/* The call whose attempts carry this call, which is the call itself unless it is CALL_MERGED. */
+static inline struct call *call_carrier(struct call *call)
+{
+    return call->engine.carrier ? call_of(call->engine.carrier) : call;
+}
+
+/* The new call is CALL_STORING. */
 struct call *call_new(struct core *core, int64_t id, const struct call_facts *facts,
                       const struct call_details *details);
 /* The one place where a state changes. */
 void call_move(struct call *call, enum call_state to);
+/* Gives a call that is CALL_STORING to the engine. */
+void call_begin_waiting(struct core *core, struct call *call, const struct call_facts *facts,
+                        const char *sender);
 const struct place *call_place(const struct call *call);
-/* Gives it one if it has none. */
+/* NULL unless the call has an activity. */
+struct call *call_find_active(const struct core *core, int64_t id);
+/* Finds any call that has not ended; else NULL. */
+struct call *call_find_stored(struct core *core, const struct stored_call *stored);
+/* Returns the call's activity, allocating it on first use. */
 struct activity *call_activity(struct core *core, struct call *call);
-/* Frees the activity of a waiting call that has no more use for it. */
+/* Frees the activity of a waiting call that has no caller and no members. */
 void call_tidy(struct core *core, struct call *call);
-/* Frees it, leaving the record as it is. It must be in no lane. */
+/* Frees a call that is not in flight and has no members, leaving the record as it is. */
 void call_forget(struct core *core, struct call *call);
 
-/* Fills in what the call itself can tell, and hands the change to the driver. */
+/* Hands a change to the driver, dated now unless it has a time. */
+void core_record(struct core *core, struct change *change);
+/* The same, with the call's id and place filled in. */
 void call_record(struct core *core, const struct call *call, struct change *change);
 struct progress call_progress(const struct call *call);
-/* It continues into the next change unless it has a durability of its own. */
+/* With DURABLE_LATER, the change is committed together with the next change. */
 void call_record_progress(struct core *core, const struct call *call, struct progress progress,
                           const char *last_error, enum durability durability);
 
 /* Does nothing if no caller waits. */
 void call_answer(struct core *core, struct call *call, struct answer answer);
-/* Ends a call that is in no lane, and its members with it. `last_error` may be NULL. */
+/* Ends a call that has no attempt, and its members. `last_error` may be NULL. */
 void call_end(struct core *core, struct call *call, struct call_end end, const char *last_error);
-/* Ends a call that is waiting. */
+/* Ends a waiting call, and tells a relayed call's caller what held the call. */
 void call_end_waiting(struct core *core, struct call *call, enum end_reason reason);
-/* A call is back in its lane. If it was dropped or given up meanwhile, it ends now. */
+/* Makes a call CALL_WAITING after an attempt or a ride, or ends the call if an end is pending. */
 void call_wait_again(struct core *core, struct call *call);

@@ -9,27 +9,28 @@ enum change_kind {
     CHANGE_SEND,
     CHANGE_REPLY,
     CHANGE_PROGRESS,
-    CHANGE_MERGE, /* it joins a merged message, or leaves one */
+    CHANGE_MERGE, /* the call joins a merged message, or leaves its message */
     CHANGE_PROMOTE,
-    CHANGE_REVIVE,  /* it was dead, and waits again */
-    CHANGE_WEBHOOK, /* it goes under another token from now on */
+    CHANGE_TOKEN, /* the call goes under another token of its named webhook */
     CHANGE_END,
+    CHANGE_REVIVE,  /* a dead call waits again */
+    CHANGE_DISCARD, /* a call is dropped, if it is dead */
     CHANGE_KIND_COUNT,
 };
 
 enum durability {
-    DURABLE_LATER,  /* it goes with a later change */
-    DURABLE_PROMPT, /* it should survive a crash of the process */
+    DURABLE_LATER,  /* the change is committed with a later change */
+    DURABLE_PROMPT, /* the change should survive a crash of the process */
     DURABLE_SYNCED, /* and a power cut */
 };
 
 struct change {
     enum change_kind kind;
     enum durability durability;
-    bool continues; /* it must be committed together with the next */
+    bool continues; /* must be committed together with the next change */
     bool awaited;   /* the core waits for core_recorded */
     int64_t call_id, at_ms;
-    struct call_facts facts; /* but for CHANGE_ACCEPT, only `place` and `queued` are set */
+    struct call_facts facts; /* whole for CHANGE_ACCEPT; else at most `place` and `queued` */
     union {
         struct {
             struct call_details details;
@@ -38,10 +39,14 @@ struct change {
         struct stored_attempt attempt;
         struct {
             struct progress counts;
-            const char *last_error; /* NULL keeps the one before */
+            const char *last_error; /* NULL keeps the last error as it is */
         } progress;
-        int64_t merged_into;         /* 0 for none */
-        struct kept_webhook webhook; /* for CHANGE_REVIVE, a name to go through, or none */
+        struct {
+            struct progress progress;
+            char via[NAME_SIZE]; /* the named webhook to go through from now on, or empty */
+        } revival;
+        int64_t merged_into; /* 0 for none */
+        int64_t token_hash;
         struct call_end end;
     };
 };

@@ -1,6 +1,8 @@
 /* Taking calls in, and what time and callers do to them. */
 #include "core/attempt.h"
+#include "core/halving.h"
 #include "core/merging.h"
+#include "core/restore.h"
 
 #include <stdlib.h>
 
@@ -20,16 +22,17 @@ struct core *core_new(const struct core_setup *setup)
     const struct engine_settings settings = engine_settings_of(setup);
     struct core *core = mem_zeroed(sizeof *core);
     core->setup = *setup;
-    core->calls.item_size = sizeof(struct call);
     core->engine = engine_new(&settings, setup->seed);
     return core;
 }
 
-static bool forget_waiting(void *context, struct engine_call *call)
+struct call_pointers {
+    ARRAY(struct call *) list;
+};
+
+static bool collect_call(void *calls, struct engine_call *call)
 {
-    struct core *core = context;
-    engine_remove(core->engine, call, core_now(core).us);
-    call_forget(core, call_of(call));
+    *ARRAY_PUSH(&((struct call_pointers *)calls)->list) = call_of(call);
     return true;
 }
 
@@ -41,22 +44,23 @@ void core_free(struct core *core)
     MAP_EACH (call, &core->active) {
         if (call->activity->attempt)
             engine_cancel(core->engine, call->activity->attempt, core_now(core).us);
-        else if (call->state != CALL_WAITING)
+        else if (!call->engine.lane)
             call_forget(core, call);
     }
-    engine_each_waiting(core->engine, forget_waiting, core);
+    struct call_pointers waiting = {0};
+    engine_each_waiting(core->engine, collect_call, &waiting);
+    for (size_t i = 0; i < waiting.list.count; i++)
+        call_forget(core, waiting.list.items[i]);
+    free(waiting.list.items);
     engine_free(core->engine);
-    pool_release(&core->calls);
     heap_release(&core->deadlines);
+    map_clear(&core->storms, free);
     map_clear(&core->halvings, free);
     free(core);
 }
 
 void core_configure(struct core *core, const struct config *config)
 {
-    const struct config *old = core->setup.config;
-    core->edition +=
-        old->merge.after_ms != NEVER || map_count(&old->overrides) || !old->retry.add_request_id;
     core->setup.config = config;
     const struct engine_settings settings = engine_settings_of(&core->setup);
     engine_configure(core->engine, &settings, core_now(core).us);
@@ -91,6 +95,7 @@ struct call *core_submit(struct core *core, const struct submission *submission)
     call->engine.queued_us = now.us;
     struct activity *activity = call_activity(core, call);
     activity->facts = *facts;
+    activity->sender = submission->details.sender;
     activity->caller = submission->caller;
     activity->wait = submission->wait;
     activity->wait_ms = submission->wait_ms;
@@ -106,8 +111,7 @@ struct call *core_submit(struct core *core, const struct submission *submission)
     change.facts.repeatable |= call->id_slot != ID_NONE && core->setup.config->retry.add_request_id;
     call_record(core, call, &change);
     if (!facts->queued) {
-        call_move(call, CALL_WAITING);
-        engine_add(core->engine, &call->engine, facts, now.us);
+        call_begin_waiting(core, call, facts, activity->sender.text);
         set_deadline(core, call, now.us, core->setup.config->gateway.hold_ms);
     }
     return call;
@@ -119,42 +123,34 @@ static void give_receipt(struct core *core, struct call *call)
     call_tidy(core, call);
 }
 
-static struct call *find_active(const struct core *core, int64_t id)
-{
-    return map_get(&core->active, &id, sizeof id);
-}
-
 bool core_is_storing(const struct core *core, int64_t id)
 {
-    const struct call *call = find_active(core, id);
-    return call && call->state == CALL_STORING;
+    const struct call *call = call_find_active(core, id);
+    return call && !call->engine.lane;
+}
+
+bool core_is_waiting(struct core *core, const struct stored_call *stored)
+{
+    const struct call *call = call_find_stored(core, stored);
+    return call && call->state != CALL_WITHDRAWN && call->pending_end == END_NONE;
 }
 
 static void finish_storing(struct core *core, struct call *call)
 {
     const int64_t id = call->engine.id;
-    if (call->drop_wanted) {
-        call_end(core, call, (struct call_end){.reason = END_DROPPED}, NULL);
-        return;
-    }
-    call_move(call, CALL_WAITING);
-    engine_add(core->engine, &call->engine, &call->activity->facts, core_now(core).us);
-    if (!call->activity->caller) {
-        call_tidy(core, call);
-        return;
-    }
+    call_begin_waiting(core, call, &call->activity->facts, call->activity->sender.text);
     attempts_start(core);
 
-    /* It has ended by now if its request could not be made. */
-    call = find_active(core, id);
+    /* The call has ended by now if its request could not be made. */
+    call = call_find_active(core, id);
     if (!call)
         return;
     const struct activity *activity = call->activity;
     const bool went_alone = activity->attempt && !activity->members.count;
-    const bool may_wait = !activity->gave_up && !core->stopping;
-    if (may_wait && activity->wait == WAIT_AS_ASKED)
+    const enum caller_wait wait = core->stopping ? WAIT_NOT : activity->wait;
+    if (wait == WAIT_AS_ASKED)
         set_deadline(core, call, call->engine.queued_us, activity->wait_ms);
-    else if (may_wait && activity->wait == WAIT_IF_FIRST && went_alone)
+    else if (wait == WAIT_IF_FIRST && went_alone)
         set_deadline(core, call, core_now(core).us, core->setup.config->gateway.reply_wait_ms);
     else
         give_receipt(core, call);
@@ -162,26 +158,26 @@ static void finish_storing(struct core *core, struct call *call)
 
 void core_recorded(struct core *core, const struct change *change, bool stored)
 {
-    struct call *call = find_active(core, change->call_id);
+    struct call *call = call_find_active(core, change->call_id);
+    core->recording_fails |= !stored;
     if (change->kind == CHANGE_SEND) {
         if (call && call->state == CALL_RECORDING && call->engine.tries == change->attempt.number)
             attempt_recorded(core, call, stored);
-    } else if (stored) {
-        finish_storing(core, call);
-    } else {
+    } else if (!stored) {
         call_answer(core, call, (struct answer){.kind = ANSWER_NOT_STORED});
         call_forget(core, call);
+    } else if (call->state == CALL_WITHDRAWN || call->pending_end != END_NONE) {
+        call_end(core, call, (struct call_end){.reason = END_DROPPED}, NULL);
+    } else if (change->kind == CHANGE_REVIVE) {
+        restore_finish(core, call);
+    } else {
+        finish_storing(core, call);
     }
 }
 
-int64_t core_edition(const struct core *core)
+void core_recording_works(struct core *core)
 {
-    return core->edition;
-}
-
-void core_edition_recorded(struct core *core, int64_t edition)
-{
-    core->recorded_edition = edition;
+    core->recording_fails = false;
 }
 
 void core_withdraw_storing(struct core *core,
@@ -190,8 +186,8 @@ void core_withdraw_storing(struct core *core,
 {
     struct call *call;
     MAP_EACH (call, &core->active) {
-        if (call->state == CALL_STORING && call->activity->caller && !call->drop_wanted) {
-            call->drop_wanted = true;
+        if (call->state == CALL_STORING && call->activity->caller) {
+            call_move(call, CALL_WITHDRAWN);
             visit(context, call->activity->caller, call->engine.id);
         }
     }
@@ -201,15 +197,17 @@ void core_withdraw_storing(struct core *core,
 static void give_up(struct core *core, struct call *call, enum end_reason reason)
 {
     heap_remove(&core->deadlines, &call->activity->deadline);
-    call->activity->gave_up = reason;
     if (call->engine.queued) {
-        if (call->state != CALL_STORING)
+        call->activity->wait = WAIT_NOT;
+        if (call->engine.lane)
             give_receipt(core, call);
-    } else if (call->state == CALL_RECORDING) {
-        attempt_cancel(core, call, "Not sent: its caller stopped waiting");
-    } else if (call->state == CALL_WAITING) {
-        call_end_waiting(core, call, reason);
+        return;
     }
+    call->pending_end = reason;
+    if (call->state == CALL_RECORDING)
+        attempt_cancel(core, call, "Not sent: its caller stopped waiting");
+    else if (call->state == CALL_WAITING)
+        call_end_waiting(core, call, reason);
 }
 
 void core_hang_up(struct core *core, struct call *call)
@@ -235,6 +233,7 @@ int64_t core_wake_us(const struct core *core)
 struct expiry_slice {
     struct core *core;
     int64_t room;
+    struct call_pointers due;
 };
 
 static int64_t allowed_us(void *context, const struct place *place)
@@ -243,20 +242,36 @@ static int64_t allowed_us(void *context, const struct place *place)
     return config_at(slice->core->setup.config, place).expire_after_ms * US_PER_MS;
 }
 
-static bool expire(void *context, struct engine_call *call)
+static const struct call *youngest_in(const struct call *carrier)
+{
+    const struct call *youngest = carrier;
+    for (size_t i = 0; i < call_member_count(carrier); i++)
+        if (carrier->activity->members.items[i]->engine.queued_us >= youngest->engine.queued_us)
+            youngest = carrier->activity->members.items[i];
+    return youngest;
+}
+
+/* A message in doubt stays whole, so it lasts as long as its youngest member may. */
+static bool note_expired(void *context, struct engine_call *expired)
 {
     struct expiry_slice *slice = context;
-    slice->room -= 1 + (int64_t)call_member_count(call_of(call));
-    slice->core->edition++;
-    call_end_waiting(slice->core, call_of(call), END_EXPIRED);
+    struct call *carrier = call_carrier(call_of(expired));
+    if (carrier->state == CALL_WAITING && youngest_in(carrier) == call_of(expired)) {
+        *ARRAY_PUSH(&slice->due.list) = carrier;
+        slice->room -= 1 + (int64_t)call_member_count(carrier);
+    }
     return slice->room > 0;
 }
 
 bool core_expire(struct core *core, int32_t max_calls)
 {
-    struct expiry_slice slice = {core, max_calls};
+    struct expiry_slice slice = {.core = core, .room = max_calls};
     merging_sweep(core);
-    engine_each_expired(core->engine, core_now(core).us, allowed_us, expire, &slice);
+    halving_sweep(core);
+    engine_each_expired(core->engine, core_now(core).us, allowed_us, note_expired, &slice);
+    for (size_t i = 0; i < slice.due.list.count; i++)
+        call_end_waiting(core, slice.due.list.items[i], END_EXPIRED);
+    free(slice.due.list.items);
     return slice.room <= 0;
 }
 
@@ -269,7 +284,7 @@ void core_stop(struct core *core)
     MAP_EACH (call, &core->active)
         *ARRAY_PUSH(&ids) = call->engine.id;
     for (size_t i = 0; i < ids.count; i++) {
-        call = find_active(core, ids.items[i]);
+        call = call_find_active(core, ids.items[i]);
         if (call && call->state == CALL_RECORDING)
             attempt_cancel(core, call, "Not sent: the gateway was stopping");
         else if (call && call->state == CALL_WAITING)

@@ -1,7 +1,7 @@
 /*
- * A call's life, from being accepted to its end. The core does no I/O and reads no clock: a driver
- * does those for it. The gateway's driver uses libcurl and the journal, and that of a simulation
- * a model of Google.
+ * A call's life, from being accepted to its end. Every change to a call is made here. The core does
+ * no I/O and reads no clock: a driver does those. The gateway's driver uses libcurl and the journal,
+ * and a simulation's driver uses a model of Google.
  *
  *     storing -> waiting <-> recording -> in flight -> ended
  *                 ^  |  ^------------------'
@@ -15,6 +15,7 @@
 #include "config/config.h"
 #include "core/change.h"
 #include "engine/engine.h"
+#include "store/outbox.h"
 
 struct core;
 struct call;
@@ -24,7 +25,7 @@ struct instant {
     int64_t us, ms;
 };
 
-/* An attempt to send. It lasts until core_attempt_ended. */
+/* An attempt to send, which lasts until core_attempt_ended. */
 struct outgoing {
     struct call *call;
     const struct place *place;
@@ -34,14 +35,18 @@ struct outgoing {
     bool queued, writes;
     bool is_first; /* of the call's attempts */
     int64_t accepted_ms;
-    bool in_doubt; /* an earlier attempt may have been carried out */
-    void *caller;  /* as submitted, if it has not been answered; else NULL */
+    bool says_when; /* a lone message is stale, and is to say when it was accepted */
+    /* Google knows a repeated requestId only under the token that the request first left with. */
+    bool needs_same_token;
+    void *caller; /* as submitted, if the caller has not been answered; else NULL */
+
+    int64_t new_token_hash; /* the driver sets this if the request leaves under a new token */
 };
 
 enum answer_kind {
     ANSWER_RECEIPT,
     ANSWER_NOT_STORED, /* a queued call was not taken */
-    ANSWER_REPLY,      /* the attempt that is ending, its own or its carrier's, has ended it */
+    ANSWER_REPLY,      /* the attempt that is ending, the call's or its carrier's, ended the call */
     ANSWER_GAVE_UP,    /* a relayed call could not go in time */
 };
 
@@ -50,25 +55,25 @@ struct answer {
     int64_t call_id;
     enum end_reason reason;
     bool in_doubt;
-    struct hold hold; /* after ANSWER_GAVE_UP: what held it, and a guess at how much longer */
+    struct hold hold; /* after ANSWER_GAVE_UP: what held the call, and a guess at how much longer */
     int64_t wait_us;
 };
 
 /* None of these may call the core. */
 struct core_driver {
     struct instant (*now)(void *context);
-    /* What the change points to lasts only for the call. */
+    /* What the change points to lasts only until `record` returns. */
     void (*record)(void *context, const struct change *change);
     /* Whether another attempt may start. */
     bool (*has_room)(void *context);
-    /* How many of these calls, from the first, fit in one message, and the size of that. */
+    /* How many of these calls, from the first, fit in one message, and that message's size. */
     size_t (*fit)(void *context, const int64_t *ids, size_t count, struct message_size limits,
                   struct message_size *size);
-    /* Gives END_NONE if it is on its way, or else why the call can never go. */
+    /* Gives END_NONE if the request is on its way, or else why the call can never go. */
     enum end_reason (*send)(void *context, struct outgoing *outgoing);
     /* Once for each call that was submitted, even if its caller has hung up. */
     void (*answer)(void *context, void *caller, const struct answer *answer);
-    /* A call has begun to wait, or with -1 stopped. It may be NULL. */
+    /* A call has begun to wait, or with -1 has stopped. `count` may be NULL. */
     void (*count)(void *context, const struct place *place, int64_t change);
 };
 
@@ -81,29 +86,29 @@ struct core_setup {
 };
 
 struct core *core_new(const struct core_setup *setup);
-/* Forgets its calls, and records nothing. */
+/* Forgets every call, and records nothing. */
 void core_free(struct core *core);
 void core_configure(struct core *core, const struct config *config);
 struct instant core_now(const struct core *core);
-/* For its controls, its surveys and what it must know of the past. */
+/* For setting controls, surveying lanes and restoring past attempts. */
 struct engine *core_engine(const struct core *core);
-/* New calls get ids after this one. */
+/* New calls get ids after `last_id`. */
 void core_skip_ids(struct core *core, int64_t last_id);
 
 /* Ends the waits that are over, and sends what may go. */
 void core_advance(struct core *core);
 /* NEVER if only an event, or room for attempts, can bring more to do. */
 int64_t core_wake_us(const struct core *core);
-/* Call it every second or so. It ends up to that many calls, and gives whether more may be due. */
+/* Ends up to that many expired calls, and gives whether more may be due. Run it every second. */
 bool core_expire(struct core *core, int32_t max_calls);
-/* Sends no more, and answers each caller as soon as it can. */
+/* Sends no more, and answers each caller as soon as possible. */
 void core_stop(struct core *core);
 /* Whether an attempt is under way or a caller unanswered. */
 bool core_is_busy(const struct core *core);
 
 /* How long the caller of a queued call waits for Google's own reply. */
 enum caller_wait {
-    WAIT_NOT,      /* it wants a receipt */
+    WAIT_NOT,      /* the caller wants a receipt */
     WAIT_IF_FIRST, /* for gateway.reply_wait, if the first attempt goes at once */
     WAIT_AS_ASKED, /* for `wait_ms`, through any number of attempts */
 };
@@ -118,19 +123,17 @@ struct submission {
     bool stored_with_next; /* both queued calls are stored, or neither */
 };
 
-/* The call that it gives may be used until its caller is answered. */
+/* The call that is returned may be used until its caller is answered. */
 struct call *core_submit(struct core *core, const struct submission *submission);
 int64_t core_call_id(const struct call *call);
 bool core_is_storing(const struct core *core, int64_t id);
 /* Whether a queued call is still to be sent, which the record shows only a commit later. */
-bool core_is_waiting(struct core *core, const struct call_facts *facts, int64_t id);
+bool core_is_waiting(struct core *core, const struct stored_call *stored);
 void core_hang_up(struct core *core, struct call *call);
 /* An awaited change was committed, or could not be. A CHANGE_SEND may yet be, after a failure. */
 void core_recorded(struct core *core, const struct change *change, bool stored);
-
-/* A mark of all that has been handed over so far, and the news that it has been committed. */
-int64_t core_edition(const struct core *core);
-void core_edition_recorded(struct core *core, int64_t edition);
+/* A commit has succeeded, so calls can be merged again. */
+void core_recording_works(struct core *core);
 
 /* The disk has stalled: visits the calls that are being stored, and sees that they never go. */
 void core_withdraw_storing(struct core *core,
@@ -149,39 +152,12 @@ struct attempt_report {
 void core_attempt_ended(struct core *core, struct outgoing *outgoing,
                         const struct attempt_report *report);
 
-/* A queued call as the outbox has it. */
-struct saved_call {
-    int64_t id, accepted_ms, queued_ms;
-    int64_t merged_into;
-    const struct call_facts *facts;
-    const struct call_details *details;
-    struct progress progress;
-};
-
-/* These two take the members of a merged message in the order of their ids. */
-void core_restore(struct core *core, const struct saved_call *saved);
 /*
- * Once that is recorded, a dead call waits again, with its full time and retries and under any
- * token. `via` names a webhook to go through, or is empty.
+ * Gives back a call that was waiting when the last gateway ended. Give calls in the order of their
+ * ids. `was_withdrawn` says that the call's caller was turned away during a stall.
  */
-void core_revive(struct core *core, const struct saved_call *saved, const char *via);
+void core_restore(struct core *core, const struct queued_call *waiting, bool was_withdrawn);
+/* Ends a relayed call that a crash left waiting. */
+void core_abandon(struct core *core, const struct stored_call *relayed);
 /* After the last core_restore: ends the calls that a crash left in the middle of ending. */
 void core_settle(struct core *core);
-/* How many messages with these quotas may have gone from one lane without a record. */
-typedef int64_t unrecorded_counter(void *context, const struct place *place, quota_set quotas);
-/* After a crash: keeps that many at the front of each lane from being merged. */
-void core_doubt_unrecorded(struct core *core, unrecorded_counter *count, void *context);
-
-enum order_result {
-    ORDER_CHANGED,
-    ORDER_UNCHANGED, /* it was so already */
-    ORDER_DEFERRED,  /* it is in flight, and is dropped unless that attempt delivers it */
-    ORDER_WHOLE,     /* its merged message may have been carried out, and goes as a whole */
-    ORDER_ABSENT,    /* it is not waiting */
-};
-
-/* `whole` says that all of the call's merged message is being given, the last member first. */
-enum order_result core_drop(struct core *core, const struct call_facts *facts, int64_t id,
-                            bool whole);
-enum order_result core_promote(struct core *core, const struct call_facts *facts, int64_t id,
-                               bool whole);

@@ -1,42 +1,24 @@
 #include "core/merging.h"
 
+#include "core/halving.h"
+#include "message/merge.h"
+
 #include <stdlib.h>
 
-/* For this long after Google has rejected a message for its size, later ones stay smaller. */
-#define SIZE_MEMORY_US ((int64_t)MS_PER_HOUR * US_PER_MS)
+/* Senders share a message only once a round of turns would take this long, or merge.after. */
+#define SLOW_ROUND_US ((int64_t)10 * US_PER_S)
 
 enum {
-    /* Each half of a message needs a whole heading. */
-    HALF_HEADING_BYTES = 32,
+    /* Replies can all come at once, and a new call's receipt waits while their ends are written. */
+    MAX_FLYING_CALLS = 20000,
 };
 
-/* What a rejected merged message has shown about one group. */
-struct halving {
-    struct halving_key {
-        struct place place;
-        uint32_t group;
-    } key;
-    int64_t last_id;    /* of that message's members; 0 once all of them have gone */
-    size_t max_members; /* until then */
-    bool found_guilty;  /* one was rejected by itself, so size was not the cause */
-    struct message_size rejected;
-    bool has_ceiling;
-    struct message_size ceiling;
-    int64_t forget_us;
+/* A space in which merging has begun. */
+struct storm {
+    struct target space;
+    int64_t merges_until_us;
+    int64_t mixes_until_us; /* until then, a message may have several senders */
 };
-
-static struct halving_key key_of(const struct call *call)
-{
-    return (struct halving_key){*call_place(call), call->group};
-}
-
-static struct halving *halving_of(const struct core *core, const struct call *call)
-{
-    if (!map_count(&core->halvings))
-        return NULL;
-    const struct halving_key key = key_of(call);
-    return map_get(&core->halvings, &key, sizeof key);
-}
 
 static int64_t merge_after_ms(const struct core *core, const struct call *call)
 {
@@ -51,10 +33,45 @@ bool merging_is_on(const struct core *core, const struct call *call)
     return call->merge_kind != MERGE_NEVER && merge_after_ms(core, call) != NEVER;
 }
 
+/* Begins or prolongs the storm in the call's space. NULL if the call is to go alone. */
+static const struct storm *follow_storm(struct core *core, const struct call *call)
+{
+    const int64_t now_us = core_now(core).us, after_us = merge_after_ms(core, call) * US_PER_MS;
+    const struct space_load load = engine_space_load(&call->engine, now_us);
+    if (!load.calls)
+        return NULL;
+    const struct target space = place_target(call_place(call));
+    struct storm *storm = map_get_text(&core->storms, space.name);
+    const bool has_begun = storm && now_us < storm->merges_until_us;
+    if (!has_begun && now_us - call->engine.queued_us < after_us && load.clear_us < after_us)
+        return NULL;
+    if (!storm) {
+        storm = mem_copy(&(struct storm){space, now_us, now_us}, sizeof *storm);
+        map_put_text(&core->storms, space.name, storm);
+    }
+    storm->merges_until_us = now_us + after_us;
+    const int64_t slow_us = max_i64(after_us, SLOW_ROUND_US);
+    if (load.round_us >= slow_us)
+        storm->mixes_until_us = now_us + slow_us;
+    return storm;
+}
+
+void merging_sweep(struct core *core)
+{
+    const int64_t now_us = core_now(core).us;
+    struct storm *storm;
+    MAP_EACH (storm, &core->storms) {
+        if (max_i64(storm->merges_until_us, storm->mixes_until_us) <= now_us) {
+            map_remove(&core->storms, storm->space.name, strlen(storm->space.name));
+            free(storm);
+        }
+    }
+}
+
 void merging_join(struct core *core, struct call *carrier, struct call *member)
 {
     call_move(member, CALL_MERGED);
-    call_activity(core, member)->carrier = carrier;
+    engine_set_carrier(core->engine, &member->engine, &carrier->engine, core_now(core).us);
     *ARRAY_PUSH(&call_activity(core, carrier)->members) = member;
 }
 
@@ -68,98 +85,53 @@ static void record_merge(struct core *core, const struct call *call, int64_t mer
 static bool can_merge(const struct call *call)
 {
     return call->merge_kind == MERGE_MESSAGE && call->engine.queued && call->doubt == DOUBT_NONE &&
-           !call_member_count(call);
+           call->state == CALL_WAITING && !call_member_count(call);
 }
 
-struct doubting {
-    struct core *core;
-    unrecorded_counter *count;
-    void *context;
+struct search_for_members {
+    const struct call *first;
+    int64_t last_id;
 };
 
-/* From `call` on, or NULL. */
-static struct engine_call *first_mergeable(struct engine_call *call)
+static enum fellowship judge_member(void *context, const struct engine_call *candidate)
 {
-    while (call && !can_merge(call_of(call)))
-        call = call->next;
-    return call;
+    const struct search_for_members *search = context;
+    const struct call *call = call_of(candidate), *first = search->first;
+    if (candidate->id > search->last_id)
+        return FELLOW_BARS;
+    if (can_merge(call))
+        return call->group == first->group ? FELLOW_RIDES : FELLOW_PASSED;
+    return call->credential == first->credential ? FELLOW_BARS : FELLOW_PASSED;
 }
 
-static bool doubt_from(void *context, struct engine_call *first)
+static void gather_messages(struct core *core, struct call *first, bool across_senders)
 {
-    const struct doubting *doubting = context;
-    struct engine_call *next = first_mergeable(first);
-    int64_t left = next ? doubting->count(doubting->context, engine_place(next), next->quotas) : 0;
-    for (; next && left > 0; next = first_mergeable(next->next), left--) {
-        struct call *call = call_of(next);
-        call->doubt = DOUBT_UNDER_ID;
-        call_record(
-            doubting->core, call,
-            &(struct change){.kind = CHANGE_PROGRESS, .progress.counts = call_progress(call)});
-    }
-    return true;
-}
-
-void core_doubt_unrecorded(struct core *core, unrecorded_counter *count, void *context)
-{
-    engine_each_first(core->engine, doubt_from, &(struct doubting){core, count, context});
-}
-
-static struct message_size size_limits(const struct core *core, const struct halving *halving)
-{
-    const struct config *config = core->setup.config;
-    struct message_size limits = {(int32_t)config->merge.max_text_bytes,
-                                  (int32_t)config->merge.max_cards, MAX_MESSAGE_BYTES};
-    if (halving && halving->has_ceiling) {
-        limits.text_bytes = (int32_t)min_i64(limits.text_bytes, halving->ceiling.text_bytes);
-        limits.cards = (int32_t)min_i64(limits.cards, halving->ceiling.cards);
-        limits.body_bytes = (int32_t)min_i64(limits.body_bytes, halving->ceiling.body_bytes);
-    }
-    return limits;
-}
-
-static void gather_messages(struct core *core, struct call *first)
-{
-    const struct halving *halving = halving_of(core, first);
-    const bool is_part = halving && first->engine.id <= halving->last_id;
-    const size_t max_count = is_part ? halving->max_members : MAX_LOOK_AHEAD;
-    const int64_t last_id = is_part ? halving->last_id : NEVER;
-
-    struct call *calls[MAX_LOOK_AHEAD] = {first};
-    int64_t ids[MAX_LOOK_AHEAD] = {first->engine.id};
-    size_t count = 1;
-    struct call *call = call_of(engine_first_beside(&first->engine));
-    for (int32_t looked = 1; call && looked < MAX_LOOK_AHEAD && count < max_count;
-         call = call_of(call->engine.next), looked++) {
-        if (call->engine.id < first->engine.id)
-            continue;
-        if (call->engine.id > last_id ||
-            (!can_merge(call) && call->credential == first->credential))
-            break;
-        if (can_merge(call) && call->group == first->group) {
-            calls[count] = call;
-            ids[count++] = call->engine.id;
-        }
-    }
-    if (count > 1)
-        count = core->setup.driver->fit(core->setup.context, ids, count, size_limits(core, halving),
-                                        &call_activity(core, first)->size);
-    if (count < 2)
+    const struct message_bounds bounds = halving_bounds(core, first);
+    const int64_t max_count = min_i64(bounds.members, MAX_FLYING_CALLS - core->flying_calls);
+    if (max_count < 2)
         return;
+    struct search_for_members search = {first, bounds.last_id};
+    const struct rider_search riders = {&first->engine, across_senders, judge_member, &search};
+    struct engine_call *calls[MAX_MERGED_MESSAGES] = {&first->engine};
+    size_t count = 1 + engine_find_riders(&riders, calls + 1, (size_t)max_count - 1);
 
-    const int64_t now_us = core_now(core).us;
-    record_merge(core, first, ids[0]);
-    for (size_t i = 1; i < count; i++) {
-        engine_remove(core->engine, &calls[i]->engine, now_us);
-        merging_join(core, first, calls[i]);
-        record_merge(core, calls[i], ids[0]);
+    int64_t ids[MAX_MERGED_MESSAGES];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = calls[i]->id;
+    if (count > 1)
+        count = core->setup.driver->fit(core->setup.context, ids, count, bounds.size,
+                                        &call_activity(core, first)->size);
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        if (i > 0)
+            merging_join(core, first, call_of(calls[i]));
+        record_merge(core, call_of(calls[i]), first->engine.id);
     }
 }
 
 static bool replaces(const struct call *later, const struct call *edit)
 {
     return later && later->merge_kind == MERGE_EDIT && later->group == edit->group &&
-           later->engine.id > edit->engine.id && !engine_is_suspect(&later->engine);
+           !engine_is_suspect(&later->engine);
 }
 
 /* Nothing is recorded until the last edit is delivered: a crash only makes them all go again. */
@@ -180,93 +152,43 @@ static struct call *gather_edits(struct core *core, struct call *edit, struct at
     return edit;
 }
 
-struct call *merging_gather(struct core *core, struct call *call, struct attempt *attempt)
+struct call *merging_gather(struct core *core, struct attempt *attempt)
 {
-    if ((core_now(core).us - call->engine.queued_us) / US_PER_MS < merge_after_ms(core, call))
-        return call;
-    if (call->merge_kind == MERGE_EDIT)
+    struct call *call = call_of(attempt->call);
+    const struct storm *storm = merging_is_on(core, call) ? follow_storm(core, call) : NULL;
+    if (storm && call->merge_kind == MERGE_EDIT)
         return gather_edits(core, call, attempt);
-    if (can_merge(call))
-        gather_messages(core, call);
+    /* After a crash, a message that went unrecorded would be merged differently, and show twice. */
+    if (storm && can_merge(call) && !core->recording_fails)
+        gather_messages(core, call, core_now(core).us < storm->mixes_until_us);
     return call;
+}
+
+bool merging_must_stay(const struct call *carrier)
+{
+    bool stays = carrier->merge_kind == MERGE_MESSAGE && carrier->doubt != DOUBT_NONE &&
+                 carrier->pending_end == END_NONE;
+    for (size_t i = 0; stays && i < call_member_count(carrier); i++)
+        stays = carrier->activity->members.items[i]->pending_end == END_NONE;
+    return stays;
 }
 
 void merging_release(struct core *core, struct call *carrier)
 {
     const size_t count = call_member_count(carrier);
-    const bool is_recorded = count && carrier->merge_kind == MERGE_MESSAGE;
     if (!count)
         return;
     struct call **members = carrier->activity->members.items;
-    for (size_t i = 0; is_recorded && i <= count; i++)
-        record_merge(core, i < count ? members[i] : carrier, 0);
-
+    if (carrier->merge_kind == MERGE_MESSAGE) {
+        for (size_t i = 0; i <= count; i++)
+            record_merge(core, i < count ? members[i] : carrier, 0);
+        carrier->doubt = DOUBT_NONE;
+        carrier->engine.http_500 = 0;
+        call_record_progress(core, carrier, call_progress(carrier), NULL, DURABLE_LATER);
+    }
     carrier->activity->members.count = 0;
     for (size_t i = 0; i < count; i++) {
-        engine_put_back(core->engine, &members[i]->engine, &carrier->engine, core_now(core).us);
-        members[i]->activity->carrier = NULL;
+        engine_set_carrier(core->engine, &members[i]->engine, NULL, core_now(core).us);
         call_wait_again(core, members[i]);
-    }
-}
-
-static void begin_halving(struct core *core, const struct call *call, int64_t last_id)
-{
-    struct halving *halving = halving_of(core, call);
-    if (!halving) {
-        halving = mem_zeroed(sizeof *halving);
-        halving->key = key_of(call);
-        map_put(&core->halvings, &halving->key, sizeof halving->key, halving);
-    }
-    if (call->engine.id > halving->last_id) {
-        halving->last_id = last_id;
-        halving->found_guilty = false;
-    }
-    halving->max_members = (call_member_count(call) + 2) / 2;
-    halving->rejected = call->activity->size;
-    halving->forget_us = core_now(core).us + SIZE_MEMORY_US;
-}
-
-bool merging_should_halve(struct core *core, const struct call *call, const struct reply *reply)
-{
-    if (call->merge_kind != MERGE_MESSAGE)
-        return false;
-    const size_t members = call_member_count(call);
-    const int64_t last_id =
-        (members ? call->activity->members.items[members - 1] : call)->engine.id;
-    const bool is_unfit = reply_blames_message(reply);
-    const bool delivered = reply->verdict == VERDICT_DELIVERED;
-    if (is_unfit && members && call->doubt == DOUBT_NONE) {
-        begin_halving(core, call, last_id);
-        return true;
-    }
-
-    struct halving *halving = halving_of(core, call);
-    if (!halving || call->engine.id > halving->last_id)
-        return false;
-    if (is_unfit) {
-        /* The next may be as bad, so the parts start small again. */
-        halving->found_guilty = true;
-        halving->max_members = 1;
-    } else if (delivered && halving->found_guilty) {
-        halving->max_members = (size_t)min_i64(2 * (int64_t)halving->max_members, MAX_LOOK_AHEAD);
-    } else if (delivered && last_id == halving->last_id) {
-        const struct message_size rejected = halving->rejected;
-        halving->has_ceiling = true;
-        halving->ceiling = (struct message_size){rejected.text_bytes / 2 + HALF_HEADING_BYTES,
-                                                 (rejected.cards + 1) / 2,
-                                                 rejected.body_bytes / 2 + HALF_HEADING_BYTES};
-    }
-    return false;
-}
-
-void merging_sweep(struct core *core)
-{
-    const int64_t now_us = core_now(core).us;
-    struct halving *halving;
-    MAP_EACH (halving, &core->halvings) {
-        if (halving->forget_us <= now_us) {
-            map_remove(&core->halvings, &halving->key, sizeof halving->key);
-            free(halving);
-        }
     }
 }

@@ -1,21 +1,24 @@
 /*
  * Which calls share an attempt. A merged message is carried by its first member, and an edit by
  * the last edit that replaces it. Members stay together only while they may have been carried out;
- * otherwise they go back to their lane, and the next slot gathers afresh.
+ * otherwise they wait again, and the next slot gathers afresh.
  */
 #pragma once
 
 #include "core/call.h"
 
-/* Whether a backlog at the call's place can be merged, now or once it is old enough. */
+/* Whether a backlog at the call's place can be merged, now or once the backlog is long enough. */
 bool merging_is_on(const struct core *core, const struct call *call);
-/* The call has just been given that attempt. Gives the call that is to carry it. */
-struct call *merging_gather(struct core *core, struct call *call, struct attempt *attempt);
-/* Adds a call that is in no lane to the carrier's members. */
+/* Gathers members for an attempt that has just begun. Returns the call that is to carry them. */
+struct call *merging_gather(struct core *core, struct attempt *attempt);
+/* Adds a waiting call to the carrier's members. */
 void merging_join(struct core *core, struct call *carrier, struct call *member);
-/* Puts the members, if it has any, back in their lane. */
+/*
+ * Makes the members, if there are any, wait as calls of their own. A merged message's doubt ends
+ * with the message, so the members may show twice. Another change must follow, to be committed with.
+ */
 void merging_release(struct core *core, struct call *carrier);
-/* Learns from how a new message ended. Gives true if its members are to go again, in halves. */
-bool merging_should_halve(struct core *core, const struct call *call, const struct reply *reply);
-/* Forgets what was learned long ago. */
+/* Whether the members must go again as the same message, if the carrier goes again. */
+bool merging_must_stay(const struct call *carrier);
+/* Forgets the storms that are over. */
 void merging_sweep(struct core *core);

@@ -3,53 +3,50 @@
 #include "engine/state.h"
 
 #include <stdlib.h>
-#include <utlist.h>
 
 enum {
     LARGEST_EXPONENT = 30,
 };
 
-/* It keeps its own list of gates, because the lane's may change while it is in flight. */
+/* An attempt keeps its own list of gates, because the lane's may change during the flight. */
 struct flying_attempt {
     struct attempt attempt;
     struct gate_list gates;
     bool others_got_through; /* since its lane last failed */
+    bool neighbours_got_through; /* likewise, in its own space */
     bool is_trial;           /* its call went ahead of a suspect */
 };
 
-static void mark_flying(struct lane *lane, struct engine_call *call)
+static void mark_flying(struct engine_call *call)
 {
-    lane_extract(lane, call);
-    DL_APPEND(lane->flying, call);
+    lane_extract(call);
+    call_list_insert(&call->lane->lists[LIST_FLYING], &call->in_lane);
     call->in_flight = true;
     call->tries++;
 }
 
-static void unmark_flying(struct engine_call *call)
+static void mark_waiting(struct engine_call *call, int64_t now_us)
 {
-    DL_DELETE(call->lane->flying, call);
-    call->in_flight = false;
+    lane_extract(call);
+    lane_insert(call->lane, call, now_us);
 }
 
 struct attempt *attempt_start(struct engine *engine, struct lane *lane, int64_t now_us)
 {
-    struct engine_call *call = lane->next;
+    struct engine_call *call = lane->head;
     struct flying_attempt *flying = mem_zeroed(sizeof *flying);
-    const struct engine_call *first = engine_first_beside(call);
-    flying->is_trial = call != first && engine_is_suspect(first);
-    mark_flying(lane, call);
-    const bool urgent = lane->rank == RANK_URGENT;
-    lane->urgent_run = urgent && lane->lists[LIST_NORMAL].first ? lane->urgent_run + 1 : 0;
-    lane->rank = RANK_NORMAL;
-    lane->trial_due = false;
-    flying->others_got_through = call->has_failed && engine->delivered_sent_us > lane->failed_us;
-    flying->attempt = (struct attempt){
-        .call = call,
-        .sent_us = now_us,
-        .quotas = lane->charged,
-        .record_first = gates_need_record(&lane->gates),
+    *flying = (struct flying_attempt){
+        .attempt = {call, now_us, lane->charged, gates_need_record(&lane->gates), CARGO_CALL},
+        .others_got_through = call->has_failed && engine->delivered_sent_us > lane->failed_us,
+        .neighbours_got_through =
+            call->has_failed && lane->space->delivered_sent_us > lane->failed_us,
+        .is_trial = call != lane_first(lane, list_of(call)),
     };
-    lane_leave_line(engine, lane, now_us);
+    turn_take(engine, lane, now_us);
+    mark_flying(call);
+    lane->trial_due = false;
+    if (call->urgent)
+        lane->last_urgent_id = max_i64(lane->last_urgent_id, call->id);
     for (size_t i = 0; i < lane->gates.list.count; i++) {
         struct gate *gate = lane->gates.list.items[i];
         *ARRAY_PUSH(&flying->gates.list) = gate;
@@ -58,13 +55,8 @@ struct attempt *attempt_start(struct engine *engine, struct lane *lane, int64_t 
         if (gate->backoff.number)
             gate->backoff.probe = flying;
         gate_pass(gate, now_us);
-        gate_count_urgent(gate, urgent);
         gate_reschedule(engine, gate, now_us);
     }
-
-    /* Distinct even within one instant, so that turns have no ties. */
-    lane->served_us = engine->last_served_us = max_i64(now_us, engine->last_served_us + 1);
-    lane->passed_over = 0;
     lane_requeue(engine, lane, now_us);
     return &flying->attempt;
 }
@@ -116,7 +108,8 @@ static struct backoff leave_gates(struct engine *engine, struct flying_attempt *
                                   const struct reply *reply, struct flight flight, int64_t now_us)
 {
     const int64_t start_us = slot_start_us(engine, &flying->attempt, reply, flight, now_us);
-    const struct gate *blamed = got_through(reply) ? NULL
+    const bool is_expected = flying->attempt.cargo == CARGO_PART && reply->status == 500;
+    const struct gate *blamed = got_through(reply) || is_expected ? NULL
                                 : is_own_fault(flying->attempt.call, reply)
                                     ? gates_find(&flying->gates, QUOTA_NONE)
                                     : gates_to_back_off(&flying->gates, reply->named_scope);
@@ -166,6 +159,30 @@ static enum end_reason decide_end(const struct engine *engine, const struct flyi
     return call->retries++ < engine->settings.max_retries ? END_NONE : END_EXHAUSTED;
 }
 
+/* A suspect holds up no thread, and is set aside once another call of its space gets through. */
+static void count_500(struct engine *engine, const struct flying_attempt *flying, int64_t now_us)
+{
+    struct engine_call *call = flying->attempt.call;
+    /* One 500 is enough for a call on trial, or each bad call would cost several backoffs. */
+    call->http_500 = flying->is_trial || engine_is_suspect(call) ? SUSPECT_AFTER_500S
+                                                                 : (uint8_t)(call->http_500 + 1);
+    if (flying->attempt.cargo != CARGO_CALL || !engine_is_suspect(call) || call->lane->key.aside)
+        return;
+    conversation_leave(engine, call, CONVERSATION_THREAD, now_us);
+    if (flying->neighbours_got_through)
+        engine_set_aside(engine, call, now_us);
+    else
+        call->lane->trial_due = true;
+}
+
+static void set_suspects_aside(struct engine *engine, const struct engine_call *passer,
+                               int64_t now_us)
+{
+    struct engine_call *first;
+    while ((first = lane_first(passer->lane, list_of(passer))) && engine_is_suspect(first))
+        engine_set_aside(engine, first, now_us);
+}
+
 struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
                                  const struct reply *reply, struct flight flight, int64_t now_us)
 {
@@ -175,22 +192,18 @@ struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
     const struct backoff backoff = leave_gates(engine, flying, reply, flight, now_us);
     const enum end_reason end_reason = decide_end(engine, flying, reply);
 
-    unmark_flying(call);
-    if (flying->is_trial && got_through(reply))
-        lane_set_aside(engine, lane, call, now_us);
-    if (end_reason == END_NONE) {
-        call->http_500 =
-            (uint8_t)(call->http_500 + (reply->status == 500 && !engine_is_suspect(call)));
-        /* One 500 is enough for a call on trial, or each bad call would cost several backoffs. */
-        if (flying->is_trial && reply->status == 500)
-            call->http_500 = SUSPECT_AFTER_500S;
-        lane->trial_due = reply->status == 500 && engine_is_suspect(call) && !lane->key.aside;
+    if (flying->is_trial && got_through(reply) && !lane->key.aside)
+        set_suspects_aside(engine, call, now_us);
+    mark_waiting(call, now_us);
+    if (end_reason == END_DELIVERED) {
+        engine->delivered_sent_us = max_i64(engine->delivered_sent_us, attempt->sent_us);
+        lane->space->delivered_sent_us = max_i64(lane->space->delivered_sent_us, attempt->sent_us);
+    } else if (end_reason == END_NONE) {
         call->has_failed = true;
         lane->failed_us = now_us;
-        lane_insert(lane, call);
+        if (reply->status == 500)
+            count_500(engine, flying, now_us);
     }
-    if (end_reason == END_DELIVERED)
-        engine->delivered_sent_us = max_i64(engine->delivered_sent_us, attempt->sent_us);
     lane_requeue(engine, lane, now_us);
     gates_release(&flying->gates);
     free(flying);
@@ -208,8 +221,7 @@ void engine_cancel(struct engine *engine, struct attempt *attempt, int64_t now_u
         gate_reschedule(engine, gate, now_us);
     }
     struct engine_call *call = attempt->call;
-    unmark_flying(call);
-    lane_insert(call->lane, call);
+    mark_waiting(call, now_us);
     lane_requeue(engine, call->lane, now_us);
     gates_release(&flying->gates);
     free(flying);
@@ -219,8 +231,8 @@ void engine_substitute(struct engine *engine, struct attempt *attempt, struct en
                        int64_t now_us)
 {
     attempt->call->tries--;
-    unmark_flying(attempt->call);
-    mark_flying(later->lane, later);
+    mark_waiting(attempt->call, now_us);
+    mark_flying(later);
     attempt->call = later;
     lane_requeue(engine, later->lane, now_us);
 }
@@ -228,7 +240,7 @@ void engine_substitute(struct engine *engine, struct attempt *attempt, struct en
 void engine_restore(struct engine *engine, const struct call_facts *facts,
                     const struct past_attempt *past, int64_t now_us)
 {
-    struct lane *lane = lane_for(engine, facts);
+    struct lane *lane = lanes_choose(engine, facts, "");
     lane_find_gates(engine, lane, facts->quotas, now_us);
     for (size_t i = 0; i < lane->gates.list.count; i++) {
         struct gate *gate = lane->gates.list.items[i];

@@ -50,7 +50,7 @@ void controls_refresh(struct engine *engine, int64_t now_us)
                          control);
     }
 
-    engine->edition++;
+    engine->rules_version++;
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes)
         lane_requeue(engine, lane, now_us);

@@ -16,7 +16,7 @@ struct engine *engine_new(const struct engine_settings *settings, uint64_t seed)
         .settings = *settings,
         .random = {seed},
         .controls_change_us = NEVER,
-        .edition = 1,
+        .rules_version = 1,
         .delivered_sent_us = -NEVER,
         .last_served_us = -NEVER,
         .distrusted_us = -NEVER,
@@ -28,7 +28,11 @@ void engine_free(struct engine *engine)
 {
     if (!engine)
         return;
-    map_clear(&engine->lanes, lane_free);
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes)
+        gates_release(&lane->gates);
+    map_clear(&engine->lanes, free);
+    map_clear(&engine->spaces, free);
     map_clear(&engine->gates, gate_free);
     map_clear(&engine->controls_in_force, NULL);
     heap_release(&engine->ready);
@@ -48,78 +52,30 @@ void engine_distrust_past(struct engine *engine, int64_t now_us)
     engine->distrusted_us = now_us;
 }
 
-/* A call on the same message as one that was set aside must follow it there. */
-static void join_lane(struct engine *engine, struct lane *lane, struct engine_call *call,
-                      int64_t now_us)
-{
-    struct lane *aside = call->message ? lane_twin(engine, lane, true, false) : NULL;
-    if (aside && ((aside->flying && aside->flying->message == call->message) ||
-                  lane_first_on_message(aside, call->message, NEVER)))
-        lane = aside;
-    lane_insert(lane, call);
-    if (lane->lists[call->urgent].first == call || lane->trial_due || call->id < lane->next->id)
-        lane_requeue(engine, lane, now_us);
-}
-
 void engine_add(struct engine *engine, struct engine_call *call, const struct call_facts *facts,
-                int64_t now_us)
+                const char *sender, int64_t now_us)
 {
     call->quotas = facts->quotas;
     call->repeatable = facts->repeatable;
     call->queued = facts->queued;
-    call->in_flight = false;
-    call->has_failed = false;
-    join_lane(engine, lane_for(engine, facts), call, now_us);
-}
-
-void engine_put_back(struct engine *engine, struct engine_call *call,
-                     const struct engine_call *beside, int64_t now_us)
-{
-    join_lane(engine, lane_twin(engine, beside->lane, false, true), call, now_us);
+    call->hurried = call->has_failed = false;
+    call->lane = NULL;
+    conversations_admit(engine, lanes_choose(engine, facts, sender), call, now_us);
 }
 
 void engine_remove(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
     assert(!call->in_flight);
-    struct lane *lane = call->lane;
-    const bool matters = lane->next == call || lane->lists[call->urgent].first == call;
-    lane_extract(lane, call);
-    if (matters)
-        lane_requeue(engine, lane, now_us);
+    lane_extract(call);
+    lane_reconsider(engine, call, now_us);
+    for (enum conversation kind = 0; kind < CONVERSATION_COUNT; kind++)
+        conversation_leave(engine, call, kind, now_us);
 }
 
 void engine_promote(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
-    if (call->in_flight) {
-        call->urgent = true;
-        return;
-    }
-    lane_extract(call->lane, call);
     call->urgent = true;
-    lane_insert(call->lane, call);
-    lane_requeue(engine, call->lane, now_us);
-}
-
-struct engine_call *engine_find(struct engine *engine, const struct call_facts *facts, int64_t id)
-{
-    struct lane *lane = lane_for(engine, facts);
-    struct engine_call *call = lane_find(lane, id);
-    struct lane *aside = call ? NULL : lane_twin(engine, lane, true, false);
-    return aside ? lane_find(aside, id) : call;
-}
-
-struct engine_call *engine_next_on_message(const struct engine_call *call)
-{
-    struct engine_call *normal = call->lane->lists[LIST_NORMAL].first;
-    struct engine_call *urgent = call->lane->lists[LIST_URGENT].first;
-    for (int32_t looked = 0; (normal || urgent) && looked < MAX_LOOK_AHEAD; looked++) {
-        struct engine_call **earlier =
-            !urgent || (normal && normal->id < urgent->id) ? &normal : &urgent;
-        if ((*earlier)->message == call->message)
-            return *earlier;
-        *earlier = (*earlier)->next;
-    }
-    return NULL;
+    conversations_hurry(engine, call, now_us);
 }
 
 const struct place *engine_place(const struct engine_call *call)
@@ -177,7 +133,7 @@ static void claim_if_starving(struct engine *engine, struct lane *lane, struct g
 static struct attempt *try_lane(struct engine *engine, struct lane *lane, int64_t now_us)
 {
     struct gate *opened = lane->stopped_at;
-    lane_find_gates(engine, lane, lane->next->quotas, now_us);
+    lane_find_gates(engine, lane, lane->head->quotas, now_us);
     struct opening opening;
     struct gate *shut = last_to_open(lane, now_us, &opening);
     if (!shut && (shut = not_its_turn_at(lane)))
@@ -190,24 +146,30 @@ static struct attempt *try_lane(struct engine *engine, struct lane *lane, int64_
 
     lane->hold = shut->hold;
     lane->hold.kind = opening.kind;
-    lane_stop_at(engine, lane, shut, now_us);
+    turn_stop_at(engine, lane, shut, now_us);
     if (opened && opened != shut)
         claim_if_starving(engine, lane, opened, opening, now_us);
     return NULL;
 }
 
-/* The first lane at a gate that has opened, or else a lane that has not been tried. */
-static struct lane *next_in_line(struct engine *engine, int64_t now_us)
+/* The first lane in line at the gate that opened first, or NULL if no gate has opened. */
+static struct heap_node *first_at_open_gate(struct engine *engine, int64_t now_us)
 {
-    struct heap_node *node;
-    while ((node = heap_first(&engine->waking)) && node->key <= now_us) {
+    for (struct heap_node *node; (node = heap_first(&engine->waking)) && node->key <= now_us;) {
         struct gate *gate = OWNER_OF(node, struct gate, wake);
         if (gate_opening(gate, NULL, now_us).at_us <= now_us)
-            return OWNER_OF(heap_first(&gate->waiting), struct lane, turn);
+            return heap_first(&gate->waiting);
         gate_reschedule(engine, gate, now_us);
     }
-    node = heap_first(&engine->ready);
-    return node ? OWNER_OF(node, struct lane, turn) : NULL;
+    return NULL;
+}
+
+static struct lane *next_in_line(struct engine *engine, int64_t now_us)
+{
+    struct heap_node *stopped = first_at_open_gate(engine, now_us);
+    struct heap_node *untried = heap_first(&engine->ready);
+    struct heap_node *first = stopped && (!untried || stopped->key < untried->key) ? stopped : untried;
+    return first ? OWNER_OF(first, struct lane, turn) : NULL;
 }
 
 struct attempt *engine_next(struct engine *engine, int64_t now_us)

@@ -41,26 +41,50 @@ struct engine_control {
     int64_t from_us, until_us;
 };
 
-/* Lives inside the owner's own call. A million may wait, so one more word here costs 15 MiB. */
+/* A write never passes an earlier write that has the same hash for either kind. */
+enum conversation {
+    CONVERSATION_THREAD, /* or Alertmanager's group */
+    CONVERSATION_MESSAGE,
+    CONVERSATION_COUNT,
+};
+
+/* A call's place in one of the engine's lists. */
+struct link {
+    struct link *prev, *next;
+    struct call_list *list;
+    struct engine_call *call;
+};
+
+/* Lives inside the owner's own call. A million may wait, so keep it small. */
 struct engine_call {
     /* The owner sets these, and reads any. */
-    int64_t id;          /* calls go in the order of their ids */
+    int64_t id;          /* a sender's calls go in the order of their ids */
     int64_t accepted_ms; /* only handed back, in surveys */
     int64_t queued_us;   /* expiry counts from here */
     int32_t tries;
-    int32_t retries;  /* those that count toward max_retries */
-    uint32_t message; /* calls with the same, unless it is 0, never pass each other */
-    bool urgent;      /* once the engine has the call, see engine_promote */
-    bool renewed;     /* it was dead and retried, so later calls may expire before it */
-    bool repeatable;  /* engine_add sets it, and the owner may change it for an attempt */
+    int32_t retries;                            /* those that count toward max_retries */
+    uint32_t conversations[CONVERSATION_COUNT]; /* 0 for none */
+    uint8_t http_500;                           /* how many it has drawn, up to a suspect's */
+    bool urgent : 1;     /* once the engine has the call, see engine_promote */
+    bool renewed : 1;    /* it was dead and retried, so later calls may expire before it */
+    bool repeatable : 1; /* engine_add sets it, and the owner may change it for an attempt */
 
-    bool queued;
+    bool hurried : 1; /* urgent, or before an urgent call in a conversation */
+    bool queued : 1;
+    bool in_flight : 1;
+    bool has_failed : 1; /* since engine_add */
     quota_set quotas;
-    bool in_flight;
-    bool has_failed; /* since engine_add */
-    uint8_t http_500;
-    struct lane *lane; /* the last that it was in */
-    struct engine_call *prev, *next;
+    struct lane *lane;
+    struct engine_call *carrier; /* the call whose attempts carry this call, or NULL */
+    struct link in_lane;
+    struct link *in_conversations[CONVERSATION_COUNT];
+};
+
+/* What a 500 for the attempt would say. */
+enum cargo {
+    CARGO_CALL,    /* Google or the call is at fault */
+    CARGO_MESSAGE, /* Google or any of a merged message's calls is */
+    CARGO_PART,    /* a part of a message that drew 500s, so a 500 is expected: no backoff */
 };
 
 struct attempt {
@@ -68,6 +92,7 @@ struct attempt {
     int64_t sent_us;
     quota_set quotas;  /* those that it counts against */
     bool record_first; /* losing it in a crash could break a quota */
+    enum cargo cargo;  /* the owner sets this */
 };
 
 /* When the request really left and its reply began to arrive; both 0 if there was no reply. */
@@ -76,33 +101,63 @@ struct flight {
 };
 
 struct attempt_end {
-    enum end_reason end_reason; /* unless END_NONE, the engine has let go of the call */
+    enum end_reason end_reason; /* END_NONE if the call is to be tried again */
     struct backoff backoff;
 };
 
 struct engine *engine_new(const struct engine_settings *settings, uint64_t seed);
-/* Take back the calls and finish the attempts first. */
+/* Finish the attempts and remove the calls first. */
 void engine_free(struct engine *engine);
 void engine_configure(struct engine *engine, const struct engine_settings *settings,
                       int64_t now_us);
 void engine_set_controls(struct engine *engine, const struct engine_control *controls, size_t count,
                          int64_t now_us);
 
+/* Each sender takes turns with the others. `sender` is empty if it is not known. */
 void engine_add(struct engine *engine, struct engine_call *call, const struct call_facts *facts,
-                int64_t now_us);
-/* Takes back a call that is not in flight. */
+                const char *sender, int64_t now_us);
+/* Takes back a call that is not in flight and has no riders. */
 void engine_remove(struct engine *engine, struct engine_call *call, int64_t now_us);
-/* Adds again a call that was taken back, while `beside`, from the same lane, has not ended. */
-void engine_put_back(struct engine *engine, struct engine_call *call,
-                     const struct engine_call *beside, int64_t now_us);
 /* Makes a waiting or flying call urgent. */
 void engine_promote(struct engine *engine, struct engine_call *call, int64_t now_us);
-/* A call that is waiting, or NULL. Searches cost least in the order of their ids. */
-struct engine_call *engine_find(struct engine *engine, const struct call_facts *facts, int64_t id);
-/* The first waiting call in its lane that is as urgent, or NULL. `next` leads to the others. */
-struct engine_call *engine_first_beside(const struct engine_call *call);
-/* The first waiting call in its lane on the same message; NULL if none is within the look-ahead. */
+/* Moves a waiting call that draws 500s to a lane of its own, so that the others can go on. */
+void engine_set_aside(struct engine *engine, struct engine_call *call, int64_t now_us);
+/* NULL if the engine has no such call. Searches cost least in the order of their ids. */
+struct engine_call *engine_find(struct engine *engine, const struct call_facts *facts,
+                                const char *sender, int64_t id);
+/* Whether a later urgent call of the same sender has left before this call. */
+bool engine_was_overtaken(const struct engine_call *call);
+
+/* How the space of a call in flight stands, if every call there were to go alone. */
+struct space_load {
+    int64_t calls;    /* that wait, apart from those that an operator holds */
+    int64_t clear_us; /* until the last of them would go */
+    int64_t round_us; /* until every sender would have had a turn */
+};
+
+struct space_load engine_space_load(const struct engine_call *call, int64_t now_us);
+
+enum fellowship {
+    FELLOW_RIDES,
+    FELLOW_PASSED, /* the call stays, and later calls may ride */
+    FELLOW_BARS,   /* no later call of its sender may ride */
+};
+
+struct rider_search {
+    struct engine_call *carrier; /* in flight */
+    bool across_senders;
+    enum fellowship (*judge)(void *context, const struct engine_call *call);
+    void *context;
+};
+
+/* Lists later calls that may ride with the carrier, by rising id. Any first few of them may. */
+size_t engine_find_riders(const struct rider_search *search, struct engine_call **riders,
+                          size_t max_count);
+/* The next call on the same message, if it may go in this call's place; else NULL. */
 struct engine_call *engine_next_on_message(const struct engine_call *call);
+/* A rider keeps its place in its lane, and is not sent itself. A NULL carrier ends the ride. */
+void engine_set_carrier(struct engine *engine, struct engine_call *call,
+                        struct engine_call *carrier, int64_t now_us);
 
 static inline bool engine_is_suspect(const struct engine_call *call)
 {
@@ -112,20 +167,21 @@ static inline bool engine_is_suspect(const struct engine_call *call)
 /* Whether a control of that kind covers the place, as of the last engine_next. */
 bool engine_is_under(const struct engine *engine, enum control_action action,
                      const struct place *place);
-/* Of a call that the engine has. It lasts until the next survey after the call ends. */
+/* The place of a call that the engine has. The pointer lasts until the first survey after its end.
+ */
 const struct place *engine_place(const struct engine_call *call);
 
 /* The next attempt that may go now, or NULL. */
 struct attempt *engine_next(struct engine *engine, int64_t now_us);
-/* When engine_next may have another, if nothing else happens; NEVER if it will not. */
+/* When engine_next may have another attempt, if nothing else happens; or NEVER. */
 int64_t engine_wake_us(const struct engine *engine);
-/* Frees the attempt. */
+/* Frees the attempt. Its call waits again, until the owner removes the call. */
 struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
                                  const struct reply *reply, struct flight flight, int64_t now_us);
 
 /* Frees an attempt that was never sent. Its call waits again. */
 void engine_cancel(struct engine *engine, struct attempt *attempt, int64_t now_us);
-/* Gives the attempt to a later call of its lane, and takes back the one that had it. */
+/* Gives the attempt to a later call of the same lane. The attempt's first call waits again. */
 void engine_substitute(struct engine *engine, struct attempt *attempt, struct engine_call *later,
                        int64_t now_us);
 
@@ -140,22 +196,22 @@ typedef void lane_visitor(void *context, const struct place *place,
  */
 void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                    void *context);
-/* Only the lanes that have a call, waiting or in flight. It frees nothing, and costs far less. */
+/* Visits only the lanes that have a call, waiting or in flight. Frees nothing, and costs far less.
+ */
 void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                         void *context);
 
-/* Gives false to stop. It may call engine_remove on the call that it is given. */
+/* Gives false to stop. It must not change the engine. */
 typedef bool waiting_visitor(void *context, struct engine_call *call);
 /* Visits the calls that are not in flight. */
 void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *context);
-/* Only the first of each list in each lane. `next` leads to the others. */
-void engine_each_first(struct engine *engine, waiting_visitor *visit, void *context);
-/* The queued ones that have waited, apart from pauses, for as long as their place allows. */
+/* Visits the queued calls that have waited, apart from pauses, for as long as their place allows.
+ */
 void engine_each_expired(struct engine *engine, int64_t now_us,
                          int64_t (*allowed_us)(void *context, const struct place *place),
                          waiting_visitor *visit, void *context);
 
-/* An attempt from before a restart. Give them in order, before any call. */
+/* An attempt from before a restart. Restore these in order, before any call. */
 struct past_attempt {
     int64_t sent_us, ended_us;
     bool got_through;

@@ -15,6 +15,7 @@ void gate_free(void *gate)
 {
     free(((struct gate *)gate)->window.starts_us.items);
     heap_release(&((struct gate *)gate)->waiting);
+    heap_release(&((struct gate *)gate)->backlogs);
     free(gate);
 }
 
@@ -53,6 +54,14 @@ void gate_pass(struct gate *gate, int64_t now_us)
 int64_t gate_patience_us(const struct gate *gate)
 {
     return gate->spacing_us ? gate->spacing_us : min_i64(gate->window.length_us, US_PER_S);
+}
+
+int64_t gate_pace_us(const struct gate *gate, int64_t now_us)
+{
+    const double learned_per_s = gate_learned_per_s(gate, now_us);
+    if (learned_per_s > 0)
+        return (int64_t)(US_PER_S / learned_per_s);
+    return gate->window.limit ? gate->window.length_us / gate->window.limit : gate->spacing_us;
 }
 
 double gate_quota_per_s(const struct gate *gate)

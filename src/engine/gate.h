@@ -1,4 +1,4 @@
-/* What a call must pass: a quota, a throttle or a pause. Lanes that it stops wait at it. */
+/* What a call must pass: a quota, a throttle or a pause. Stopped lanes wait at their gate. */
 #pragma once
 
 #include "base/clock.h"
@@ -28,7 +28,7 @@ struct backoff_state {
 
 struct gate {
     struct gate_key key;
-    struct hold hold; /* what it is, to a call that it stops */
+    struct hold hold; /* how the gate is described to a call that it stops */
     struct window window;
 
     /* Even spacing, which may be run ahead of by `burst_us`. A pause is one endless space. */
@@ -38,12 +38,14 @@ struct gate {
     struct learner learner;
     int64_t last_sent_us;
 
-    /* A lane that keeps finding another of its gates shut may keep this one open for a moment. */
+    /* A lane that keeps finding another of its gates shut may keep this gate open for a moment. */
     const void *claimant;
     int64_t claimed_until_us;
 
     int32_t urgent_run;  /* urgent calls that have passed since any other did */
-    struct heap waiting; /* lanes, longest unserved first */
+    int32_t quiet_run;   /* likewise, for quiet senders' calls */
+    struct heap waiting; /* lanes, in the order of their turns */
+    struct heap backlogs; /* those of them that are not quiet */
     struct heap_node wake;
     size_t users; /* lanes and attempts */
 };
@@ -56,13 +58,15 @@ struct opening {
 struct gate *gate_new(const struct gate_key *key);
 void gate_free(void *gate);
 
-/* When `lane` could pass, and what stops it until then. */
+/* When `lane` could pass, and what stops the lane until then. */
 struct opening gate_opening(const struct gate *gate, const void *lane, int64_t now_us);
 /* Counts a departure against the spacing. */
 void gate_pass(struct gate *gate, int64_t now_us);
 /* The longest that the gate may stand open for one lane: about the time between two calls. */
 int64_t gate_patience_us(const struct gate *gate);
 
+/* The mean time between two calls of a backlog. */
+int64_t gate_pace_us(const struct gate *gate, int64_t now_us);
 double gate_quota_per_s(const struct gate *gate);
 double gate_learned_per_s(const struct gate *gate, int64_t now_us);
 /* Whether a new gate would behave the same. */

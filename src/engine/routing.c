@@ -154,9 +154,9 @@ static void add_controls(struct routing *routing, const struct target *target)
 
 void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas, int64_t now_us)
 {
-    if (lane->gates_edition == engine->edition && lane->gates_quotas == quotas)
+    if (lane->gates_version == engine->rules_version && lane->gates_quotas == quotas)
         return;
-    lane->gates_edition = engine->edition;
+    lane->gates_version = engine->rules_version;
     lane->gates_quotas = quotas;
     lane->charged = limits_charged(engine->settings.limits, lane->key.place.space, quotas);
 
@@ -184,12 +184,6 @@ void gates_release(struct gate_list *gates)
         gates->list.items[i]->users--;
     free(gates->list.items);
     *gates = (struct gate_list){0};
-}
-
-void lane_free(void *lane)
-{
-    gates_release(&((struct lane *)lane)->gates);
-    free(lane);
 }
 
 struct gate *gates_find(const struct gate_list *gates, enum quota quota)

@@ -3,42 +3,47 @@
 
 #include "base/map.h"
 #include "base/random.h"
-#include "engine/engine.h"
+#include "engine/call_list.h"
 #include "engine/gate.h"
 #include "engine/round_trip.h"
 
 enum {
-    /* After this many urgent calls in a row, another that waits gets a slot. */
-    MAX_URGENT_RUN = 4,
+    /* After this many urgent calls in a row, or calls of quiet senders, another lane gets a slot. */
+    MAX_FAVOURED_RUN = 4,
 };
 
 /* Zero-filled, since its bytes are hashed. */
 struct lane_key {
     struct place place;
+    struct phrase sender;
     int64_t user;
-    quota_set quotas; /* 0 in an ordered lane, which takes all of a project's writes to a space */
-    uint16_t ordered;
-    uint16_t aside; /* for calls that drew 500s while others got through */
+    quota_set quotas; /* 0 in an ordered lane, which takes all of a sender's writes to a space */
+    uint8_t ordered;
+    uint8_t aside;   /* for calls that drew 500s while others got through */
+    uint16_t pooled; /* for an address's senders past the limit; `sender` is then the address */
 };
 
-/* Indexed by engine_call.urgent. */
-enum {
+enum lane_list {
     LIST_NORMAL,
-    LIST_URGENT,
+    LIST_HURRIED, /* urgent calls, and the earlier calls of their conversations */
+    LIST_FLYING,
     LIST_COUNT,
 };
 
-/* Waiting calls, by rising id. */
-struct call_list {
-    struct engine_call *first;
-    struct engine_call *latest; /* near where the last insertion or search was; or NULL */
+/* Among lanes that are equally urgent, the higher standing goes first. */
+enum standing {
+    STANDING_BACKLOG,
+    STANDING_QUIET, /* nothing waited when its next call came */
+    STANDING_OWED,  /* a backlog that too many quiet lanes have passed */
+    STANDING_COUNT,
 };
 
-/* At a gate, a lane of a higher rank goes first. */
-enum rank {
-    RANK_NORMAL,
-    RANK_URGENT,
-    RANK_OWED, /* a normal one that too many urgent calls have passed */
+/* The lanes and conversations of one space. Calls with no space share their project's. */
+struct space {
+    struct target name;
+    struct lane *lanes;
+    struct map conversations;
+    int64_t delivered_sent_us; /* when the newest attempt that delivered here was sent */
 };
 
 struct gate_list {
@@ -46,44 +51,72 @@ struct gate_list {
 };
 
 /*
- * A lane with a call to send is in exactly one heap: the engine's `ready`, or the `waiting` of
- * the gate that stops it. So the cost of a call does not depend on how many lanes are stopped.
+ * A lane with a call to send is in exactly one line: the engine's `ready`, or that of the gate that
+ * stops the lane. So the cost of a call does not depend on how many lanes are stopped.
  */
 struct lane {
     struct lane_key key;
+    struct space *space;
+    struct lane *prev, *next; /* in the space */
+    struct lane *pool;        /* counts this lane among its address's; or NULL */
+    int32_t own_lanes;        /* how many lanes have this lane as their `pool` */
+
     struct call_list lists[LIST_COUNT];
-    struct engine_call *next; /* the one to send, or NULL if none waits */
-    struct engine_call *flying;
+    struct engine_call *head;   /* to send next; NULL if none waits, or another lane's must go first */
     int64_t earliest_queued_us; /* no later than that of any waiting call */
-    int32_t urgent_run;         /* urgent calls sent in a row while others waited */
-    bool trial_due;             /* the next call is to be one that has drawn no run of 500s */
+    int64_t last_urgent_id;     /* of the urgent calls that have left */
+    int32_t urgent_run;         /* hurried calls sent in a row while others waited */
+    bool trial_due;             /* the next call is to be one that is no suspect */
 
-    struct gate_list gates; /* those of its next call */
-    quota_set gates_quotas; /* that call's quotas */
+    struct gate_list gates; /* those of its head */
+    quota_set gates_quotas; /* the head's quotas */
     quota_set charged;      /* and those of them that apply */
-    uint64_t gates_edition; /* of the settings and controls that the gates were found under */
+    uint64_t gates_version; /* the engine's `rules_version` when the gates were found */
 
-    enum rank rank;
+    enum standing standing;
+    bool outranks_urgent; /* too many urgent calls have passed it */
     int64_t turn_us;
-    struct heap_node turn;   /* by those two */
-    struct gate *stopped_at; /* NULL if it is ready, or has nothing to send */
-    struct hold hold;        /* what stops its next call, or stopped the one in flight */
+    struct heap_node turn;         /* by rank, then by `turn_us` */
+    struct heap_node backlog_turn; /* the same, in its gate's `backlogs` */
+    struct gate *stopped_at;       /* NULL if it is ready, or has nothing to send */
+    struct hold hold;              /* what stops its head, or stopped the call in flight */
     int32_t passed_over;
     int64_t served_us;
     int64_t failed_us; /* when the last attempt that is to be tried again ended */
 };
 
+static inline int64_t lane_waiting(const struct lane *lane)
+{
+    return lane->lists[LIST_NORMAL].count + lane->lists[LIST_HURRIED].count;
+}
+
+static inline bool lane_is_busy(const struct lane *lane)
+{
+    return lane_waiting(lane) || lane->lists[LIST_FLYING].count;
+}
+
+static inline struct engine_call *lane_first(const struct lane *lane, enum lane_list list)
+{
+    return linked_call(lane->lists[list].first);
+}
+
+/* The list in which the call waits. */
+static inline enum lane_list list_of(const struct engine_call *call)
+{
+    return call->hurried ? LIST_HURRIED : LIST_NORMAL;
+}
+
 struct engine {
     struct engine_settings settings;
     struct random random;
-    struct map lanes, gates;
+    struct map spaces, lanes, gates;
     struct heap ready;  /* lanes */
     struct heap waking; /* gates that lanes wait at, by when they open */
 
     ARRAY(struct engine_control) controls; /* by from_us */
     struct map controls_in_force;          /* by action and target */
     int64_t controls_change_us;
-    uint64_t edition;
+    uint64_t rules_version; /* rises with each change of settings or controls; routing.c reads it */
 
     struct round_trips write_trips, other_trips;
     int64_t delivered_sent_us; /* when the newest attempt that delivered was sent */
@@ -91,38 +124,50 @@ struct engine {
     int64_t distrusted_us;
 };
 
+/* lanes.c */
+/* The lane for a new call, made if need be. */
+struct lane *lanes_choose(struct engine *engine, const struct call_facts *facts, const char *sender);
+/* The lane that differs only in being aside, made if need be. */
+struct lane *lanes_aside(struct engine *engine, const struct lane *lane);
+/* Frees a lane that has no calls and is in no line, unless the lane is a pool in use. */
+void lanes_forget(struct engine *engine, struct lane *lane);
+
 /* lane.c */
-struct lane *lane_for(struct engine *engine, const struct call_facts *facts);
-/* The lane that differs only in being aside or not; NULL if there is none and not `make`. */
-struct lane *lane_twin(struct engine *engine, const struct lane *lane, bool aside, bool make);
-/* Takes it out of the engine without freeing it. */
-void lane_forget(struct engine *engine, const struct lane *lane);
 /* These two leave the lane to be requeued. */
-void lane_insert(struct lane *lane, struct engine_call *call);
-void lane_extract(struct lane *lane, struct engine_call *call);
-/* These two give a waiting call, or NULL. */
-struct engine_call *lane_find(struct lane *lane, int64_t id);
-struct engine_call *lane_first_on_message(const struct lane *lane, uint32_t message,
-                                          int64_t before_id);
-/* Moves the suspects that `passer` has got past to the lane aside. */
-void lane_set_aside(struct engine *engine, struct lane *lane, const struct engine_call *passer,
-                    int64_t now_us);
-/* Puts the lane in line if it has a call to send, and out of line if not. */
+void lane_insert(struct lane *lane, struct engine_call *call, int64_t now_us);
+void lane_extract(struct engine_call *call);
+/* Chooses the lane's head, and puts the lane in line if it has one, and out of line if not. */
 void lane_requeue(struct engine *engine, struct lane *lane, int64_t now_us);
-void lane_stop_at(struct engine *engine, struct lane *lane, struct gate *gate, int64_t now_us);
-void lane_leave_line(struct engine *engine, struct lane *lane, int64_t now_us);
+/* Requeues the call's lane if a change to this call can change the lane's head. */
+void lane_reconsider(struct engine *engine, const struct engine_call *call, int64_t now_us);
+/* The earlier call that must end before this one may go, whatever its lane says; or NULL. */
+struct engine_call *call_blocker(const struct engine_call *call);
+
+/* turns.c */
+void turn_enter_ready(struct engine *engine, struct lane *lane);
+void turn_stop_at(struct engine *engine, struct lane *lane, struct gate *gate, int64_t now_us);
+void turn_leave_line(struct engine *engine, struct lane *lane, int64_t now_us);
+/* Sets the standing of a lane that is about to get a call. */
+void turn_note_arrival(struct lane *lane, int64_t now_us);
+/* The lane's head passes its gates: ranks the lanes that are now owed a slot, and this lane last. */
+void turn_take(struct engine *engine, struct lane *lane, int64_t now_us);
 /* Call it after any change to when a gate opens. */
 void gate_reschedule(struct engine *engine, struct gate *gate, int64_t now_us);
 
-/* Notes that a call has passed, and ranks a waiting lane first if it is owed a slot. */
-void gate_count_urgent(struct gate *gate, bool urgent);
+/* conversation.c */
+/* Adds a call to its lane, or the lane aside that its message is in, and to its conversations. */
+void conversations_admit(struct engine *engine, struct lane *lane, struct engine_call *call,
+                         int64_t now_us);
+void conversation_leave(struct engine *engine, struct engine_call *call, enum conversation kind,
+                        int64_t now_us);
+/* Moves a call, and all that must go before it, ahead of their lanes' other calls. */
+void conversations_hurry(struct engine *engine, struct engine_call *call, int64_t now_us);
 
 /* routing.c */
 /* Makes `lane->gates` those that a call with these quotas must pass. */
 void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas, int64_t now_us);
 void gates_release(struct gate_list *gates);
-void lane_free(void *lane);
-/* The gate of that quota; for QUOTA_NONE, the lane's own. NULL if it is not in the list. */
+/* The gate of that quota; for QUOTA_NONE, the lane's own. NULL if the list has no such gate. */
 struct gate *gates_find(const struct gate_list *gates, enum quota quota);
 /* The gate that backs off after a failure for which the reply names that scope. */
 struct gate *gates_to_back_off(const struct gate_list *gates, enum quota_scope named_scope);
@@ -137,5 +182,5 @@ int64_t controls_paused_us(const struct engine *engine, const struct place *plac
                            int64_t to_us);
 
 /* attempt.c */
-/* Takes the lane's next call through its gates, which must all be open. */
+/* Takes the lane's head through its gates, which must all be open. */
 struct attempt *attempt_start(struct engine *engine, struct lane *lane, int64_t now_us);

@@ -3,13 +3,40 @@
 #include "engine/state.h"
 
 #include <math.h>
-#include <utlist.h>
 
 /* Kept this long after its last call, a busy lane is not made anew for each. */
 #define LANE_MEMORY_US ((int64_t)2 * US_PER_S)
 
+enum {
+    MAX_BLOCKERS_FOLLOWED = 8,
+};
+
+static const struct engine_call *oldest_in(const struct lane *lane)
+{
+    const struct engine_call *oldest = NULL;
+    for (enum lane_list list = 0; list < LIST_COUNT; list++) {
+        const struct engine_call *first = lane_first(lane, list);
+        if (first && (!oldest || first->id < oldest->id))
+            oldest = first;
+    }
+    return oldest;
+}
+
+/* A lane that waits for another lane's call is held by whatever holds that lane. */
+static const struct lane *held_lane(const struct lane *lane)
+{
+    for (int32_t i = 0; i < MAX_BLOCKERS_FOLLOWED && !lane->head && lane_waiting(lane); i++) {
+        const struct engine_call *blocker = call_blocker(oldest_in(lane));
+        if (!blocker)
+            break;
+        lane = blocker->lane;
+    }
+    return lane;
+}
+
 static struct hold lane_hold(const struct lane *lane, int64_t now_us, int64_t *opens_us)
 {
+    lane = held_lane(lane);
     struct hold hold = lane->hold;
     *opens_us = now_us;
     if (lane->stopped_at) {
@@ -39,10 +66,7 @@ struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t 
 static struct lane_status status_of(const struct lane *lane, int64_t now_us, int64_t now_ms)
 {
     struct lane_status lane_status = {0};
-    const struct engine_call *oldest = lane->flying;
-    for (size_t i = 0; i < LIST_COUNT; i++)
-        if (lane->lists[i].first && (!oldest || lane->lists[i].first->id < oldest->id))
-            oldest = lane->lists[i].first;
+    const struct engine_call *oldest = oldest_in(lane);
     if (oldest) {
         int64_t opens_us;
         lane_status.oldest_ms = oldest->accepted_ms;
@@ -73,7 +97,7 @@ void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, l
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
-        if (lane->next || lane->flying) {
+        if (lane_is_busy(lane)) {
             const struct lane_status lane_status = status_of(lane, now_us, now_ms);
             visit(context, &lane->key.place, &lane_status);
         }
@@ -86,12 +110,11 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
         const struct lane_status lane_status = status_of(lane, now_us, now_ms);
-        if (lane->next || lane->flying || lane_status.backoff_number ||
+        if (lane_is_busy(lane) || lane_status.backoff_number ||
             lane_status.learned_per_hour) {
             visit(context, &lane->key.place, &lane_status);
         } else if (lane->served_us + LANE_MEMORY_US <= now_us) {
-            lane_forget(engine, lane);
-            lane_free(lane);
+            lanes_forget(engine, lane);
         }
     }
     struct gate *gate;
@@ -106,21 +129,11 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
 void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *context)
 {
     struct lane *lane;
-    struct engine_call *call, *next;
     MAP_EACH (lane, &engine->lanes)
-        for (size_t i = 0; i < LIST_COUNT; i++)
-            DL_FOREACH_SAFE (lane->lists[i].first, call, next)
-                if (!visit(context, call))
+        for (enum lane_list list = 0; list < LIST_FLYING; list++)
+            for (const struct link *link = lane->lists[list].first; link; link = link->next)
+                if (!visit(context, link->call))
                     return;
-}
-
-void engine_each_first(struct engine *engine, waiting_visitor *visit, void *context)
-{
-    struct lane *lane;
-    MAP_EACH (lane, &engine->lanes)
-        for (size_t i = 0; i < LIST_COUNT; i++)
-            if (lane->lists[i].first && !visit(context, lane->lists[i].first))
-                return;
 }
 
 struct expiry {
@@ -137,15 +150,15 @@ static bool is_past_due(const struct expiry *expiry, const struct lane *lane, in
                                                          queued_us, expiry->now_us);
 }
 
-/* Gives false if the visitor stopped it. */
+/* Gives false if the visitor stopped the walk. */
 static bool expire_in(const struct expiry *expiry, struct lane *lane)
 {
     int64_t earliest_us = NEVER;
-    struct engine_call *call, *next;
-    for (size_t i = 0; i < LIST_COUNT; i++) {
-        DL_FOREACH_SAFE (lane->lists[i].first, call, next) {
+    for (enum lane_list list = 0; list < LIST_FLYING; list++) {
+        for (const struct link *link = lane->lists[list].first; link; link = link->next) {
+            struct engine_call *call = link->call;
+            earliest_us = min_i64(earliest_us, call->queued_us);
             if (!is_past_due(expiry, lane, call->queued_us)) {
-                earliest_us = min_i64(earliest_us, call->queued_us);
                 if (!call->renewed)
                     break; /* the calls behind it are younger still */
             } else if (call->queued && !expiry->visit(expiry->context, call)) {
@@ -163,7 +176,7 @@ void engine_each_expired(struct engine *engine, int64_t now_us,
 {
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
-        if (!lane->next)
+        if (!lane_waiting(lane))
             continue;
         const struct expiry expiry = {engine, now_us, allowed_us(context, &lane->key.place), visit,
                                       context};

@@ -29,28 +29,25 @@ static void on_caller_gone(void *context, enum caller_event event)
     gateway_advance(gateway);
 }
 
-int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
-                       struct kept_request kept, struct submission *submission, bool wants_receipt)
+struct exchange *exchange_new(struct gateway *gateway, const struct call_facts *facts,
+                              struct kept_request kept)
 {
     struct exchange *exchange = mem_zeroed(sizeof *exchange);
     *exchange = (struct exchange){
         .gateway = gateway,
-        .place = submission->facts->place,
-        .caller = arrival
-                      ? caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange)
-                      : NULL,
+        .place = facts->place,
         .kept = kept,
         .size_bytes = (int64_t)request_size(kept.request),
-        .queued = submission->facts->queued,
-        .wants_receipt = wants_receipt,
+        .queued = facts->queued,
     };
     count_held(exchange, 1);
-    submission->request = &exchange->kept;
-    submission->caller = exchange;
-    exchange->call = core_submit(gateway->core, submission);
-    const int64_t id = core_call_id(exchange->call);
-    gateway_advance(gateway);
-    return id;
+    return exchange;
+}
+
+void exchange_hold(struct exchange *exchange, const struct arrival *arrival, bool wants_receipt)
+{
+    exchange->caller = caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange);
+    exchange->wants_receipt = wants_receipt;
 }
 
 static void give_receipt(struct evhttp_request *request, const struct exchange *exchange,

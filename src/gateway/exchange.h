@@ -1,4 +1,4 @@
-/* A caller who waits for the answer to a call, and what it is told. */
+/* A caller who waits for the answer to a call, and what the caller is told. */
 #pragma once
 
 #include "gateway/state.h"
@@ -7,7 +7,7 @@ struct exchange {
     struct gateway *gateway;
     struct call *call;
     struct place place;
-    struct caller *caller;    /* NULL once it has gone, or been turned away */
+    struct caller *caller;    /* NULL once the caller has gone, or been turned away */
     struct kept_request kept; /* a queued call's first attempt takes the request */
     int64_t size_bytes;
     bool queued;
@@ -19,12 +19,11 @@ struct exchange {
     int32_t last_status;
 };
 
-/*
- * Takes the request, fills in the submission's `request` and `caller`, and gives the call's id.
- * With no arrival, nobody is answered.
- */
-int64_t exchange_begin(struct gateway *gateway, const struct arrival *arrival,
-                       struct kept_request kept, struct submission *submission, bool wants_receipt);
+/* Takes the request. Nobody is answered unless exchange_hold follows. */
+struct exchange *exchange_new(struct gateway *gateway, const struct call_facts *facts,
+                              struct kept_request kept);
+/* Keeps the caller's connection waiting for the answer. */
+void exchange_hold(struct exchange *exchange, const struct arrival *arrival, bool wants_receipt);
 /* The core's `answer`. Frees the exchange. */
 void exchange_answer(void *gateway, void *context, const struct answer *answer);
 /* Answers 503 now. The exchange lasts until the core's answer. */

@@ -3,12 +3,12 @@
 
 #include "base/log.h"
 #include "base/loop.h"
-#include "gateway/alerts.h"
 #include "gateway/driver.h"
 #include "gateway/http/certificate.h"
 #include "gateway/intake.h"
 #include "gateway/storage.h"
 #include "gateway/ticks.h"
+#include "gateway/webhooks/alerts.h"
 #include "journal/recovery.h"
 #include "store/record.h"
 #include "store/settings.h"
@@ -69,13 +69,13 @@ static bool begin_run(struct gateway *gateway, struct error *error)
     run_start(store, started_ms, server_url(gateway->server));
     if (!store_end(store, error))
         return false;
-    disk_remove_note(store_path(store));
+    disk_forget_withdrawn(store_path(store));
     return true;
 }
 
 static void after_commit(struct gateway *gateway)
 {
-    alerts_resume(gateway, intake_handle);
+    alerts_resume(gateway->alerts, intake_handle, gateway);
     if (gateway->phase != PHASE_SERVING)
         return;
     if (storage_fault(gateway->storage))
@@ -125,7 +125,6 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     struct gateway *gateway = mem_zeroed(sizeof *gateway);
     gateway->base = base;
     gateway->config = config_copy(config);
-    gateway->alerts = alerts_new();
     gateway->notices.silent = silent;
     gateway->max_flying = min_i64(MAX_FLYING, loop_descriptors() / 4);
     gateway->core =
@@ -137,6 +136,7 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
         gateway_free(gateway);
         return NULL;
     }
+    gateway->alerts = alerts_new(gateway->core, gateway->reader);
     gateway->late_spaces = late_spaces_new(gateway->core, gateway->reader, &gateway->notices);
     ticks_start(gateway);
     /* A command that follows at once must find this run in the record, and intake needs its room.
@@ -265,7 +265,7 @@ bool gateway_close(struct gateway *gateway, struct error *error)
     } else if (status->health != JOURNAL_WORKING) {
         error_set(error, "the end of this run is not recorded: %s", status->failure.message);
     } else {
-        disk_remove_note(store_path(gateway->writer));
+        disk_forget_withdrawn(store_path(gateway->writer));
         recorded = outbox_scrub(gateway->writer, error);
     }
     gateway_free(gateway);

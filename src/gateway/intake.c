@@ -2,13 +2,15 @@
 
 #include "base/gzip.h"
 #include "base/json.h"
+#include "call/sender.h"
 #include "chat/url.h"
 #include "config/value.h"
-#include "gateway/alerts.h"
 #include "gateway/exchange.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/headers.h"
 #include "gateway/storage.h"
+#include "gateway/submit.h"
+#include "gateway/webhooks/alerts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,8 +41,7 @@ struct intake {
     size_t body_size;
     char *unpacked; /* the body, if it came packed */
 
-    struct message *message; /* if anything needs it and it parses */
-    struct submission submission;
+    struct post post;
     bool wants_receipt;
     struct error error;
 };
@@ -171,40 +172,45 @@ static int32_t check_named_query(struct intake *intake)
     if (!intake->named.for_alertmanager)
         return webhook_route_check_query(intake->query, &intake->error) ? TAKEN : 400;
     return intake->query && *intake->query
-               ? TURN_AWAY(intake, 400, "Alertmanager's route takes only key and chatquota_urgent")
+               ? TURN_AWAY(intake, 400, "Alertmanager's route takes only key, chatquota_urgent and chatquota_sender")
                : TAKEN;
 }
 
 static int32_t read_own_parameters(struct intake *intake)
 {
+    struct post *post = &intake->post;
+    post->sender = arrival_sender(intake->arrival);
     if (!intake->query || !strstr(intake->query, "chatquota_"))
         return TAKEN;
     char *urgent = take_parameter(intake, "chatquota_urgent"),
-         *wait = take_parameter(intake, "chatquota_wait");
+         *wait = take_parameter(intake, "chatquota_wait"),
+         *sender = take_parameter(intake, "chatquota_sender");
     int32_t status = TAKEN;
-    if (urgent && !value_parse_flag(urgent, &intake->submission.details.urgent, &intake->error))
+    if (urgent && !value_parse_flag(urgent, &post->urgent, &intake->error))
         status = TURN_AWAY(intake, 400, "chatquota_urgent must be true or false");
-    else if (wait && !duration_parse(wait, &intake->submission.wait_ms, &intake->error))
+    else if (wait && !duration_parse(wait, &post->wait_ms, &intake->error))
         status = TURN_AWAY(intake, 400, "chatquota_wait must be a duration, such as 10s");
+    else if (sender && !sender_parse_name(sender, &post->sender, &intake->error))
+        status = TURN_AWAY(intake, 400, "chatquota_sender: %s", intake->error.message);
     else if (text_after(intake->query, "chatquota_") || strstr(intake->query, "&chatquota_"))
         status = TURN_AWAY(intake, 400,
-                           "the gateway's own parameters are chatquota_urgent and chatquota_wait");
+                           "the gateway's own parameters are chatquota_urgent, chatquota_wait and "
+                           "chatquota_sender");
     if (!*intake->query)
         intake->query = NULL;
     free(urgent);
     free(wait);
+    free(sender);
     return status;
 }
 
 static int32_t read_wait(struct intake *intake)
 {
-    struct submission *submission = &intake->submission;
-    if (!submission->wait_ms)
-        submission->wait_ms = headers_preferred_wait_ms(intake->headers);
-    submission->wait_ms = min_i64(submission->wait_ms, intake->gateway->config->gateway.hold_ms);
-    submission->wait = submission->wait_ms > 0 ? WAIT_AS_ASKED
-                       : intake->wants_receipt ? WAIT_NOT
-                                               : WAIT_IF_FIRST;
+    struct post *post = &intake->post;
+    if (!post->wait_ms)
+        post->wait_ms = headers_preferred_wait_ms(intake->headers);
+    post->wait_ms = min_i64(post->wait_ms, intake->gateway->config->gateway.hold_ms);
+    post->wait = post->wait_ms > 0 ? WAIT_AS_ASKED : intake->wants_receipt ? WAIT_NOT : WAIT_IF_FIRST;
     return TAKEN;
 }
 
@@ -244,40 +250,27 @@ static void read_creation(struct intake *intake, const char *body, size_t size)
     if (!creation_read_body(&intake->route, body, size, &intake->facts) ||
         !intake->gateway->config->retry.add_request_id)
         return;
-    intake->submission.details.id_slot = ID_IN_BODY;
+    intake->post.id_slot = ID_IN_BODY;
     intake->body = body;
     intake->body_size = size;
     evhttp_remove_header(intake->headers, "Content-Encoding");
 }
 
 /* Only a queued message is checked, since a relayed call's caller hears from Google itself. */
-static int32_t read_message(struct intake *intake, const char *body, size_t size)
+static int32_t check_message(struct intake *intake, const char *body, size_t size)
 {
-    const struct call_facts *facts = &intake->facts;
-    const char *verb = text_after(facts->method, "spaces.messages.");
-    const bool is_new = verb && strcmp(verb, "create") == 0;
-    const bool is_edit = verb && (strcmp(verb, "patch") == 0 || strcmp(verb, "update") == 0);
-    const struct pattern *urgent =
-        is_new || is_edit ? config_at(intake->gateway->config, &facts->place).urgent_match : NULL;
-    if (is_edit || urgent || (is_new && facts->queued))
-        intake->message = message_parse(body, size);
-    if (urgent && intake->message) {
-        struct pattern_search search = pattern_search_begin(urgent);
-        if (message_matches(intake->message, &search))
-            intake->submission.details.urgent = true;
-        else if (search.gave_up)
-            notice_pattern_limit(&intake->gateway->notices, &facts->place);
-    }
-
     /* Google also takes protocol buffers. */
     const char *type = headers_find(intake->headers, "Content-Type");
     const bool is_readable =
         (intake->unpacked || !headers_find(intake->headers, "Content-Encoding")) &&
         !(type && strcasestr(type, "proto"));
-    return is_new && facts->queued && is_readable &&
-                   !message_check(intake->message, body, size, &intake->error)
-               ? 400
-               : TAKEN;
+    if (!intake->facts.queued || !is_readable ||
+        strcmp(intake->facts.method, "spaces.messages.create") != 0)
+        return TAKEN;
+    struct message *message = message_parse(body, size);
+    const bool passes = message_check(message, body, size, &intake->error);
+    message_free(message);
+    return passes ? TAKEN : 400;
 }
 
 static int32_t read_json(struct intake *intake, const char *body, size_t size)
@@ -289,7 +282,7 @@ static int32_t read_json(struct intake *intake, const char *body, size_t size)
                          JSON_PARSER_MAX_DEPTH);
     if (intake->facts.quotas & QUOTAS_OF_SPACE_CREATION)
         read_creation(intake, body, size);
-    return read_message(intake, body, size);
+    return check_message(intake, body, size);
 }
 
 static int32_t read_body(struct intake *intake)
@@ -315,23 +308,30 @@ static int32_t read_body(struct intake *intake)
     return read_json(intake, intake->unpacked ? intake->unpacked : intake->body, size);
 }
 
-static int32_t check_room(struct intake *intake)
+static int32_t check_size(struct intake *intake)
 {
-    const struct gateway *gateway = intake->gateway;
-    const struct config *config = gateway->config;
-    if ((int64_t)intake->body_size > config->gateway.max_held_bytes)
-        return TURN_AWAY(intake, 413, "the body alone is over gateway.max_held_bytes");
-    if (journal_is_full(gateway->journal))
-        return TURN_AWAY(intake, 503, "the database is not keeping up");
-    const struct place *place = &intake->facts.place;
-    const int64_t size_bytes = (int64_t)intake->body_size;
-    if (!admission_has_room(&gateway->admission, config, server_max_connections(gateway->server),
-                            place, size_bytes, &intake->error))
-        return 503;
-    if (intake->facts.queued &&
-        !storage_has_room(gateway->storage, place, size_bytes, &intake->error))
-        return TURN_AWAY(intake, 503, "%s, so this call was not taken", intake->error.message);
-    return TAKEN;
+    return (int64_t)intake->body_size > intake->gateway->config->gateway.max_held_bytes
+               ? TURN_AWAY(intake, 413, "the body alone is over gateway.max_held_bytes")
+               : TAKEN;
+}
+
+/* Takes the requests. Gives the first call's id, or 0 if there is no room. */
+static int64_t submit(struct intake *intake, struct request **requests, size_t count)
+{
+    struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
+    evbuffer_drain(input, evbuffer_get_length(input));
+    struct post post = intake->post;
+    post.facts = &intake->facts;
+    post.webhook = intake->named.webhook;
+    post.requests = requests;
+    post.count = count;
+    struct exchange *exchange = submit_post(intake->gateway, &post, &intake->error);
+    if (!exchange)
+        return 0;
+    exchange_hold(exchange, intake->arrival, intake->wants_receipt);
+    const int64_t id = core_call_id(exchange->call);
+    gateway_advance(intake->gateway);
+    return id;
 }
 
 static int32_t accept_call(struct intake *intake)
@@ -343,30 +343,13 @@ static int32_t accept_call(struct intake *intake)
         return 400;
     char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
                               intake->query ? intake->query : "");
-    struct kept_request kept = {
-        .request = request_new(intake->verb, target, headers, intake->body, intake->body_size)};
+    struct request *request =
+        request_new(intake->verb, target, headers, intake->body, intake->body_size);
     free(target);
     free(headers);
-    struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
-    evbuffer_drain(input, evbuffer_get_length(input));
-
-    struct call_details *details = &intake->submission.details;
     if (intake->route.effect == EFFECT_ADDS_BY_QUERY_ID && !intake->facts.repeatable)
-        details->id_slot = ID_IN_QUERY;
-    if (details->id_slot != ID_NONE)
-        kept.id = creation_request_id();
-    details->sender = arrival_sender(intake->arrival);
-    details->traits = webhook ? webhook_keep(webhook, &intake->facts, intake->message, &kept)
-                              : merge_traits_of(&intake->facts, kept.request, intake->message);
-    const bool may_merge = intake->facts.queued ? intake->submission.wait != WAIT_AS_ASKED
-                                                : details->traits.kind == MERGE_EDIT;
-    if (!may_merge)
-        details->traits = (struct merge_traits){.message = details->traits.message,
-                                                .credential = details->traits.credential};
-    intake->submission.facts = &intake->facts;
-    exchange_begin(intake->gateway, intake->arrival, kept, &intake->submission,
-                   intake->wants_receipt);
-    return TAKEN;
+        intake->post.id_slot = ID_IN_QUERY;
+    return submit(intake, &request, 1) ? TAKEN : 503;
 }
 
 static int32_t read_notification(struct intake *intake)
@@ -384,17 +367,31 @@ static int32_t read_notification(struct intake *intake)
 
 static int32_t accept_notification(struct intake *intake)
 {
-    const struct alert_post post = {intake->arrival,   &intake->named,
-                                    &intake->facts,    intake->body,
-                                    intake->body_size, intake->submission.details.urgent};
-    return alerts_take(intake->gateway, &post, &intake->error) ? TAKEN : 400;
+    struct alerts *alerts = intake->gateway->alerts;
+    const struct alert_post post = {intake->arrival, &intake->named, &intake->facts.place,
+                                    intake->body, intake->body_size};
+    struct alert_messages messages;
+    if (!alerts_read(alerts, &post, &messages, &intake->error))
+        return 400;
+    if (!messages.requests.count)
+        return TAKEN;
+    intake->wants_receipt = false;
+    intake->post.urgent |= messages.urgent;
+    intake->post.id_slot = ID_IN_QUERY;
+    intake->post.alert = messages.hashes;
+    intake->post.wait = WAIT_IF_FIRST;
+    const int64_t id = submit(intake, messages.requests.items, messages.requests.count);
+    free(messages.requests.items);
+    if (id)
+        alerts_note_call(alerts, &messages, id);
+    return id ? TAKEN : 503;
 }
 
 static void serve_health(struct gateway *gateway, struct evhttp_request *http)
 {
-    struct error problem;
+    struct error problem = {"the database is not keeping up"};
     storage_want_probe(gateway->storage);
-    if (storage_has_room(gateway->storage, NULL, 0, &problem))
+    if (storage_has_room(gateway->storage, NULL, 0, &problem) && !journal_is_full(gateway->journal))
         answer_text(http, 200, "text/plain", "ok\n");
     else
         answer_error(http, 503, "%s", problem.message);
@@ -430,8 +427,8 @@ static int32_t serve_named(struct intake *intake)
 {
     static intake_step *const for_both[] = {find_webhook, classify_named, read_own_parameters,
                                             check_named_query, NULL};
-    static intake_step *const for_message[] = {read_wait, read_body, check_room, accept_call, NULL};
-    static intake_step *const for_alerts[] = {read_notification, check_room, accept_notification,
+    static intake_step *const for_message[] = {read_wait, read_body, check_size, accept_call, NULL};
+    static intake_step *const for_alerts[] = {read_notification, check_size, accept_notification,
                                               NULL};
     const int32_t status = run_steps(intake, for_both);
     return status != TAKEN
@@ -444,7 +441,7 @@ void intake_handle(void *context, const struct arrival *arrival)
     static intake_step *const for_any[] = {check_peer, read_request_line, check_headers,
                                            check_serving, NULL};
     static intake_step *const for_call[] = {read_own_parameters, classify,  read_wait,
-                                            check_not_resumable, read_body, check_room,
+                                            check_not_resumable, read_body, check_size,
                                             accept_call,         NULL};
     struct gateway *gateway = context;
     struct intake intake = {.gateway = gateway,
@@ -464,5 +461,4 @@ void intake_handle(void *context, const struct arrival *arrival)
     }
     free(intake.path);
     free(intake.unpacked);
-    message_free(intake.message);
 }

@@ -58,11 +58,3 @@ struct title notice_title(const struct config *config, const struct target *targ
     snprintf(title.text, sizeof title.text, label ? "%s (%.90s)" : "%s", target->name, label);
     return title;
 }
-
-void notice_pattern_limit(struct notices *notices, const struct place *place)
-{
-    notice(notices, NOTICE_PATTERN,
-           "urgent_match reached its limit on a message for spaces/%s, and counts as not matching; "
-           "simplify the pattern",
-           place->space);
-}

@@ -35,5 +35,3 @@ struct title {
 
 /* "spaces/AAAA (ops-alerts)", or with no label the name alone. */
 struct title notice_title(const struct config *config, const struct target *target);
-/* Says that urgent_match reached its limit on a message for this place. */
-void notice_pattern_limit(struct notices *notices, const struct place *place);

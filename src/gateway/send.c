@@ -2,6 +2,7 @@
 
 #include "chat/secrets.h"
 #include "gateway/exchange.h"
+#include "gateway/storage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,6 +23,9 @@ struct send {
 bool send_has_room(void *context)
 {
     const struct gateway *gateway = context;
+    /* Sending yields to intake, whose receipts wait behind all that sending has to record. */
+    if (journal_is_behind(gateway->journal) && !storage_is_stalled(gateway->storage))
+        return false;
     /* The engine holds each project to max_flying, and the quarter is for the others. */
     return gateway->flying < gateway->max_flying + gateway->max_flying / 4 &&
            gateway->flying_bytes < gateway->config->gateway.max_held_bytes &&
@@ -105,25 +109,18 @@ static void replace_request(struct send *send, struct request *request)
     send->request = send->own_request = request;
 }
 
-/* Google knows a repeated requestId only under the same token, so a call in doubt keeps to that. */
 static enum end_reason add_token(struct send *send)
 {
-    const struct outgoing *outgoing = send->outgoing;
+    struct outgoing *outgoing = send->outgoing;
     const struct webhook *webhook = webhooks_find(send->gateway->webhooks, send->webhook.name);
     if (!webhook)
         return END_NO_WEBHOOK;
     if (strcmp(webhook->space, outgoing->place->space) != 0)
         return END_OTHER_SPACE;
     if (webhook->token_hash != send->webhook.token_hash) {
-        if (outgoing->in_doubt && send->webhook.token_hash)
+        if (outgoing->needs_same_token && send->webhook.token_hash)
             return END_OTHER_TOKEN;
-        struct change change = {
-            .kind = CHANGE_WEBHOOK, .durability = DURABLE_PROMPT, .webhook = send->webhook};
-        change.webhook.token_hash = webhook->token_hash;
-        for (size_t i = 0; outgoing->queued && i < outgoing->id_count; i++) {
-            change.call_id = outgoing->ids[i];
-            journal_add_change(send->gateway->journal, &change);
-        }
+        outgoing->new_token_hash = webhook->token_hash;
     }
     replace_request(send, webhook_authorize(webhook, send->request));
     return END_NONE;
@@ -138,8 +135,11 @@ static enum end_reason prepare(struct send *send, struct error *error)
     send->request = kept.request;
     send->own_request = outgoing->queued ? kept.request : NULL;
     send->webhook = kept.webhook;
-    if (kept.request && outgoing->id_slot != ID_NONE)
-        replace_request(send, creation_with_id(kept.request, outgoing->id_slot, kept.id.text));
+    if (send->request && outgoing->says_when)
+        replace_request(send, merge_say_when(send->request, outgoing->accepted_ms,
+                                             send->gateway->config->merge.max_text_bytes));
+    if (send->request && outgoing->id_slot != ID_NONE)
+        replace_request(send, creation_with_id(send->request, outgoing->id_slot, kept.id.text));
     if (!send->request)
         return END_UNREADABLE;
     return *kept.webhook.name ? add_token(send) : END_NONE;
@@ -236,7 +236,7 @@ static void send_done(void *context, const struct transfer_end *as_received)
         webhook_hide_secrets(send->request, end.response->body);
     if (delivered && outgoing->writes)
         report.message_name = response_message_name(end.response);
-    if (outgoing->id_count > 1 && reply_blames_message(&report.reply) && !outgoing->in_doubt)
+    if (outgoing->id_count > 1 && reply_blames_message(&report.reply))
         notice(&gateway->notices, NOTICE_BACKOFF,
                "%s: Google rejected a merged message of %zu with %d, so it goes again in halves",
                place_target(outgoing->place).name, outgoing->id_count, (int)report.reply.status);

@@ -77,7 +77,6 @@ static void end_commit(void *context)
     } else if (was_working && status->health == JOURNAL_FAILING) {
         log_line(LOG_LEVEL_ERROR, "the database is failing, so queued calls are turned away: %s",
                  status->failure.message);
-        disk_note_failure(store_path(gateway->reader), &(struct call_ids){0});
     }
     if (status->health == JOURNAL_BROKEN && !storage_fault(storage))
         storage->fault = status->failure;
@@ -104,7 +103,7 @@ void storage_watch(struct storage *storage)
                  duration_brief((clock_steady_us() - storage->began_us) / US_PER_MS).text);
         struct call_ids withdrawn = {0};
         core_withdraw_storing(gateway->core, withdraw, &withdrawn);
-        disk_note_failure(store_path(gateway->reader), &withdrawn);
+        disk_note_withdrawn(store_path(gateway->reader), &withdrawn);
         free(withdrawn.list.items);
     }
     journal_give_up_waiting(gateway->journal);

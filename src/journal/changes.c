@@ -1,7 +1,7 @@
-/* How each of the core's changes is written: first to the history, then to the outbox. */
-#include "journal/journal.h"
+#include "journal/changes.h"
 
 #include "store/alert_groups.h"
+#include "store/outbox.h"
 
 #include <assert.h>
 
@@ -10,7 +10,7 @@ static enum outcome outcome_after(const struct change *end)
     return outcome_of_end(end->end.reason, end->facts.queued);
 }
 
-void journal_write_history(struct recorder *recorder, const struct change *change)
+void change_write_history(struct recorder *recorder, const struct change *change)
 {
     const int64_t id = change->call_id;
     const struct place *place = &change->facts.place;
@@ -41,7 +41,8 @@ void journal_write_history(struct recorder *recorder, const struct change *chang
                       change->at_ms);
         break;
     case CHANGE_PROGRESS:
-    case CHANGE_WEBHOOK:
+    case CHANGE_TOKEN:
+    case CHANGE_DISCARD:
     case CHANGE_KIND_COUNT:
         break;
     }
@@ -67,12 +68,13 @@ static int64_t write_progress(struct store *store, const struct change *change)
 
 static int64_t write_revive(struct store *store, const struct change *change)
 {
-    return outbox_renew(store, change->call_id, change->webhook.name, change->at_ms);
+    return outbox_renew(store, change->call_id, change->revival.progress, change->revival.via,
+                        change->at_ms);
 }
 
-static int64_t write_webhook(struct store *store, const struct change *change)
+static int64_t write_token(struct store *store, const struct change *change)
 {
-    return outbox_set_token(store, change->call_id, change->webhook.token_hash);
+    return outbox_set_token(store, change->call_id, change->token_hash);
 }
 
 static int64_t write_end(struct store *store, const struct change *change)
@@ -86,17 +88,29 @@ static int64_t write_end(struct store *store, const struct change *change)
                : 0;
 }
 
+static int64_t discard(struct change_writer *writer, const struct change *change)
+{
+    struct stored_call call;
+    if (!call_find(writer->store, change->call_id, &call) || call.outcome != OUTCOME_DEAD)
+        return 0;
+    recorder_move(writer->recorder, call.id, &call.facts.place,
+                  (struct move){.from = OUTCOME_DEAD, .to = OUTCOME_DROPPED}, change->at_ms);
+    writer->discarded++;
+    return outbox_erase(writer->store, call.id);
+}
+
 typedef int64_t outbox_writer(struct store *store, const struct change *change);
 
-int64_t journal_write_change(struct store *store, struct recorder *recorder,
-                             const struct change *change)
+int64_t change_write(struct change_writer *writer, const struct change *change)
 {
     static outbox_writer *const writers[CHANGE_KIND_COUNT] = {
         [CHANGE_ACCEPT] = write_accept, [CHANGE_PROGRESS] = write_progress,
-        [CHANGE_REVIVE] = write_revive, [CHANGE_WEBHOOK] = write_webhook,
+        [CHANGE_REVIVE] = write_revive, [CHANGE_TOKEN] = write_token,
         [CHANGE_END] = write_end,
     };
     assert(change->kind < CHANGE_KIND_COUNT);
-    journal_write_history(recorder, change);
-    return writers[change->kind] ? writers[change->kind](store, change) : 0;
+    if (change->kind == CHANGE_DISCARD)
+        return discard(writer, change);
+    change_write_history(writer->recorder, change);
+    return writers[change->kind] ? writers[change->kind](writer->store, change) : 0;
 }

@@ -1,6 +1,7 @@
 #include "journal/journal.h"
 
 #include "base/clock.h"
+#include "journal/changes.h"
 #include "store/prune.h"
 #include "store/record.h"
 #include "store/reloads.h"
@@ -14,6 +15,8 @@ enum {
     MAX_COMMIT_ENTRIES = 32 * 1024,
     MAX_COMMIT_BYTES = 1 << 20,
     MAX_UNWRITTEN_ENTRIES = 200 * 1000,
+    /* About a twentieth of a second of writing. */
+    MAX_QUEUE_CHANGES = 2000,
     /* After each failure the limits are halved, up to this many times. */
     MAX_HALVINGS = 15,
     /* Callers of queued calls wait behind it. */
@@ -61,8 +64,7 @@ struct entry {
 
 struct batch {
     ARRAY(struct entry) entries;
-    size_t first;    /* those before it are committed */
-    int64_t edition; /* of the core, when the batch was closed */
+    size_t first; /* the entries before this index are committed */
 };
 
 struct journal {
@@ -74,8 +76,7 @@ struct journal {
     /* The committing thread's, from begin to end. */
     struct batch taken;
     size_t end; /* of the entries in the transaction */
-    struct store *store;
-    struct recorder *recorder;
+    struct change_writer writer;
     struct pruning pruning;
     int32_t halvings;
     int64_t wanted_reserve_bytes, unmeasured_bytes;
@@ -106,6 +107,12 @@ static int64_t storing_bytes(const struct entry *entry)
     return stores ? (int64_t)request_size(entry->change.accept.request->request) : 0;
 }
 
+static bool changes_queue(const struct entry *entry)
+{
+    return entry->kind == ENTRY_CHANGE && entry->change.facts.queued &&
+           entry->change.kind != CHANGE_ACCEPT;
+}
+
 void journal_add_change(struct journal *journal, const struct change *change)
 {
     struct entry *entry = add(journal, ENTRY_CHANGE, change->at_ms, change->durability);
@@ -113,6 +120,7 @@ void journal_add_change(struct journal *journal, const struct change *change)
     entry->change = *change;
     entry->storing_bytes = storing_bytes(entry);
     journal->status.storing_bytes += entry->storing_bytes;
+    journal->status.queue_changes += changes_queue(entry);
     if (change->kind == CHANGE_PROGRESS && change->progress.last_error)
         entry->change.progress.last_error = mem_text(change->progress.last_error);
 }
@@ -183,35 +191,35 @@ bool journal_has_order_step(const struct journal *journal)
 
 static int64_t write_change(struct journal *journal, const struct entry *entry)
 {
-    return journal_write_change(journal->store, journal->recorder, &entry->change);
+    return change_write(&journal->writer, &entry->change);
 }
 
 static int64_t write_survey(struct journal *journal, const struct entry *entry)
 {
-    recorder_survey(journal->recorder, &entry->survey.place, &entry->survey.status, entry->at_ms);
+    recorder_survey(journal->writer.recorder, &entry->survey.place, &entry->survey.status, entry->at_ms);
     return 0;
 }
 
 static void measure_room(struct journal *journal)
 {
-    journal->result.room = disk_measure(journal->store, journal->wanted_reserve_bytes);
+    journal->result.room = disk_measure(journal->writer.store, journal->wanted_reserve_bytes);
     journal->unmeasured_bytes = 0;
-    disk_keep_reserve(journal->store, journal->result.room);
+    disk_keep_reserve(journal->writer.store, journal->result.room);
 }
 
 static int64_t write_sample(struct journal *journal, const struct entry *entry)
 {
     const struct heartbeat *heartbeat = &entry->sample.heartbeat;
-    recorder_sample(journal->recorder, entry->at_ms);
+    recorder_sample(journal->writer.recorder, entry->at_ms);
     if (!entry->sample.beats)
         return 0;
-    run_beat(journal->store, entry->at_ms, heartbeat->clock_ahead_ms, heartbeat->last);
+    run_beat(journal->writer.store, entry->at_ms, heartbeat->clock_ahead_ms, heartbeat->last);
     journal->wanted_reserve_bytes = heartbeat->reserve_bytes;
     measure_room(journal);
-    disk_record(journal->store, journal->result.room);
+    disk_record(journal->writer.store, journal->result.room);
 
     const int64_t until_us = clock_steady_us() + (MAX_PRUNING_US >> journal->halvings);
-    while (prune_step(journal->store, &journal->pruning, heartbeat->keep_ms, entry->at_ms) &&
+    while (prune_step(journal->writer.store, &journal->pruning, heartbeat->keep_ms, entry->at_ms) &&
            clock_steady_us() < until_us)
         continue;
     return 0;
@@ -219,7 +227,7 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
 
 static int64_t write_control_taken(struct journal *journal, const struct entry *entry)
 {
-    control_mark_taken(journal->store, entry->control.id, entry->control.lifted, entry->at_ms);
+    control_mark_taken(journal->writer.store, entry->control.id, entry->control.lifted, entry->at_ms);
     return 0;
 }
 
@@ -227,34 +235,24 @@ static int64_t write_order_step(struct journal *journal, const struct entry *ent
 {
     const struct order_step *step = &entry->step;
     struct order_counts counts = step->counts;
-    int64_t bytes = 0;
-    recorder_flush(journal->recorder);
-    for (size_t i = 0; i < step->to_drop.list.count; i++) {
-        struct stored_call call;
-        if (call_find(journal->store, step->to_drop.list.items[i], &call) &&
-            call.outcome == OUTCOME_DEAD) {
-            recorder_move(journal->recorder, call.id, &call.facts.place,
-                          (struct move){.from = OUTCOME_DEAD, .to = OUTCOME_DROPPED}, entry->at_ms);
-            bytes += outbox_erase(journal->store, call.id);
-            counts.calls++;
-        }
-    }
+    counts.calls += journal->writer.discarded;
+    journal->writer.discarded = 0;
     if (step->order_id)
-        order_advance(journal->store, step->order_id, step->next_id, counts, entry->at_ms);
+        order_advance(journal->writer.store, step->order_id, step->next_id, counts, entry->at_ms);
     else
-        orders_note_long_dead(journal->store, counts.calls, step->dead_before_ms, entry->at_ms);
-    return bytes;
+        orders_note_long_dead(journal->writer.store, counts.calls, step->dead_before_ms, entry->at_ms);
+    return 0;
 }
 
 static int64_t write_settings(struct journal *journal, const struct entry *entry)
 {
-    settings_save(journal->store, entry->at_ms, entry->settings);
+    settings_save(journal->writer.store, entry->at_ms, entry->settings);
     return 0;
 }
 
 static int64_t write_reload(struct journal *journal, const struct entry *entry)
 {
-    reloads_answer(journal->store, entry->reload.asked, entry->reload.refusal);
+    reloads_answer(journal->writer.store, entry->reload.asked, entry->reload.refusal);
     return 0;
 }
 
@@ -278,7 +276,6 @@ void journal_begin(struct journal *journal)
         const struct batch empty = *taken;
         *taken = *open;
         *open = empty;
-        taken->edition = core_edition(journal->core);
     }
     journal->due = open->entries.count > 0;
 }
@@ -301,9 +298,9 @@ void journal_commit(struct journal *journal)
     const struct entry *entries = journal->taken.entries.items;
     bool synced = false;
     const size_t end = find_end(journal, &synced);
-    store_begin_write(journal->store, synced);
-    if (!journal->recorder)
-        journal->recorder = recorder_new(journal->store);
+    store_begin_write(journal->writer.store, synced);
+    if (!journal->writer.recorder)
+        journal->writer.recorder = recorder_new(journal->writer.store);
     int64_t bytes = 0;
     size_t i = journal->taken.first;
     while (i < end &&
@@ -312,7 +309,7 @@ void journal_commit(struct journal *journal)
         i++;
     }
     journal->end = i;
-    recorder_flush(journal->recorder);
+    recorder_flush(journal->writer.recorder);
     /* A heartbeat measures the room too, but a flood could fill the reserve between two, and what
      * was measured while writes failed says nothing once they work. */
     journal->unmeasured_bytes += bytes;
@@ -320,16 +317,17 @@ void journal_commit(struct journal *journal)
         journal->result.health != JOURNAL_WORKING)
         measure_room(journal);
 
-    if (store_end(journal->store, &journal->result.failure)) {
+    if (store_end(journal->writer.store, &journal->result.failure)) {
         journal->result.health = JOURNAL_WORKING;
         journal->halvings -= journal->halvings > 0;
         return;
     }
     journal->result.health =
-        store_failure_is_permanent(journal->store) ? JOURNAL_BROKEN : JOURNAL_FAILING;
+        store_failure_is_permanent(journal->writer.store) ? JOURNAL_BROKEN : JOURNAL_FAILING;
     journal->halvings += journal->halvings < MAX_HALVINGS;
-    recorder_free(journal->recorder);
-    journal->recorder = NULL;
+    recorder_free(journal->writer.recorder);
+    journal->writer.recorder = NULL;
+    journal->writer.discarded = 0;
     journal->pruning = (struct pruning){0};
 }
 
@@ -337,6 +335,7 @@ static void release(struct journal *journal, struct entry *entry)
 {
     journal->status.unwritten--;
     journal->status.storing_bytes -= entry->storing_bytes;
+    journal->status.queue_changes -= changes_queue(entry);
     if (entry->kind == ENTRY_CHANGE && entry->change.kind == CHANGE_PROGRESS) {
         free((char *)entry->change.progress.last_error);
     } else if (entry->kind == ENTRY_SETTINGS) {
@@ -344,7 +343,6 @@ static void release(struct journal *journal, struct entry *entry)
     } else if (entry->kind == ENTRY_RELOAD) {
         free(entry->reload.refusal);
     } else if (entry->kind == ENTRY_ORDER_STEP) {
-        free(entry->step.to_drop.list.items);
         journal->has_order_step = false;
     }
 }
@@ -354,7 +352,7 @@ static bool is_awaited(const struct entry *entry, enum change_kind kind)
     return entry->kind == ENTRY_CHANGE && entry->change.awaited && entry->change.kind == kind;
 }
 
-/* The core adds entries when it is told, so it is told from a list of its own. */
+/* The core adds entries when it is told, so `awaited` is a copy. */
 static void tell_core(struct journal *journal, struct batch *awaited, bool stored)
 {
     for (size_t i = 0; i < awaited->entries.count; i++)
@@ -362,8 +360,8 @@ static void tell_core(struct journal *journal, struct batch *awaited, bool store
     free(awaited->entries.items);
 }
 
-/* A queued call is turned away in place of another try, and the next tick brings a newer sample. */
-static void sift(struct journal *journal, struct batch *batch, struct batch *awaited)
+/* Takes out new queued calls, which are turned away, and samples, which the next tick replaces. */
+static void give_up_on(struct journal *journal, struct batch *batch, struct batch *awaited)
 {
     size_t kept = 0;
     for (size_t i = batch->first; i < batch->entries.count; i++) {
@@ -387,7 +385,7 @@ void journal_give_up_waiting(struct journal *journal)
     for (size_t i = taken->first; i < taken->entries.count; i++)
         if (is_awaited(&taken->entries.items[i], CHANGE_SEND))
             *ARRAY_PUSH(&awaited.entries) = taken->entries.items[i];
-    sift(journal, &journal->open, &awaited);
+    give_up_on(journal, &journal->open, &awaited);
     tell_core(journal, &awaited, false);
 }
 
@@ -399,23 +397,22 @@ void journal_end(struct journal *journal)
     journal->status.failure = journal->result.failure;
     journal->status.room = journal->result.room;
     if (journal->status.health != JOURNAL_WORKING) {
-        sift(journal, taken, &awaited);
-        sift(journal, &journal->open, &awaited);
+        give_up_on(journal, taken, &awaited);
+        give_up_on(journal, &journal->open, &awaited);
         journal->due = false;
         tell_core(journal, &awaited, false);
         return;
     }
 
+    core_recording_works(journal->core);
     for (; taken->first < journal->end; taken->first++) {
         struct entry *entry = &taken->entries.items[taken->first];
         if (entry->kind == ENTRY_CHANGE && entry->change.awaited)
             core_recorded(journal->core, &entry->change, true);
         release(journal, entry);
     }
-    if (taken->first == taken->entries.count) {
+    if (taken->first == taken->entries.count)
         taken->first = taken->entries.count = 0;
-        core_edition_recorded(journal->core, taken->edition);
-    }
     journal->due |= taken->entries.count || (recovered && journal->status.unwritten);
 }
 
@@ -441,22 +438,17 @@ bool journal_is_full(const struct journal *journal)
     return journal->status.unwritten >= MAX_UNWRITTEN_ENTRIES;
 }
 
-/* Growing a large batch would copy it while callers wait. What is never used takes no memory. */
-static struct batch batch_new(void)
+bool journal_is_behind(const struct journal *journal)
 {
-    struct batch batch = {0};
-    batch.entries.items =
-        mem_grow(NULL, &batch.entries.capacity, MAX_COMMIT_ENTRIES, sizeof(struct entry));
-    return batch;
+    return journal->status.health == JOURNAL_WORKING &&
+           journal->status.queue_changes >= MAX_QUEUE_CHANGES;
 }
 
 struct journal *journal_new(struct store *store, struct core *core)
 {
     struct journal *journal = mem_zeroed(sizeof *journal);
-    journal->store = store;
+    journal->writer.store = store;
     journal->core = core;
-    journal->open = batch_new();
-    journal->taken = batch_new();
     return journal;
 }
 
@@ -471,7 +463,7 @@ void journal_free(struct journal *journal)
 {
     if (!journal)
         return;
-    recorder_free(journal->recorder);
+    recorder_free(journal->writer.recorder);
     batch_release(journal, &journal->open);
     batch_release(journal, &journal->taken);
     free(journal);

@@ -19,7 +19,7 @@ struct journal;
 struct journal *journal_new(struct store *store, struct core *core);
 void journal_free(struct journal *journal);
 
-/* For a driver's `record`. */
+/* Only for a driver's `record`: the core makes every change. */
 void journal_add_change(struct journal *journal, const struct change *change);
 void journal_add_control_taken(struct journal *journal, int64_t id, bool lifted, int64_t at_ms);
 void journal_add_settings(struct journal *journal, const struct config *config, int64_t at_ms);
@@ -42,7 +42,6 @@ struct order_step {
     int64_t dead_before_ms;
     int64_t next_id;
     struct order_counts counts;
-    struct call_ids to_drop; /* if they are dead by then; the journal frees the list */
 };
 
 /* All that is added from the first of these to the second is committed together. */
@@ -72,14 +71,12 @@ struct journal_status {
     struct disk_room room;
     size_t unwritten;      /* entries */
     int64_t storing_bytes; /* of the requests among them */
+    int64_t queue_changes; /* those among them that change a call already in the outbox */
 };
 
 const struct journal_status *journal_status(const struct journal *journal);
 /* So much is unwritten that no more work may be taken on. */
 bool journal_is_full(const struct journal *journal);
 
-/* Writes one change at once, inside the caller's transaction. Gives the bytes that it touched. */
-int64_t journal_write_change(struct store *store, struct recorder *recorder,
-                             const struct change *change);
-/* The same for a simulation, which has no outbox. */
-void journal_write_history(struct recorder *recorder, const struct change *change);
+/* The database works, and has so much to write for calls that go that new calls would wait. */
+bool journal_is_behind(const struct journal *journal);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "store/record.h"
-#include "store/settings.h"
 #include "store/tally.h"
 
 #include <stdlib.h>
@@ -12,24 +11,15 @@ enum {
     MIN_MEMORY_MS = MS_PER_HOUR,
     /* Every attempt this recent is restored, whatever its quotas. */
     RECENT_MS = 2 * MS_PER_MINUTE,
-    /* A gateway whose database works sends for no longer after its last heartbeat on disk. */
-    MAX_UNRECORDED_MS = MS_PER_MINUTE,
 };
 
 struct recovery {
     struct store *store;
     struct core *core;
-    struct journal *journal;
     const struct config *config;
     struct instant now;
     struct controls controls;
     int64_t jump_ms; /* of the clock since the last run, which ages no call and no attempt */
-
-    /* After a crash: */
-    struct config *last_config; /* else NULL */
-    int64_t last_seen_ms;
-    bool database_failed;
-    struct map unanswered; /* calls whose last attempt has no reply, by id */
     struct map withdrawn;  /* calls that were answered 503, by id */
 };
 
@@ -62,20 +52,6 @@ void recovery_set_controls(struct core *core, const struct controls *controls)
     free(converted.items);
 }
 
-struct saved_call recovery_saved_call(const struct queued_call *queued)
-{
-    const struct stored_call *call = &queued->call;
-    return (struct saved_call){call->id,          call->accepted_ms, queued->queued_ms,
-                               call->merged_into, &call->facts,      &call->details,
-                               queued->progress};
-}
-
-static void remember(struct map *ids, int64_t id)
-{
-    if (!map_get(ids, &id, sizeof id))
-        map_put(ids, &id, sizeof id, ids);
-}
-
 static bool restore_attempt(void *context, const struct stored_call *call,
                             const struct stored_attempt *attempt)
 {
@@ -92,14 +68,6 @@ static bool restore_attempt(void *context, const struct stored_call *call,
         .backoff = attempt->backoff,
     };
     engine_restore(core_engine(recovery->core), &call->facts, &past, now.us);
-    return true;
-}
-
-static bool note_unanswered(void *context, const struct stored_call *call,
-                            const struct stored_attempt *attempt)
-{
-    (void)attempt;
-    remember(&((struct recovery *)context)->unanswered, call->id);
     return true;
 }
 
@@ -131,97 +99,31 @@ static void restore_past(struct recovery *recovery)
                           lasting, restore_attempt, recovery);
 }
 
-/* While a place is paused nothing goes, and while it merges every attempt is recorded first. */
-static int64_t unrecorded_ms(const struct recovery *recovery, const struct place *place)
-{
-    if (config_at(recovery->last_config, place).merge_after_ms != NEVER)
-        return 0;
-    int64_t from_ms = recovery->last_seen_ms;
-    for (size_t i = 0; i < recovery->controls.list.count; i++) {
-        const struct control *control = &recovery->controls.list.items[i];
-        if (control->action != CONTROL_THROTTLE && target_covers(&control->target, place) &&
-            max_i64(control->taken_ms, control->from_ms) <= recovery->last_seen_ms)
-            from_ms = max_i64(from_ms, control_end_ms(control));
-    }
-    return min_i64(recovery->now.ms - from_ms,
-                   recovery->database_failed ? NEVER : MAX_UNRECORDED_MS);
-}
-
-/*
- * A message that the last gateway sent and did not record must keep its requestId, and so must not
- * be merged. Such messages are the first of their lane, and no more than its quota let through.
- */
-static int64_t count_unrecorded(void *context, const struct place *place, quota_set quotas)
-{
-    const struct recovery *recovery = context;
-    const struct limits *limits = recovery->last_config->limits;
-    const struct target space = target_at(TARGET_SPACE, place);
-    const struct target project = target_at(TARGET_PROJECT, place);
-    const enum quota quota =
-        limits_charged(limits, place->space, quotas) & QUOTA_BIT(QUOTA_SPACE_IMPORT_WRITES)
-            ? QUOTA_SPACE_IMPORT_WRITES
-            : QUOTA_SPACE_WRITES;
-    struct rate rate = limits_get(limits, &space, quota);
-    limits_get_own(limits, &project, quota, &rate);
-    const int64_t span_ms = unrecorded_ms(recovery, place);
-    return span_ms > 0 ? (span_ms / rate.window_ms + 1) * rate.count : 0;
-}
-
 static bool restore_call(void *context, const struct queued_call *queued)
 {
     struct recovery *recovery = context;
-    const struct stored_call *call = &queued->call;
-    struct saved_call saved = recovery_saved_call(queued);
-    saved.queued_ms += recovery->jump_ms;
-    saved.progress.drop_wanted |= map_get(&recovery->withdrawn, &call->id, sizeof call->id) != NULL;
-    if (call->details.traits.kind == MERGE_MESSAGE && !call->merged_into && !saved.progress.doubt &&
-        map_get(&recovery->unanswered, &call->id, sizeof call->id)) {
-        saved.progress.doubt = DOUBT_UNDER_ID;
-        journal_add_change(recovery->journal, &(struct change){.kind = CHANGE_PROGRESS,
-                                                               .call_id = call->id,
-                                                               .progress.counts = saved.progress});
-    }
-    core_restore(recovery->core, &saved);
+    struct queued_call waiting = *queued;
+    waiting.queued_ms += recovery->jump_ms;
+    core_restore(recovery->core, &waiting,
+                 map_get(&recovery->withdrawn, &waiting.call.id, sizeof waiting.call.id));
     return true;
 }
 
-static bool end_relayed(void *context, const struct stored_call *call)
+static bool abandon_call(void *core, const struct stored_call *relayed)
 {
-    const struct recovery *recovery = context;
-    journal_add_change(recovery->journal, &(struct change){.kind = CHANGE_END,
-                                                           .call_id = call->id,
-                                                           .at_ms = recovery->now.ms,
-                                                           .facts = call->facts,
-                                                           .end.reason = END_UNKNOWN});
+    core_abandon(core, relayed);
     return true;
 }
 
-static void face_crash(struct recovery *recovery, int64_t last_seen_ms)
-{
-    struct config *last = config_new();
-    settings_load(recovery->store, NEVER, last);
-    engine_distrust_past(core_engine(recovery->core), recovery->now.us);
-    calls_each_held(recovery->store, end_relayed, recovery);
-    /* With no requestIds, each attempt at a message was recorded first. */
-    if (!last->retry.add_request_id) {
-        config_free(last);
-        return;
-    }
-    recovery->last_config = last;
-    recovery->last_seen_ms = last_seen_ms;
-    attempts_each_unanswered(recovery->store,
-                             last_seen_ms - last->gateway.timeout_ms - MS_PER_MINUTE,
-                             note_unanswered, recovery);
-}
-
-static void read_note(struct recovery *recovery)
+static void read_withdrawn(struct recovery *recovery)
 {
     struct call_ids ids = {0};
-    recovery->database_failed = disk_read_note(store_path(recovery->store), &ids);
+    disk_read_withdrawn(store_path(recovery->store), &ids);
     for (size_t i = 0; i < ids.list.count; i++) {
-        remember(&recovery->withdrawn, ids.list.items[i]);
-        core_skip_ids(recovery->core,
-                      ids.list.items[i]); /* so that the note can never mean another */
+        const int64_t id = ids.list.items[i];
+        if (!map_get(&recovery->withdrawn, &id, sizeof id))
+            map_put(&recovery->withdrawn, &id, sizeof id, recovery);
+        core_skip_ids(recovery->core, id); /* so that the note can never mean another call */
     }
     free(ids.list.items);
 }
@@ -229,26 +131,26 @@ static void read_note(struct recovery *recovery)
 bool recovery_load(struct store *store, struct core *core, struct journal *journal,
                    const struct config *config, struct error *error)
 {
-    struct recovery recovery = {store, core, journal, config, .now = core_now(core)};
-    read_note(&recovery);
+    struct recovery recovery = {store, core, config, .now = core_now(core)};
+    read_withdrawn(&recovery);
     store_begin_read(store);
     core_skip_ids(core, record_read(store).last_call_id);
     recovery.jump_ms = run_jump_since_ms(store, recovery.now.ms);
     const struct run last = run_at(store, NEVER);
-    if (last.started_ms && !last.stopped)
-        face_crash(&recovery, last.seen_ms);
+    if (last.started_ms && !last.stopped) {
+        engine_distrust_past(core_engine(core), recovery.now.us);
+        calls_each_held(store, abandon_call, core);
+    }
     recovery_read_controls(store, last.seen_ms, &recovery.controls);
     recovery_set_controls(core, &recovery.controls);
     restore_past(&recovery);
-    outbox_each_waiting(store, restore_call, &recovery);
+    struct selection waiting = selection_of_all();
+    waiting.waiting_only = true;
+    outbox_each(store, &waiting, restore_call, &recovery);
     const bool loaded = store_end(store, error);
     core_settle(core);
-    if (recovery.last_config)
-        core_doubt_unrecorded(core, count_unrecorded, &recovery);
 
     free(recovery.controls.list.items);
-    config_free(recovery.last_config);
-    map_clear(&recovery.unanswered, NULL);
     map_clear(&recovery.withdrawn, NULL);
     return loaded && journal_flush(journal, error);
 }

@@ -10,9 +10,6 @@
 bool recovery_load(struct store *store, struct core *core, struct journal *journal,
                    const struct config *config, struct error *error);
 
-/* Those that have been in force since then, or since the oldest waiting call came. Needs a
- * transaction. */
+/* Reads the controls in force since then, or since the oldest waiting call. Needs a transaction. */
 void recovery_read_controls(struct store *store, int64_t since_ms, struct controls *controls);
 void recovery_set_controls(struct core *core, const struct controls *controls);
-/* It points into `queued`. */
-struct saved_call recovery_saved_call(const struct queued_call *queued);

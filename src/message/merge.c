@@ -79,6 +79,22 @@ static uint32_t named_message(const struct call_facts *facts, const char *target
     return hash;
 }
 
+static uint32_t named_thread(const struct request *request, const struct message *message)
+{
+    const json_t *thread = message ? json_object_get(message_json(message), "thread") : NULL;
+    static const char *const names[] = {"name", "threadKey", "thread_key"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *in_body = json_string_value(json_object_get(thread, names[i]));
+        char *value = in_body && *in_body ? mem_text(in_body)
+                      : i > 0             ? url_parameter(url_query(request->target), names[i])
+                                          : NULL;
+        if (value && *value)
+            return hash_and_free(value);
+        free(value);
+    }
+    return 0;
+}
+
 /* What the new messages of one group share, as a new string. NULL if this one goes alone. */
 static char *group_identity(const struct envelope *envelope, const struct message *message,
                             struct content *content)
@@ -111,6 +127,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
             (uint16_t)hash_and_free(envelope_identity(&envelope, ENVELOPE_CREDENTIAL_END)),
     };
     if (strcmp(facts->method, "spaces.messages.create") == 0) {
+        traits.thread = named_thread(request, message);
         struct content content;
         char *identity = group_identity(&envelope, message, &content);
         if (identity && content.has_unclear_fences) {
@@ -242,6 +259,12 @@ struct message_size merger_size(const struct merger *merger)
     return merger->size;
 }
 
+static struct phrase time_of_day(int64_t at_ms)
+{
+    const struct phrase utc = timestamp_utc(at_ms);
+    return phrase_of("%.10s %.8s UTC", utc.text, strchr(utc.text, 'T') + 1);
+}
+
 static void print_text(FILE *stream, const struct merged_part *part)
 {
     fprintf(stream, SEPARATOR "%s%s", json_string_value(part->content.fields[CONTENT_TEXT]),
@@ -256,11 +279,9 @@ static json_t *join_strings(const struct merger *merger, enum content_field fiel
     char *text;
     size_t size;
     FILE *stream = mem_checked(open_memstream(&text, &size));
-    if (field == CONTENT_TEXT) {
-        const struct phrase since = timestamp_utc(merger->since_ms);
-        fprintf(stream, "_%d messages since %.10s %.8s UTC_", (int)merger->members, since.text,
-                strchr(since.text, 'T') + 1);
-    }
+    if (field == CONTENT_TEXT)
+        fprintf(stream, "_%d messages since %s_", (int)merger->members,
+                time_of_day(merger->since_ms).text);
     for (size_t i = 0; i < merger->parts.count; i++) {
         const struct merged_part *part = &merger->parts.items[i];
         const char *own = json_string_value(part->content.fields[field]);
@@ -352,6 +373,39 @@ static char *merged_headers(const char *headers)
     return merged;
 }
 
+static struct request *with_body(const struct request *request, const json_t *json)
+{
+    char *body = mem_checked(json_dumps(json, JSON_COMPACT));
+    char *headers = merged_headers(request->headers);
+    struct request *changed = request_new(request->verb, request->target, headers, body, strlen(body));
+    free(headers);
+    free(body);
+    return changed;
+}
+
+struct request *merge_say_when(const struct request *request, int64_t accepted_ms,
+                               int64_t max_text_bytes)
+{
+    struct message *message = message_parse(request->body, request->body_size);
+    struct content content;
+    struct request *dated = NULL;
+    if (message && content_read(message, &content)) {
+        const char *own = json_string_value(content.fields[CONTENT_TEXT]);
+        char *text = mem_format("%s%s%s_(sent %s)_", own ? own : "",
+                                content.leaves_code_open ? CLOSING_FENCE : "", own ? "\n" : "",
+                                time_of_day(accepted_ms).text);
+        json_object_set_new(message_json(message), "text", json_string(text));
+        if ((int64_t)strlen(text) <= max_text_bytes + heading_size.text_bytes)
+            dated = with_body(request, message_json(message));
+        free(text);
+    }
+    message_free(message);
+    if (dated && dated->body_size <= MAX_MESSAGE_BYTES)
+        return dated;
+    free(dated);
+    return copy_request(request);
+}
+
 struct request *merger_request(const struct merger *merger)
 {
     assert(merger->members > 0);
@@ -364,11 +418,7 @@ struct request *merger_request(const struct merger *merger)
         if (value)
             json_object_set_new(json, content_field_name(field), value);
     }
-    char *body = mem_checked(json_dumps(json, JSON_COMPACT));
-    char *headers = merged_headers(first->headers);
-    struct request *request = request_new(first->verb, first->target, headers, body, strlen(body));
-    free(headers);
-    free(body);
+    struct request *request = with_body(first, json);
     json_decref(json);
     return request;
 }

@@ -37,3 +37,10 @@ bool merger_add(struct merger *merger, const struct request *request, int64_t ac
 struct message_size merger_size(const struct merger *merger);
 /* A new request, with no requestId. That of a single member is a copy, byte for byte. */
 struct request *merger_request(const struct merger *merger);
+
+/*
+ * A new request for a MERGE_MESSAGE that goes alone, with a last line that says when the message was
+ * accepted. A plain copy if the text is longer than a merged message's may be.
+ */
+struct request *merge_say_when(const struct request *request, int64_t accepted_ms,
+                               int64_t max_text_bytes);

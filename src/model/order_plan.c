@@ -1,6 +1,7 @@
 #include "model/order_plan.h"
 
 #include "base/clock.h"
+#include "core/orders.h"
 #include "store/record.h"
 
 #include <inttypes.h>
@@ -37,15 +38,6 @@ struct planning {
     int64_t last_id;
 };
 
-/* Google knows a repeat only by the same requestId under the same token. */
-static bool may_show_twice(const struct order *retry, const struct queued_call *dead)
-{
-    const bool token_may_differ = dead->has_named_webhook || retry->via[0];
-    const bool is_taken_apart = dead->call.merged_into && retry->selection.id_count;
-    return dead->end_reason == END_UNKNOWN ||
-           (dead->progress.doubt != DOUBT_NONE && (token_may_differ || is_taken_apart));
-}
-
 static bool plan_call(void *context, const struct queued_call *queued)
 {
     struct planning *planning = context;
@@ -59,9 +51,7 @@ static bool plan_call(void *context, const struct queued_call *queued)
         planning->shared.project[0] = '\0';
     planning->last_id = call->id;
 
-    const enum order_action action = plan->order.action;
-    if (call->details.urgent &&
-        (action == ORDER_PROMOTE || (action == ORDER_DROP && !plan->order.with_urgent))) {
+    if (order_spares(&plan->order, queued)) {
         plan->spared++;
         return true;
     }
@@ -70,7 +60,7 @@ static bool plan_call(void *context, const struct queued_call *queued)
     plan->dead += is_dead;
     plan->waiting += !is_dead;
     plan->urgent += call->details.urgent;
-    plan->in_doubt += is_dead && may_show_twice(&plan->order, queued);
+    plan->in_doubt += is_dead && order_may_double(&plan->order, queued);
     return true;
 }
 
@@ -184,48 +174,8 @@ struct sentence order_remarks(enum order_action action, const struct order_count
                    "were left: they are not a webhook's new messages");
     else
         add_remark(&words, counts->spared, "urgent call", "was spared", "were spared");
-    add_remark(&words, counts->whole, "call",
-               "was left: it is in a merged message, which goes as a whole",
-               "were left: they are in a merged message, which goes as a whole");
     add_remark(&words, counts->taken_apart, "merged message",
                "may have been posted, and is now taken apart, so its calls may show twice",
                "may have been posted, and are now taken apart, so their calls may show twice");
     return words;
-}
-
-static bool collect_message(void *messages, const struct queued_call *queued)
-{
-    if (queued->call.merged_into)
-        *ARRAY_PUSH(&((struct call_ids *)messages)->list) = queued->call.merged_into;
-    return true;
-}
-
-static bool collect_member(void *members, const struct queued_call *queued)
-{
-    *ARRAY_PUSH(&((struct call_ids *)members)->list) = queued->call.id;
-    return true;
-}
-
-static bool covers(const struct call_ids *chosen, const struct call_ids *members)
-{
-    for (size_t i = 0; i < members->list.count; i++)
-        if (!bsearch(&members->list.items[i], chosen->list.items, chosen->list.count,
-                     sizeof(int64_t), compare_ids))
-            return false;
-    return true;
-}
-
-struct call_ids order_plan_whole_message(struct store *store, const struct order_plan *plan)
-{
-    struct call_ids messages = {0}, members = {0};
-    if (plan->ids.list.count)
-        outbox_each(store, &plan->order.selection, collect_message, &messages);
-    call_ids_sort(&messages);
-    for (size_t i = 0; i < messages.list.count && !members.list.count; i++) {
-        outbox_members(store, messages.list.items[i], collect_member, &members);
-        if (covers(&plan->ids, &members))
-            members.list.count = 0;
-    }
-    free(messages.list.items);
-    return members;
 }

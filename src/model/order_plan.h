@@ -14,7 +14,7 @@ struct order_plan {
     int64_t waiting, dead; /* among those */
     int64_t urgent;        /* likewise */
     int64_t in_doubt;      /* dead ones that may have been carried out */
-    int64_t spared;        /* urgent ones that a drop would leave, or a promotion finds urgent */
+    int64_t spared;        /* calls that it selects and would leave */
 };
 
 /* Makes them rise, each once, as a selection needs. */
@@ -35,8 +35,3 @@ const char *order_past_tense(enum order_action action);
 struct sentence order_subject(const struct order *order);
 /* Whole sentences on the calls that it left or put at risk, each after a space; or empty. */
 struct sentence order_remarks(enum order_action action, const struct order_counts *counts);
-/*
- * After the order: the calls of the first merged message that it chose only a part of, or none.
- * Free the list. Needs a transaction.
- */
-struct call_ids order_plan_whole_message(struct store *store, const struct order_plan *plan);

@@ -21,6 +21,6 @@ struct stored_calls {
     ARRAY(struct stored_call) list;
 };
 
-/* Adds the group's waiting messages from `first_id` on, of its newest 10,000, the newest first. */
+/* Adds the group's waiting messages from `first_id` on, at most its newest 10,000. */
 void alert_group_read_waiting(struct store *store, int64_t group, int64_t first_id,
                               struct stored_calls *calls);

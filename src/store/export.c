@@ -53,7 +53,7 @@ static const struct {
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"
      " writes, repeatable, queued, outcome, took_ms, sender_id, urgent,"
      " merge_group & 65535 AS merge_group, text_bytes, cards, body_bytes, merged_into,"
-     " message_name, failure FROM calls WHERE id IN chosen"},
+     " message_name, failure, thread FROM calls WHERE id IN chosen"},
     {"attempts", WITH_CHOSEN_CALLS
      "SELECT * FROM attempts WHERE call_id IN chosen AND " IS_UNSUCCESSFUL " UNION ALL"
      " SELECT a.* FROM calls c CROSS JOIN attempts a ON " IS_DELIVERY " WHERE c.id IN chosen"},

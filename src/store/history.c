@@ -40,17 +40,6 @@ void calls_each_held(struct store *store, call_visitor *visit, void *context)
     }
 }
 
-void attempts_each_unanswered(struct store *store, int64_t from_ms, attempt_visitor *visit,
-                              void *context)
-{
-    rows_visit_attempts(store,
-                        SQL_QUERY(store,
-                                  "SELECT " ATTEMPT_COLUMNS " FROM attempts a" ATTEMPT_JOINS
-                                  " WHERE a.sent_ms >= ? AND a.status IS NULL",
-                                  INT(from_ms)),
-                        visit, context);
-}
-
 void attempts_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,
                    void *context)
 {

@@ -30,9 +30,6 @@ int64_t call_id_at(struct store *store, int64_t at_ms);
 
 /* The relayed calls that are waiting. */
 void calls_each_held(struct store *store, call_visitor *visit, void *context);
-/* Those sent from `from_ms` on that have no reply. */
-void attempts_each_unanswered(struct store *store, int64_t from_ms, attempt_visitor *visit,
-                              void *context);
 
 /* These three go in the order that the attempts were sent. */
 void attempts_each(struct store *store, int64_t from_ms, int64_t to_ms, attempt_visitor *visit,

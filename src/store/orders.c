@@ -9,11 +9,11 @@
 #define ORDER_COLUMNS                                                                              \
     "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
     " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
-    " whole, taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1,"   \
+    " taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1,"          \
     " via"
 
 enum {
-    ORDER_COLUMN_COUNT = 24,
+    ORDER_COLUMN_COUNT = 23,
 };
 
 const char *order_action_name(enum order_action action)
@@ -78,16 +78,15 @@ static void read_order(sqlite3_stmt *row, struct order *order)
                       .dead_only = sql_int(row, 8),
                       .after_ms = sql_int(row, 12),
                       .waiting_only = sql_int(row, 13),
-                      .pattern = sql_int(row, 21) ? "" : NULL,
-                      .id_count = (size_t)sql_int(row, 22)},
+                      .pattern = sql_int(row, 20) ? "" : NULL,
+                      .id_count = (size_t)sql_int(row, 21)},
         .done_ms = sql_int_or(row, 9, NEVER),
         .with_urgent = sql_int(row, 14),
         .next_id = sql_int(row, 16),
-        .counts = {sql_int(row, 10), sql_int(row, 17), sql_int(row, 18), sql_int(row, 19),
-                   sql_int(row, 20)},
+        .counts = {sql_int(row, 10), sql_int(row, 17), sql_int(row, 18), sql_int(row, 19)},
     };
     TEXT_COPY(order->by.text, sql_text(row, 3));
-    TEXT_COPY(order->via, sql_text(row, 23));
+    TEXT_COPY(order->via, sql_text(row, 22));
     TEXT_COPY(order->reason, sql_text(row, 11));
     /* A row that was written by hand may name no target or sender, and then selects nothing. */
     const char *sender = sql_text(row, 15);
@@ -151,11 +150,11 @@ void order_advance(struct store *store, int64_t id, int64_t next_id, struct orde
 {
     SQL_RUN(store,
             "UPDATE orders SET next_id = coalesce(?2, next_id), calls = coalesce(calls, 0) + ?3,"
-            " in_flight = in_flight + ?4, spared = spared + ?5, whole = whole + ?6,"
-            " taken_apart = taken_apart + ?7, done_ms = iif(?2 IS NULL, ?8, NULL),"
+            " in_flight = in_flight + ?4, spared = spared + ?5,"
+            " taken_apart = taken_apart + ?6, done_ms = iif(?2 IS NULL, ?7, NULL),"
             " pattern = iif(?2 IS NULL, substr(pattern, 1, 0), pattern) WHERE id = ?1",
             INT(id), sql_int_unless(next_id, NEVER), INT(more.calls), INT(more.in_flight),
-            INT(more.spared), INT(more.whole), INT(more.taken_apart), INT(at_ms));
+            INT(more.spared), INT(more.taken_apart), INT(at_ms));
 }
 
 void orders_find_long_dead(struct store *store, int64_t before_ms, struct slice limit,

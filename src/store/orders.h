@@ -17,7 +17,6 @@ struct order_counts {
     int64_t calls;     /* that it changed */
     int64_t in_flight; /* that are dropped unless their attempt delivers them */
     int64_t spared; /* urgent ones that a drop left, or an app's that a retry via a webhook did */
-    int64_t whole;  /* that it left, because their merged message goes as a whole */
     int64_t taken_apart; /* merged messages in doubt, whose members may now show twice */
 };
 

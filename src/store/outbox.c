@@ -18,53 +18,40 @@ struct selection selection_of_all(void)
 }
 
 /* For a query whose FROM has `outbox o` and `calls c`. */
-#define OUTBOX_COLUMNS                                                                             \
-    "o.queued_ms, o.tries, o.retries, o.doubt, o.unsure, o.drop_wanted, o.credential, o.message,"  \
-    " o.request_id IS NOT NULL"
-#define QUEUED_COLUMNS                                                                             \
-    CALL_COLUMNS ", " OUTBOX_COLUMNS ", length(o.body), o.last_error,"                             \
-                 " iif(c.outcome = 3, (SELECT cause FROM main.deaths INDEXED BY deaths_by_call"    \
-                 "  WHERE call_id = c.id AND ended_ms IS NULL), NULL), o.webhook IS NOT NULL"
+#define QUEUED_COLUMNS \
+    CALL_COLUMNS ", o.queued_ms, o.tries, o.retries, o.doubt, o.drop_wanted, o.credential," \
+                 " o.message, o.request_id IS NOT NULL, o.webhook IS NOT NULL, length(o.body)," \
+                 " o.last_error, iif(c.outcome = 3, (SELECT cause FROM deaths" \
+                 "  INDEXED BY deaths_by_call WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
 
 enum {
     /* A slice with a pattern starts on no call after this much processor time. */
     MAX_SLICE_US = 10 * US_PER_MS,
-    OUTBOX_COLUMN_COUNT = 9,
 };
-
-/* The call has been read already. */
-static void read_outbox_columns(sqlite3_stmt *row, int first, struct queued_call *queued)
-{
-    const int64_t doubt = sql_int(row, first + 3);
-    struct call_details *details = &queued->call.details;
-    queued->queued_ms = sql_int(row, first);
-    queued->progress = (struct progress){
-        .tries = (int32_t)sql_int(row, first + 1),
-        .retries = (int32_t)sql_int(row, first + 2),
-        .doubt = doubt >= DOUBT_UNDER_ID ? DOUBT_UNDER_ID
-                 : doubt                 ? DOUBT_WITHOUT_ID
-                                         : DOUBT_NONE,
-        .unsure = sql_int(row, first + 4),
-        .drop_wanted = sql_int(row, first + 5),
-    };
-    details->traits.credential = (uint16_t)sql_int(row, first + 6);
-    details->traits.message = (uint32_t)sql_int(row, first + 7);
-    details->id_slot =
-        sql_int(row, first + 8) ? creation_id_slot(queued->call.facts.method) : ID_NONE;
-}
 
 static void read_queued(sqlite3_stmt *row, struct queued_call *queued)
 {
     enum {
-        FIRST = CALL_COLUMN_COUNT + OUTBOX_COLUMN_COUNT
+        FIRST = CALL_COLUMN_COUNT
     };
     row_read_call(row, &queued->call);
-    read_outbox_columns(row, CALL_COLUMN_COUNT, queued);
-    queued->body_bytes = sql_int(row, FIRST);
-    queued->last_error = sql_text(row, FIRST + 1);
-    queued->has_named_webhook = sql_int(row, FIRST + 3);
+    struct call_details *details = &queued->call.details;
+    queued->queued_ms = sql_int(row, FIRST);
+    queued->progress = (struct progress){
+        .tries = (int32_t)sql_int(row, FIRST + 1),
+        .retries = (int32_t)sql_int(row, FIRST + 2),
+        .doubt = (enum doubt)min_i64(max_i64(sql_int(row, FIRST + 3), 0), DOUBT_UNREPEATABLE),
+        .drop_ordered = sql_int(row, FIRST + 4),
+    };
+    details->traits.credential = (uint16_t)sql_int(row, FIRST + 5);
+    details->traits.message = (uint32_t)sql_int(row, FIRST + 6);
+    details->id_slot =
+        sql_int(row, FIRST + 7) ? creation_id_slot(queued->call.facts.method) : ID_NONE;
+    queued->has_named_webhook = sql_int(row, FIRST + 8);
+    queued->body_bytes = sql_int(row, FIRST + 9);
+    queued->last_error = sql_text(row, FIRST + 10);
     queued->end_reason = queued->call.outcome == OUTCOME_DEAD
-                             ? end_reason_named(sql_text(row, FIRST + 2))
+                             ? end_reason_named(sql_text(row, FIRST + 11))
                              : END_NONE;
 }
 
@@ -254,68 +241,6 @@ void outbox_selected_members(struct store *store, int64_t merged_into,
     end_search(&members.search);
 }
 
-/*
- * Joining the names to each row would take most of the time, and a map would miss the processor's
- * cache. Ids are handed out in sequence, so few share a slot.
- */
-enum {
-    NAME_SLOTS = 32768,
-};
-
-struct name_slot {
-    int64_t id; /* 0, with an empty name, until it is used */
-    char name[NAME_SIZE];
-};
-
-static const char *cached_name(struct store *store, struct name_slot *slots, const char *query,
-                               int64_t id)
-{
-    struct name_slot *slot = &slots[(uint64_t)id % NAME_SLOTS];
-    if (slot->id != id) {
-        sqlite3_stmt *row = SQL_QUERY(store, query, INT(id));
-        slot->id = id;
-        TEXT_COPY(slot->name, sql_next(store, row) ? sql_text(row, 0) : "");
-    }
-    return slot->name;
-}
-
-void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context)
-{
-    static const char *const subject_query =
-        "SELECT substr(name, instr(name, '/') + 1) FROM subjects WHERE id = ?";
-    struct name_slot *subjects = mem_zeroed(NAME_SLOTS * sizeof *subjects);
-    struct name_slot *methods = mem_zeroed(NAME_SLOTS * sizeof *methods);
-    sqlite3_stmt *row = SQL_QUERY(
-        store,
-        "SELECT c.id, c.accepted_ms, c.project_id, c.space_id, c.method_id, c.quotas, c.user,"
-        " c.repeatable, c.urgent, c.merge_group, c.body_bytes, c.merged_into, " OUTBOX_COLUMNS
-        " FROM outbox o CROSS JOIN calls c ON c.id = o.call_id WHERE c.outcome = 0 ORDER BY "
-        "o.call_id");
-    struct queued_call queued = {.call.facts = {.writes = true, .queued = true}, .last_error = ""};
-    struct stored_call *call = &queued.call;
-    for (bool going = true; going && sql_next(store, row); going = visit(context, &queued)) {
-        call->id = sql_int(row, 0);
-        call->accepted_ms = sql_int(row, 1);
-        TEXT_COPY(call->facts.place.project,
-                  cached_name(store, subjects, subject_query, sql_int(row, 2)));
-        TEXT_COPY(call->facts.place.space,
-                  cached_name(store, subjects, subject_query, sql_int(row, 3)));
-        call->facts.method =
-            cached_name(store, methods, "SELECT name FROM methods WHERE id = ?", sql_int(row, 4));
-        call->facts.quotas = row_read_quotas(row, 5);
-        call->facts.user = sql_int(row, 6);
-        call->facts.repeatable = sql_int(row, 7);
-        call->details.urgent = sql_int(row, 8);
-        struct merge_traits *traits = &call->details.traits;
-        traits->group = (uint32_t)sql_int(row, 9);
-        traits->kind = !traits->group ? MERGE_NEVER : sql_int(row, 10) ? MERGE_MESSAGE : MERGE_EDIT;
-        call->merged_into = sql_int(row, 11);
-        read_outbox_columns(row, 12, &queued);
-    }
-    free(subjects);
-    free(methods);
-}
-
 struct kept_request outbox_request(struct store *store, int64_t call_id)
 {
     sqlite3_stmt *row =
@@ -359,10 +284,9 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
                       const char *last_error)
 {
     SQL_RUN(store,
-            "UPDATE outbox SET tries = ?, retries = ?, doubt = ?, unsure = ?, drop_wanted = ?,"
+            "UPDATE outbox SET tries = ?, retries = ?, doubt = ?, drop_wanted = ?,"
             " last_error = coalesce(?, last_error) WHERE call_id = ?",
-            INT(progress.tries), INT(progress.retries), INT(progress.doubt), INT(progress.unsure),
-            INT(progress.drop_wanted), TEXT(last_error), INT(call_id));
+            INT(progress.tries), INT(progress.retries), INT(progress.doubt), INT(progress.drop_ordered), TEXT(last_error), INT(call_id));
     return body_bytes(store, call_id);
 }
 
@@ -381,13 +305,14 @@ void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms)
             INT(call_id), INT(at_ms));
 }
 
-int64_t outbox_renew(struct store *store, int64_t call_id, const char *via, int64_t at_ms)
+int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress, const char *via,
+                     int64_t at_ms)
 {
     SQL_RUN(store,
-            "UPDATE outbox SET queued_ms = ?, retries = 0, unsure = 0, token_hash = NULL,"
-            " webhook = coalesce(?, webhook) WHERE call_id = ?",
+            "UPDATE outbox SET queued_ms = ?, token_hash = NULL, webhook = coalesce(?, webhook)"
+            " WHERE call_id = ?",
             INT(at_ms), sql_text_unless_empty(via), INT(call_id));
-    return body_bytes(store, call_id);
+    return outbox_update(store, call_id, progress, NULL);
 }
 
 int64_t outbox_erase(struct store *store, int64_t call_id)

@@ -50,8 +50,6 @@ void outbox_members(struct store *store, int64_t merged_into, queued_visitor *vi
 void outbox_selected_members(struct store *store, int64_t merged_into,
                              const struct selection *selection, queued_visitor *visit,
                              void *context);
-/* The waiting calls, with only what is needed to send them. A million take about a second. */
-void outbox_each_waiting(struct store *store, queued_visitor *visit, void *context);
 
 /* Its `request` is NULL if it is not there. */
 struct kept_request outbox_request(struct store *store, int64_t call_id);
@@ -65,8 +63,8 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
 int64_t outbox_set_token(struct store *store, int64_t call_id, int64_t token_hash);
 /* Puts an empty request in place of one that is missing, so that its call can still be listed. */
 void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms);
-/* Gives a dead call its full time and retries, any token, and the webhook `via` unless empty. */
-int64_t outbox_renew(struct store *store, int64_t call_id, const char *via, int64_t at_ms);
+/* Gives a dead call its full time, this progress, any token, and the webhook `via` unless empty. */
+int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress, const char *via, int64_t at_ms);
 /* Gives the size of its body, all of which is overwritten. */
 int64_t outbox_erase(struct store *store, int64_t call_id);
 /* Clears the last traces of erased requests from the files. Call it outside any transaction. */

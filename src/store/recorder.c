@@ -84,8 +84,8 @@ static void write_call(struct store *store, const struct call_row *row)
         store,
         "INSERT INTO calls (id, accepted_ms, project_id, space_id, method_id, quotas, user,"
         " writes, repeatable, queued, outcome, took_ms, sender_id, urgent, merge_group,"
-        " text_bytes, cards, body_bytes, merged_into, message_name, failure)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " text_bytes, cards, body_bytes, merged_into, message_name, failure, thread)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         INT(row->id), INT(row->accepted_ms), INT(row->project_id), sql_int_unless(row->space_id, 0),
         INT(row->method_id), INT(row->quotas), sql_int_unless(row->user, 0), INT(row->writes),
         INT(row->repeatable), INT(row->queued), INT(row->outcome), sql_int_unless(row->took_ms, -1),
@@ -95,7 +95,7 @@ static void write_call(struct store *store, const struct call_row *row)
         sql_int_unless(sized ? size->cards : -1, -1),
         sql_int_unless(sized ? size->body_bytes : -1, -1), sql_int_unless(row->end.merged_into, 0),
         sql_text_unless_empty(row->end.message_name.text),
-        TEXT(failure_of(row->outcome, &row->end)));
+        TEXT(failure_of(row->outcome, &row->end)), sql_int_unless(row->traits.thread, 0));
 }
 
 static void write_attempt(struct store *store, const struct attempt_row *row)

@@ -25,6 +25,7 @@ void row_read_call(sqlite3_stmt *row, struct stored_call *call)
         .outcome = outcome < OUTCOME_COUNT ? (enum outcome)outcome : OUTCOME_FAILED,
         .ended_ms = sql_int_or(row, 11, NEVER),
         .details.urgent = sql_int(row, 13),
+        .details.traits.thread = (uint32_t)sql_int(row, 21),
         .merged_into = sql_int(row, 18),
     };
     if (sqlite3_column_type(row, 14) != SQLITE_NULL) {

@@ -10,7 +10,7 @@
     " c.queued, c.outcome, c.accepted_ms + c.took_ms,"                                             \
     " iif(c.sender_id, (SELECT name FROM senders WHERE id = c.sender_id), NULL), c.urgent,"        \
     " c.merge_group, c.text_bytes, c.cards, c.body_bytes, c.merged_into, c.message_name,"          \
-    " c.failure"
+    " c.failure, c.thread"
 #define CALL_JOINS                                                                                 \
     " CROSS JOIN subjects p ON p.id = c.project_id LEFT JOIN subjects s ON s.id = c.space_id"      \
     " CROSS JOIN methods m ON m.id = c.method_id"
@@ -39,7 +39,7 @@
     "  AND sent_ms >= c.accepted_ms ORDER BY sent_ms DESC, call_id DESC LIMIT 1), NULL)"
 
 enum {
-    CALL_COLUMN_COUNT = 21,
+    CALL_COLUMN_COUNT = 22,
     SLOW_CALL_MS = 10000, /* as in IS_SLOW_CALL */
 };
 

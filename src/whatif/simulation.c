@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
+#include "core/orders.h"
+#include "journal/changes.h"
 #include "journal/recovery.h"
 #include "message/merge.h"
 #include "store/record.h"
@@ -76,7 +78,7 @@ static void record(void *context, const struct change *change)
 {
     struct simulation *simulation = context;
     if (simulation->recorder)
-        journal_write_history(simulation->recorder, change);
+        change_write_history(simulation->recorder, change);
     if (change->awaited)
         *ARRAY_PUSH(&simulation->awaited) = *change;
     if (change->kind == CHANGE_END)
@@ -213,11 +215,11 @@ static void handle_event(struct simulation *simulation, struct simulation_event 
         core_attempt_ended(simulation->core, call->outgoing, &report);
         break;
     }
-    case EVENT_DROP_ORDER: {
-        const struct call_facts facts = call->given.facts;
-        core_drop(simulation->core, &facts, call->id, false);
+    case EVENT_DROP_ORDER:
+        core_drop(simulation->core, &(struct stored_call){.id = call->id,
+                                                          .facts = call->given.facts,
+                                                          .details = call->given.details});
         break;
-    }
     }
 }
 

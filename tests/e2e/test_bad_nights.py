@@ -206,7 +206,8 @@ def check(gateway):
 
 
 def test_check_fails_for_a_late_call_a_dead_one_and_a_gateway_that_is_down(upstream, start_gateway):
-    gateway = start_gateway(upstream, settings={"gateway.late_after": "1s", "space.A.label": "ops"})
+    gateway = start_gateway(upstream, settings={"gateway.late_after": "1s", "space.A.label": "ops",
+                                                "merge.after": "off"})
     gateway.cli("pause", "ops")
     gateway.cli("throttle", "ops", "1/min")
     for _ in range(3):

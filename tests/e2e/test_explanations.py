@@ -64,12 +64,12 @@ def test_the_forecast_follows_a_size_that_google_rejected(upstream, start_gatewa
     assert row["clear_in_s"] >= row["waiting"] / 24 * 0.7 > 2
 
 
-@pytest.mark.parametrize("count, ids", [(3, "1 2 3"), (12, "$(seq 1 12)")])
-def test_an_order_on_part_of_a_message_names_all_of_it(upstream, start_gateway, open_terminal,
-                                                       count, ids):
+@pytest.mark.parametrize("pattern, left", [("alert 1", ["0", "2"]), ("alert", [])])
+def test_a_drop_of_part_of_a_message_in_doubt_warns_that_the_rest_may_show_twice(
+        upstream, start_gateway, pattern, left):
     gateway = start_gateway(upstream, settings=MERGING)
     gateway.cli("pause", "all")
-    for number in range(count):
+    for number in range(3):
         gateway.webhook("AAAA", f"alert {number}")
     release = threading.Event()
     upstream.script(Reply(reset=True, after=release))
@@ -77,19 +77,12 @@ def test_an_order_on_part_of_a_message_names_all_of_it(upstream, start_gateway, 
     upstream.wait_for(1)
     gateway.cli("pause", "all")
     release.set()
-    for verb, *flags in [("drop", "--yes"), ("promote",)]:
-        assert (f"To {verb} the whole message, give all of its ids: {ids}\n"
-                in gateway.cli("queue", verb, "2", *flags).out)
-    console = open_terminal("top", "--db", gateway.db, columns=80, rows=24)
-    console.wait_for("spaces/AAAA")
-    console.press("4")
-    console.wait_for("promote")
-    console.press("u")
-    console.wait_for("y promotes")
-    console.press("y")
-    console.wait_for(f"mark its {count} calls, from 1 to {count}.")
-    assert "whole" not in gateway.cli("queue", "drop", *map(str, range(1, count + 1)), "--yes").out
-    gateway.wait_for_totals(dropped=count)
+    assert "Promoted 1 call" in gateway.cli("queue", "promote", "3").out
+    said = gateway.cli("queue", "drop", "--match", pattern, "--urgent", "--yes").out
+    assert ("may show twice" in said) == bool(left)
+    gateway.cli("resume", "all")
+    gateway.wait_for_totals(dropped=3 - len(left), delivered=len(left))
+    assert sorted(re.findall(r"alert (\d)", "".join(upstream.texts()[1:]))) == left
 
 
 def test_an_edit_is_said_to_be_replaced(upstream, start_gateway):

@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from support import RESET, Reply, google_error, in_background, poll_until
-from support.wire import ASYNC, HOOK, MESSAGES, QUICK, receipt, refusal
+from support.upstream import HANG
+from support.wire import ASYNC, HOOK, MESSAGES, QUICK, receipt, refusal, undated
 
 MERGING = {**QUICK, "merge.after": "0s"}
 
@@ -28,7 +29,7 @@ def numbered(count):
     return [f"alert-{number}" for number in range(count)]
 
 
-def test_nothing_merges_until_it_is_asked_for(upstream, start_gateway):
+def test_a_short_backlog_merges_only_where_that_is_asked_for(upstream, start_gateway):
     gateway = start_gateway(upstream, settings={**QUICK, "space.BBBB.merge_after": "0s"})
     backlog(gateway, "one", "two")
     gateway.wait_for_totals(delivered=2, merged=0)
@@ -64,18 +65,17 @@ def test_each_alert_shows_once_through_kills_and_lost_replies(start_emulator, st
     assert alerts(emulator.messages()) == list(range(90)) and totals["merged"] > 0
 
 
-@pytest.mark.parametrize("end, alone", [("stop", []), ("kill", [2, 3, 7, 8])])
-def test_what_a_crash_may_have_sent_unrecorded_is_not_merged(upstream, start_gateway, end, alone):
-    gateway = start_gateway(upstream, settings={**QUICK, "quota.space_writes": "2/h"})
-    for number, text in enumerate(numbered(11)):
-        urgency = "&chatquota_urgent=true" if number >= 7 else ""
-        gateway.request("POST", HOOK + urgency, {"text": text}, ASYNC)
-        gateway.wait_for_totals(delivered=min(number + 1, 2))
-    getattr(gateway, end)()
+def test_what_a_crash_cut_off_goes_again_alone_under_its_id(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={**QUICK, "merge.after": "off"})
+    upstream.script(HANG)
+    backlog(gateway, *numbered(5))
+    upstream.wait_for(1)
+    gateway.kill()
     gateway.settings = MERGING
-    gateway.start().wait_for_totals(delivered=11)
-    messages = [alerts([text]) for text in upstream.texts()[2:]]
-    assert sorted(message[0] for message in messages if len(message) == 1) == alone
+    gateway.start().wait_for_totals(delivered=5)
+    cut_off, again, rest = upstream.requests
+    assert (again.target, again.body) == (cut_off.target, cut_off.body)
+    assert alerts([rest.json["text"]]) == [1, 2, 3, 4]
 
 
 def test_a_message_in_doubt_keeps_its_body_and_id(upstream, start_gateway):
@@ -181,7 +181,8 @@ def test_each_way_of_being_urgent_goes_first_even_after_a_restart(upstream, star
     gateway.kill()
     gateway.start().cli("resume", "all")
     upstream.wait_for(4)
-    assert upstream.texts() == ["promoted", "SEV1 down", "flagged", "noise"]
+    assert undated(upstream.texts()) == ["promoted", "SEV1 down", "flagged", "noise"]
+    assert ["_(sent " in text for text in upstream.texts()] == [False, False, False, True]
     assert upstream.requests[2].target.startswith(HOOK + "&a=b&requestId=")
 
 

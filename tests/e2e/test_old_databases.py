@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 import pytest
 from support import ROOT, in_background
 from support.logs import rows
+from support.wire import undated
 
 FIXTURES = sorted((ROOT / "tests/data").glob("record-*.db"))
 TOTALS = {"accepted": 7, "delivered": 2, "waiting": 2, "failed": 1, "dead": 1, "dropped": 1,
@@ -70,8 +71,9 @@ def test_its_queue_is_delivered(old, upstream):
     old.cli("resume", "spaces/HELD")
     old.cli("queue", "retry")
     old.wait_for_totals(delivered=5, waiting=0, dead=0)
-    assert upstream.texts("HELD") == ["first waiting", "second waiting"]
-    assert upstream.texts("OPS") == ["dead"]
+    assert re.findall(r"\w+ waiting", "\n".join(upstream.texts("HELD"))) == [
+        "first waiting", "second waiting"]
+    assert undated(upstream.texts("OPS")) == ["dead"]
     assert {request.query["token"] for request in upstream.requests} == {"hook-token"}
 
 

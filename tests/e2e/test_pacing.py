@@ -8,6 +8,7 @@ import pytest
 from support import holds_for, in_background, poll_until
 
 ASYNC = {"Prefer": "respond-async"}
+UNMERGED = {"merge.after": "off"}
 
 
 def curl(url, text):
@@ -20,7 +21,7 @@ def curl(url, text):
 
 def test_a_storm_of_webhooks_arrives_whole_and_in_order_with_no_429(start_emulator, start_gateway):
     emulator = start_emulator("--latency", "20ms-60ms")
-    gateway = start_gateway(emulator)
+    gateway = start_gateway(emulator, settings=UNMERGED)
     spaces = ["AAAA", "BBBB", "CCCC", "DDDD"]
     texts = [f"alert {number}" for number in range(25)]
 
@@ -77,7 +78,7 @@ def test_direct_messages_pass_the_full_creation_caps(start_emulator, start_gatew
 def test_a_quiet_space_passes_the_backlog_at_a_projects_quota(start_emulator, start_gateway):
     quotas = {"quota.project_message_writes": "100/10s"}
     emulator = start_emulator(settings=quotas)
-    gateway = start_gateway(emulator, settings=quotas)
+    gateway = start_gateway(emulator, settings={**quotas, **UNMERGED})
     gateway.cli("pause", "all")
     for space in range(30):
         for _ in range(6):
@@ -96,7 +97,7 @@ def test_a_quiet_space_passes_the_backlog_at_a_projects_quota(start_emulator, st
 
 
 def test_projects_take_turns_in_a_space_and_a_full_one_holds_no_other(upstream, start_gateway):
-    gateway = start_gateway(upstream, settings={"quota.space_writes": "1/400ms",
+    gateway = start_gateway(upstream, settings={"quota.space_writes": "1/400ms", **UNMERGED,
                                                 "project.full.project_message_writes": "1/h"})
     gateway.cli("pause", "all")
     for project in ("full", "a", "b"):
@@ -112,7 +113,7 @@ def test_projects_take_turns_in_a_space_and_a_full_one_holds_no_other(upstream, 
 def backlog_under_a_hidden_limit(start_emulator, start_gateway, settings):
     quotas = {"quota.space_writes": "10/s"}
     emulator = start_emulator("--hidden-limit", "2/s", settings=quotas)
-    gateway = start_gateway(emulator, settings={**quotas, **settings})
+    gateway = start_gateway(emulator, settings={**quotas, **UNMERGED, **settings})
     gateway.cli("pause", "all")
     for number in range(100):
         gateway.webhook("AAAA", str(number), headers=ASYNC)

@@ -120,7 +120,7 @@ def test_the_members_of_a_merged_message_share_one_limit(paused, upstream):
     gateway.cli("resume", "all")
     gateway.wait_for_totals(dead=7)
     drop = gateway.cli("queue", "drop", "--match", "^(a+)+$", "--yes", "--json")
-    assert drop.json == {"dropped": 1} and "passed over 6 calls" in gateway.log
+    assert drop.json == {"dropped": 2} and "passed over 6 calls" in gateway.log
 
 
 def test_a_plain_pattern_selects_every_member_of_the_largest_message(paused, upstream):

@@ -154,7 +154,7 @@ def test_show_tells_how_any_call_ended(upstream, start_gateway):
     assert "there is no call 3" in gateway.cli("queue", "show", "3", status=1).err
 
 
-def test_a_merged_message_goes_as_a_whole_unless_a_retry_names_an_id(upstream, start_gateway):
+def test_a_retry_by_id_takes_a_dead_message_in_doubt_apart(upstream, start_gateway):
     gateway = start_gateway(upstream, settings={**QUICK, "merge.after": "0s"})
     gateway.cli("pause", "all")
     for text in "abc":
@@ -163,7 +163,6 @@ def test_a_merged_message_goes_as_a_whole_unless_a_retry_names_an_id(upstream, s
     upstream.script(Reply(reset=True, after=release), google_error(403))
     gateway.cli("resume", "all")
     upstream.wait_for(1)
-    assert "goes as a whole" in gateway.cli("queue", "drop", "2", "--yes").out
     release.set()
     gateway.wait_for_totals(dead=3)
     story = queue(gateway, "show", "2")

@@ -6,6 +6,7 @@ import pytest
 from support import make_certificate
 from support.named import QUICK, named_webhook
 from support.upstream import google_error
+from support.wire import undated
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_the_key_comes_from_the_environment_and_urgent_text_goes_first(chatquota
         assert cause in chatquota("send", "ops", "a", env={**env, "CHATQUOTA_KEY": key},
                                   status=1).err
     gateway.cli("resume", "all")
-    assert emulator.wait_for_messages(2) == ["page", "calm"]
+    assert undated(emulator.wait_for_messages(2)) == ["page", "calm"]
 
 
 def test_each_failure_gets_one_line(chatquota, start_gateway, upstream, tmp_path):

@@ -127,7 +127,7 @@ def test_a_lookup_that_hangs_stops_neither_the_loop_nor_a_stop(chatquota, start_
     upstream = cleanup.enter_context(closing(Upstream(tls=tls)))
     hanging.touch()
     gateway = start_gateway(
-        upstream, "--upstream", upstream.url.replace("127.0.0.1", "slow.invalid"),
+        upstream.url.replace("127.0.0.1", "slow.invalid"),
         settings={**QUICK, "gateway.timeout": "1s", "gateway.upstream_ca": tmp_path / "both.pem"},
         env={"LD_PRELOAD": str(shim), "SLOW_DNS_WHILE": str(hanging),
              "ASAN_OPTIONS": chatquota.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})

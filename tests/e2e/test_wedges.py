@@ -247,7 +247,8 @@ def test_a_request_that_cannot_be_read_ends_alone_and_is_no_outage(upstream, sta
     lost, _ = (receipt(gateway.webhook("AAAA", text)) for text in ("lost", "next"))
     change(gateway, f"DELETE FROM outbox WHERE call_id = {lost}")
     gateway.cli("resume", "all")
-    gateway.wait_for_totals(dead=1, delivered=1, attempts=1)
+    gateway.wait_for_totals(dead=1, delivered=1)
+    assert upstream.texts() == ["next"]
     assert f"call {lost} cannot be read" in gateway.log
     assert [call["cause"] for call in gateway.cli("queue", "list", "--json").json] == ["unreadable"]
     assert "outage" not in gateway.cli("incidents", "--json").out

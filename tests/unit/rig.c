@@ -33,8 +33,13 @@ static void record(void *context, const struct change *change)
 {
     struct rig *rig = context;
     journal_add_change(rig->journal, change);
-    if (change->kind == CHANGE_REVIVE || change->kind == CHANGE_PROMOTE)
-        call_with(rig, change->call_id)->passed_by_order = true;
+    struct rig_call *call = call_with(rig, change->call_id);
+    call->was_promoted |= change->kind == CHANGE_PROMOTE;
+    call->was_retried |= change->kind == CHANGE_REVIVE;
+    if (change->kind == CHANGE_END) {
+        call->end_reason = change->end.reason;
+        call->ended_ms = change->at_ms;
+    }
 }
 
 static bool has_room(void *context)
@@ -65,7 +70,8 @@ static void create_once(struct rig *rig, const struct outgoing *outgoing)
     rig->messages++;
     for (size_t i = 0; i < outgoing->id_count; i++) {
         struct rig_call *call = call_with(rig, outgoing->ids[i]);
-        call->shown++;
+        if (!call->shown++)
+            call->first_shown_as = rig->messages;
         call->shown_ms = rig_now_ms(rig);
         call->shown_as = rig->messages;
     }
@@ -80,11 +86,13 @@ static int32_t google_status(struct rig *rig, const struct outgoing *outgoing)
         call->attempts++;
         status = call->guilty ? 400 : call->draws_500 ? 500 : status;
     }
+    if (rig->failing_status)
+        return rig->failing_status;
     const bool faulty = random_between(&rig->random, 1, 100) <= rig->fault_percent;
     const int64_t fault = random_between(&rig->random, 0, COUNT_OF(faults) - 1);
     if (status == 200 && (!faulty || fault == COUNT_OF(faults) - 1))
         create_once(rig, outgoing);
-    return faulty ? faults[fault] : status;
+    return rig->loses_replies ? 0 : faulty ? faults[fault] : status;
 }
 
 static enum end_reason start_flight(void *context, struct outgoing *outgoing)
@@ -97,6 +105,13 @@ static enum end_reason start_flight(void *context, struct outgoing *outgoing)
     }
     rig->attempts++;
     const int32_t status = google_status(rig, outgoing);
+    for (size_t i = 0; i < outgoing->id_count; i++) {
+        struct rig_call *call = call_with(rig, outgoing->ids[i]);
+        call->faults += status == 0 || status == 429 || status == 503;
+        call->lost_replies += status == 0 || status == 500;
+        call->went_unrecorded |= rig->has_trouble;
+        call->says_when = outgoing->says_when;
+    }
     *ARRAY_PUSH(&rig->flights) =
         (struct rig_flight){outgoing,
                             rig->now_us,
@@ -107,8 +122,8 @@ static enum end_reason start_flight(void *context, struct outgoing *outgoing)
 
 static void answer(void *context, void *caller, const struct answer *given)
 {
-    (void)context;
     struct rig_call *call = caller;
+    call->answered_ms = rig_now_ms(context);
     call->answers++;
     call->answer = *given;
     call->call = NULL;
@@ -145,14 +160,19 @@ static void stop(struct rig *rig)
     journal_free(rig->journal);
     core_free(rig->core);
     rig->flights.count = 0;
-    for (size_t i = 0; i < rig->calls.count; i++)
-        rig->calls.items[i]->call = NULL;
+    rig->is_stalled = rig->has_trouble = false;
+    for (size_t i = 0; i < rig->calls.count; i++) {
+        struct rig_call *call = rig->calls.items[i];
+        call->call = NULL;
+        call->met_crash = true;
+        call->crashed_unrecorded |= call->went_unrecorded;
+    }
 }
 
 struct rig *rig_new(uint64_t seed)
 {
     struct rig *rig = mem_zeroed(sizeof *rig);
-    rig->random.state = seed;
+    rig->seed = rig->random.state = seed;
     rig->config = config_new();
     rig->store = store_create(":memory:", ORIGIN_GATEWAY, &(struct error){""});
     assert_non_null(rig->store);
@@ -207,7 +227,7 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
                                      without_id = {.request = (struct request *)&request};
     struct rig_call *call = mem_zeroed(sizeof *call);
     *call =
-        (struct rig_call){.id = (int64_t)rig->calls.count + 1, .facts = facts, .details = details};
+        (struct rig_call){.id = (int64_t)rig->calls.count + 1, .facts = facts, .details = details, .accepted_ms = rig_now_ms(rig)};
     *ARRAY_PUSH(&rig->calls) = call;
     map_put(&rig->by_id, &call->id, sizeof call->id, call);
     call->call = core_submit(
@@ -217,12 +237,20 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
     return call;
 }
 
+struct call_details rig_details(const char *sender, uint32_t group, uint32_t thread)
+{
+    return (struct call_details){.sender = phrase_of("%s", sender),
+                                 .id_slot = ID_IN_QUERY,
+                                 .traits = {.kind = group ? MERGE_MESSAGE : MERGE_NEVER,
+                                            .group = group,
+                                            .thread = thread,
+                                            .credential = 1,
+                                            .size = {.text_bytes = TEXT_BYTES, .body_bytes = TEXT_BYTES + 11}}};
+}
+
 struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group)
 {
-    const struct merge_traits traits = {
-        group ? MERGE_MESSAGE : MERGE_NEVER, group, 0, 1, {TEXT_BYTES, 0, TEXT_BYTES + 11}};
-    return rig_submit(rig, rig_facts("webhooks", space, true),
-                      (struct call_details){.id_slot = ID_IN_QUERY, .traits = traits});
+    return rig_submit(rig, rig_facts("webhooks", space, true), rig_details("", group, 0));
 }
 
 void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms)
@@ -257,8 +285,38 @@ int64_t rig_order(struct rig *rig, enum order_action action, struct selection se
     order.selection.last_id = min_i64(selection.last_id, record_read(rig->store).last_call_id);
     order_insert(rig->store, &order);
     end_transaction(rig);
+    for (int64_t id = max_i64(selection.first_id, 1); id <= order.selection.last_id; id++)
+        call_with(rig, id)->was_ordered_dropped |= action == ORDER_DROP;
     orders_step(rig->store, rig->core, rig->journal, 0, &(struct order){0});
     return order.id;
+}
+
+static void note_withdrawn(void *context, void *caller, int64_t call_id)
+{
+    (void)context, (void)call_id;
+    ((struct rig_call *)caller)->was_withdrawn = true;
+}
+
+void rig_stall(struct rig *rig, int64_t for_ms)
+{
+    if (rig->commit_us == NEVER || rig->committed || rig->is_stalled)
+        return;
+    rig->commit_us = rig->now_us + for_ms * US_PER_MS;
+    rig->is_stalled = rig->has_trouble = true;
+    core_withdraw_storing(rig->core, note_withdrawn, rig);
+    journal_give_up_waiting(rig->journal);
+}
+
+static void note_recovery(struct rig *rig)
+{
+    if (!rig->has_trouble || journal_is_due(rig->journal) ||
+        journal_status(rig->journal)->health != JOURNAL_WORKING)
+        return;
+    rig->has_trouble = false;
+    for (size_t i = 0; i < rig->calls.count; i++) {
+        struct rig_call *call = rig->calls.items[i];
+        call->went_unrecorded &= call->end_reason == END_NONE;
+    }
 }
 
 /* The transaction ends a moment before the loop hears of it. */
@@ -266,13 +324,17 @@ static void carry_on_commit(struct rig *rig)
 {
     if (rig->committed) {
         rig->commit_us = NEVER;
+        rig->is_stalled = false;
         journal_end(rig->journal);
+        note_recovery(rig);
         assert_int_not_equal(journal_status(rig->journal)->health, JOURNAL_BROKEN);
         orders_step(rig->store, rig->core, rig->journal, 0, &(struct order){0});
         return;
     }
-    if (rig->now_us < rig->failing_until_us)
+    if (rig->now_us < rig->failing_until_us) {
         store_abort(rig->store, &(struct error){"the disk is full"});
+        rig->has_trouble = true;
+    }
     journal_commit(rig->journal);
     rig->committed = true;
     rig->commit_us = rig->now_us + random_between(&rig->random, 0, 3) * US_PER_MS;
@@ -320,6 +382,13 @@ void rig_run(struct rig *rig, int64_t for_ms)
                                &(struct heartbeat){.keep_ms = MS_PER_DAY});
         }
     }
+}
+
+void rig_run_until_shown(struct rig *rig, const struct rig_call *call)
+{
+    for (int64_t waited_ms = 0; !call->shown && waited_ms < MS_PER_MINUTE; waited_ms += 10)
+        rig_run(rig, 10);
+    assert_int_equal(call->shown, 1);
 }
 
 struct stored_call rig_stored(struct rig *rig, const struct rig_call *call)

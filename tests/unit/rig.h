@@ -20,7 +20,18 @@ struct rig_call {
     struct answer answer;
     int32_t attempts, shown;
     int64_t shown_ms, shown_as; /* which of Google's messages holds it, counted from 1 */
-    bool passed_by_order;       /* it was retried or promoted, and so may be out of order */
+    int64_t first_shown_as;
+    int64_t accepted_ms, answered_ms, ended_ms;
+    bool says_when;             /* in its last attempt */
+    enum end_reason end_reason; /* the last that the core gave it */
+
+    /* What may excuse it from a promise: */
+    bool was_retried, was_promoted, was_withdrawn, has_hung_up;
+    bool was_ordered_dropped; /* an order selected it */
+    bool met_crash;
+    bool went_unrecorded, crashed_unrecorded;
+    int32_t faults;       /* attempts that drew a 429, a 503 or no reply */
+    int32_t lost_replies; /* or a 500 */
 };
 
 struct rig_flight {
@@ -30,6 +41,7 @@ struct rig_flight {
 };
 
 struct rig {
+    uint64_t seed;
     int64_t now_us, began_us;
     struct random random;
     struct config *config;
@@ -38,6 +50,8 @@ struct rig {
     struct journal *journal;
 
     int64_t fault_percent;      /* of attempts: a 429, a 503, or a reply that is lost */
+    bool loses_replies;         /* every reply */
+    int32_t failing_status;     /* unless 0, Google does nothing and answers with this */
     int64_t failing_until_us;   /* commits fail until then */
     int32_t max_members;        /* Google rejects a larger message; 0 for no limit */
     int64_t messages, attempts; /* that Google has created, and received */
@@ -48,6 +62,7 @@ struct rig {
     ARRAY(struct rig_flight) flights;
     int64_t commit_us, tick_us; /* NEVER while no commit is under way */
     bool committed;
+    bool is_stalled, has_trouble; /* the second lasts until all is committed again */
 };
 
 struct rig *rig_new(uint64_t seed);
@@ -55,8 +70,9 @@ void rig_free(struct rig *rig);
 void rig_set(struct rig *rig, const char *name, const char *value);
 int64_t rig_now_ms(const struct rig *rig);
 
-/* A webhook's new message. A `group` of 0 cannot be merged. Change it before time passes. */
+/* A webhook's new message. A `group` of 0 cannot be merged. Change the call before time passes. */
 struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group);
+struct call_details rig_details(const char *sender, uint32_t group, uint32_t thread);
 struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct call_details details);
 struct call_facts rig_facts(const char *project, const char *space, bool queued);
 void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms);
@@ -64,7 +80,11 @@ struct selection rig_only(const struct rig_call *call);
 /* Gives its id. */
 int64_t rig_order(struct rig *rig, enum order_action action, struct selection selection);
 
+/* As the gateway does when a commit has not ended for seconds. Does nothing if none is under way. */
+void rig_stall(struct rig *rig, int64_t for_ms);
 void rig_run(struct rig *rig, int64_t for_ms);
+/* For a minute at most. */
+void rig_run_until_shown(struct rig *rig, const struct rig_call *call);
 /* What is not committed is lost. */
 void rig_kill_and_restart(struct rig *rig, int64_t down_ms);
 

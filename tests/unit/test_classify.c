@@ -138,22 +138,6 @@ static void targets_are_read_and_cover_their_places(void **state)
         EXPECT_FOR(wrong[i], !target_parse(wrong[i], &target, &error));
 }
 
-static void different_places_have_different_keys(void **state)
-{
-    (void)state;
-    static const struct {
-        struct place place;
-        char rest;
-    } cases[] = {{{"ab", "c"}, 0}, {{"a", "bc"}, 0}, {{"abc", ""}, 0}, {{"ab", "c"}, 1}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        for (size_t j = 0; j < COUNT_OF(cases); j++) {
-            struct place_key a, b;
-            place_key_set(&a, &cases[i].place, &cases[i].rest, 1);
-            place_key_set(&b, &cases[j].place, &cases[j].rest, 1);
-            assert_int_equal(a.size == b.size && !memcmp(a.bytes, b.bytes, a.size), i == j);
-        }
-}
-
 int test_classify(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,7 +149,6 @@ int test_classify(void)
         cmocka_unit_test(only_harmless_calls_are_repeatable),
         cmocka_unit_test(users_and_admins_change_the_quotas),
         cmocka_unit_test(targets_are_read_and_cover_their_places),
-        cmocka_unit_test(different_places_have_different_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

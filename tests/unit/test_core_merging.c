@@ -2,6 +2,13 @@
 #include "expect.h"
 #include "rig.h"
 
+static struct rig *rig_with_merging_off(void)
+{
+    struct rig *rig = rig_new(1);
+    rig_set(rig, "merge.after", "off");
+    return rig;
+}
+
 static struct rig *merging_rig(void)
 {
     struct rig *rig = rig_new(1);
@@ -31,7 +38,7 @@ static struct rig_call *edit(struct rig *rig, uint32_t message, uint32_t mask, b
     struct call_facts facts = rig_facts("app", "A", queued);
     facts.repeatable = true;
     const struct merge_traits traits = {
-        mask ? MERGE_EDIT : MERGE_NEVER, mask ? 100 * message + mask : 0, message, 1, {0}};
+        .kind = mask ? MERGE_EDIT : MERGE_NEVER, .group = mask ? 100 * message + mask : 0, .message = message, .credential = 1};
     return rig_submit(rig, facts, (struct call_details){.traits = traits});
 }
 
@@ -112,18 +119,24 @@ static void a_size_that_was_rejected_is_not_tried_again_for_an_hour(void **state
     rig_free(rig);
 }
 
+/* Four calls, posted once in a message whose replies are lost from now on. */
+static struct rig_call **message_in_doubt(struct rig *rig)
+{
+    struct rig_call **calls = backlog(rig, 4);
+    rig->loses_replies = true;
+    rig_run(rig, 1500);
+    assert_int_equal(calls[3]->shown, 1);
+    return calls;
+}
+
 static void a_message_in_doubt_stays_whole_until_a_retry_by_id(void **state)
 {
     (void)state;
     struct rig *rig = merging_rig();
     rig_set(rig, "retry.expire_after", "20s");
-    struct rig_call **calls = backlog(rig, 4);
-    calls[0]->draws_500 = true;
-    rig_run(rig, 1500);
-    const int64_t drop = rig_order(rig, ORDER_DROP, rig_only(calls[2]));
+    struct rig_call **calls = message_in_doubt(rig);
     rig_kill_and_restart(rig, 10);
     rig_run(rig, 25 * MS_PER_S);
-    assert_int_equal(rig_stored_order(rig, drop).counts.whole, 1);
     assert_int_equal(rig_stored(rig, calls[2]).outcome, OUTCOME_DEAD);
 
     rig_order(rig, ORDER_RETRY, selection_of_all());
@@ -133,27 +146,118 @@ static void a_message_in_doubt_stays_whole_until_a_retry_by_id(void **state)
         assert_int_equal(rig_stored(rig, calls[i]).merged_into, calls[0]->id);
     }
 
-    calls[0]->draws_500 = false;
+    rig->loses_replies = false;
     rig_set(rig, "retry.expire_after", "1h");
     const int64_t retry = rig_order(rig, ORDER_RETRY, rig_only(calls[1]));
     rig_run(rig, 2 * MS_PER_MINUTE);
     assert_int_equal(rig_stored_order(rig, retry).counts.taken_apart, 1);
-    assert_int_equal(rig->messages, 4);
+    assert_int_equal(rig->messages, 1 + 4);
     rig_free(rig);
 }
 
-static void a_crash_with_merging_off_leaves_only_the_first_few_unmerged(void **state)
+static void any_member_of_a_message_in_doubt_can_be_dropped(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 8; variant++) {
+        struct rig *rig = merging_rig();
+        struct rig_call **calls = message_in_doubt(rig), *dropped = calls[variant % 2 * 2];
+        for (const int64_t before = rig->attempts; variant & 2 && rig->attempts == before;)
+            rig_run(rig, 10);
+        const int64_t drop = rig_order(rig, ORDER_DROP, rig_only(dropped));
+        rig->loses_replies = false;
+        rig_run(rig, 25);
+        if (variant & 4)
+            rig_kill_and_restart(rig, 10);
+        rig_run(rig, MS_PER_MINUTE);
+        assert_int_equal(rig_stored_order(rig, drop).counts.taken_apart, 1);
+        for (int i = 0; i < 4; i++)
+            assert_int_equal(rig_stored(rig, calls[i]).outcome,
+                             calls[i] == dropped ? OUTCOME_DROPPED : OUTCOME_DELIVERED);
+        rig_free(rig);
+    }
+}
+
+static void only_the_member_that_draws_500s_is_set_aside(void **state)
+{
+    (void)state;
+    for (int bad = 0; bad < 41; bad += 10) {
+        struct rig *rig = rig_new(1);
+        struct rig_call **calls = backlog(rig, 41);
+        calls[bad]->draws_500 = true;
+        rig_run(rig, 40 * MS_PER_S);
+        for (int i = 0, last = -1; i < 41; last = i == bad ? last : i, i++) {
+            assert_int_equal(calls[i]->shown, i != bad);
+            assert_true(i == bad || last < 0 || calls[last]->shown_as <= calls[i]->shown_as);
+        }
+        /* The bad call now backs off alone, and holds up nobody. */
+        rig_run(rig, 3 * MS_PER_MINUTE);
+        const struct rig_call *later = rig_post(rig, "A", 1);
+        rig_run(rig, 1500);
+        assert_int_equal(later->shown, 1);
+        rig_free(rig);
+    }
+}
+
+static void a_rejection_after_a_lost_reply_still_halves(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_new(1);
+    struct rig_call **calls = backlog(rig, 20);
+    calls[7]->guilty = rig->loses_replies = true;
+    rig_run(rig, 1500);
+    rig->loses_replies = false;
+    rig_run(rig, 30 * MS_PER_S);
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(calls[i]->shown, i != 7);
+    rig_free(rig);
+}
+
+static void no_member_expires_before_its_own_time(void **state)
+{
+    (void)state;
+    struct rig *rig = merging_rig();
+    rig_set(rig, "retry.expire_after", "30s");
+    rig_set(rig, "retry.max_backoff", "2s");
+    rig->failing_status = 503;
+    rig_post(rig, "A", 1);
+    rig_run(rig, 20 * MS_PER_S);
+    const struct rig_call *young = rig_post(rig, "A", 1);
+    rig_run(rig, 3 * MS_PER_S);
+    rig->failing_status = 502;
+    rig_run(rig, 20 * MS_PER_S);
+    rig->failing_status = 0;
+    rig_run(rig, 5 * MS_PER_S);
+    assert_int_equal(rig_stored(rig, young).outcome, OUTCOME_DELIVERED);
+    assert_int_equal(rig_stored(rig, young).merged_into, 1);
+    rig_free(rig);
+}
+
+static void while_the_database_fails_messages_go_alone(void **state)
 {
     (void)state;
     struct rig *rig = rig_new(1);
     struct rig_call **calls = backlog(rig, 30);
-    rig_run(rig, 2000);
+    rig->failing_until_us = rig->now_us + 6 * US_PER_S;
+    rig_run(rig, 5 * MS_PER_S);
+    assert_int_equal(calls[3]->shown_as, 4);
+    rig_run(rig, 5 * MS_PER_S);
+    for (int i = 0; i < 30; i++)
+        assert_int_equal(calls[i]->shown, 1);
+    rig_free(rig);
+}
+
+static void a_crash_with_merging_off_doubles_nothing_once_merging_is_on(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_with_merging_off();
+    struct rig_call **calls = backlog(rig, 30);
+    rig_run_until_shown(rig, calls[1]);
     rig_kill_and_restart(rig, 1500);
     rig_control(rig, CONTROL_MERGE, "spaces/A", MS_PER_HOUR);
     rig_run(rig, 8 * MS_PER_S);
     for (int i = 0; i < 30; i++)
         assert_int_equal(calls[i]->shown, 1);
-    assert_int_equal(calls[6]->shown_as, calls[29]->shown_as);
+    assert_int_equal(calls[2]->shown_as, calls[29]->shown_as);
     rig_free(rig);
 }
 
@@ -182,7 +286,7 @@ static void a_later_edit_replaces_earlier_ones_but_not_across_another_call(void 
 static void a_page_takes_the_next_slot_from_any_project_even_after_a_restart(void **state)
 {
     (void)state;
-    struct rig *rig = rig_new(1);
+    struct rig *rig = rig_with_merging_off();
     struct rig_call **calls = backlog(rig, 20);
     const struct rig_call *promoted = calls[15];
     rig_order(rig, ORDER_PROMOTE, rig_only(promoted));
@@ -206,7 +310,7 @@ static void under_a_flood_of_urgent_calls_others_get_one_slot_in_five(void **sta
     (void)state;
     static const char *const projects[] = {"webhooks", "pager"};
     for (size_t i = 0; i < COUNT_OF(projects); i++) {
-        struct rig *rig = rig_new(1);
+        struct rig *rig = rig_with_merging_off();
         backlog(rig, 10);
         for (int k = 0; k < 40; k++)
             page(rig, projects[i], 0);
@@ -240,7 +344,12 @@ int test_core_merging(void)
         cmocka_unit_test(halving_lets_only_the_guilty_die),
         cmocka_unit_test(a_size_that_was_rejected_is_not_tried_again_for_an_hour),
         cmocka_unit_test(a_message_in_doubt_stays_whole_until_a_retry_by_id),
-        cmocka_unit_test(a_crash_with_merging_off_leaves_only_the_first_few_unmerged),
+        cmocka_unit_test(any_member_of_a_message_in_doubt_can_be_dropped),
+        cmocka_unit_test(only_the_member_that_draws_500s_is_set_aside),
+        cmocka_unit_test(a_rejection_after_a_lost_reply_still_halves),
+        cmocka_unit_test(no_member_expires_before_its_own_time),
+        cmocka_unit_test(while_the_database_fails_messages_go_alone),
+        cmocka_unit_test(a_crash_with_merging_off_doubles_nothing_once_merging_is_on),
         cmocka_unit_test(a_later_edit_replaces_earlier_ones_but_not_across_another_call),
         cmocka_unit_test(a_page_takes_the_next_slot_from_any_project_even_after_a_restart),
         cmocka_unit_test(under_a_flood_of_urgent_calls_others_get_one_slot_in_five),

@@ -148,7 +148,7 @@ static void calls_that_come_back_take_their_old_places(void **state)
     for (int i = 0; i < 200; i++) {
         struct world_call *call = world->calls.items[random_between(&world->random, 0, 39)];
         engine_remove(world->engine, &call->engine, world->now_us);
-        engine_add(world->engine, &call->engine, &call->facts, world->now_us);
+        engine_add(world->engine, &call->engine, &call->facts, "", world->now_us);
     }
     world_drain(world, SECONDS(45));
     for (size_t i = 0; i < world->calls.count; i++)

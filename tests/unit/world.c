@@ -120,7 +120,7 @@ struct world_call *world_add(struct world *world, struct call_facts facts, int c
         call->engine.id = (int64_t)world->calls.count;
         call->engine.accepted_ms = world->now_us / US_PER_MS;
         call->engine.queued_us = world->now_us;
-        engine_add(world->engine, &call->engine, &facts, world->now_us);
+        engine_add(world->engine, &call->engine, &facts, "", world->now_us);
         world->unfinished++;
     }
     return call;

@@ -62,6 +62,7 @@ struct world {
     ARRAY(struct world_attempt *) attempts; /* in the order sent */
 
     size_t unfinished;
+    struct world_call *expired;
     struct heap events;
     struct map last_writes;
     int64_t survey_us, rival_us;

@@ -14,6 +14,7 @@ static void end_call(struct world *world, struct world_call *call, enum end_reas
 {
     assert_int_equal(call->end_reason, END_NONE);
     assert_false(call->engine.in_flight);
+    engine_remove(world->engine, &call->engine, world->now_us);
     call->end_reason = end_reason;
     call->ended_us = world->now_us;
     world->unfinished--;
@@ -21,7 +22,6 @@ static void end_call(struct world *world, struct world_call *call, enum end_reas
 
 void world_withdraw(struct world *world, struct world_call *call)
 {
-    engine_remove(world->engine, &call->engine, world->now_us);
     end_call(world, call, END_EXPIRED);
 }
 
@@ -31,10 +31,20 @@ static int64_t allowed_us(void *world, const struct place *place)
     return ((struct world *)world)->expire_after_ms * US_PER_MS;
 }
 
-static bool expire(void *world, struct engine_call *call)
+static bool note_expired(void *world, struct engine_call *call)
 {
-    world_withdraw(world, OWNER_OF(call, struct world_call, engine));
-    return true;
+    ((struct world *)world)->expired = OWNER_OF(call, struct world_call, engine);
+    return false;
+}
+
+static void expire(struct world *world)
+{
+    do {
+        world->expired = NULL;
+        engine_each_expired(world->engine, world->now_us, allowed_us, note_expired, world);
+        if (world->expired)
+            world_withdraw(world, world->expired);
+    } while (world->expired);
 }
 
 static void check_order(struct world *world, struct world_call *call)
@@ -133,7 +143,7 @@ static void step(struct world *world, int64_t until_us)
         world->rival_us += world->rival_every_us + draw_us(world, (struct span){-5000, 5000});
     }
     if (world->survey_us == world->now_us) {
-        engine_each_expired(world->engine, world->now_us, allowed_us, expire, world);
+        expire(world);
         world_lane_status(world, "all");
         world->survey_us += SURVEY_EVERY_US;
     }
@@ -193,6 +203,6 @@ void world_restart(struct world *world, bool crash)
     for (size_t i = 0; i < world->calls.count; i++) {
         struct world_call *call = world->calls.items[i];
         if (call->end_reason == END_NONE)
-            engine_add(world->engine, &call->engine, &call->facts, world->now_us);
+            engine_add(world->engine, &call->engine, &call->facts, "", world->now_us);
     }
 }

@@ -40,20 +40,6 @@ const char *queue_text(struct console *console, int64_t call_id)
     return queue->text;
 }
 
-/* It takes the place of the other remarks, since a notice has only one line. */
-static bool tell_whole_message(struct console *console, const struct order_plan *plan)
-{
-    const struct call_ids members = order_plan_whole_message(model_store(console->model), plan);
-    const size_t count = members.list.count;
-    if (count)
-        console_notify(console, ROLE_WARNING,
-                       "A merged message goes as a whole: mark its %zu calls, from %" PRId64
-                       " to %" PRId64 ".",
-                       count, members.list.items[0], members.list.items[count - 1]);
-    free(members.list.items);
-    return count > 0;
-}
-
 void queue_follow_order(struct console *console)
 {
     static const char *const results[ORDER_ACTION_COUNT] = {
@@ -66,10 +52,7 @@ void queue_follow_order(struct console *console)
         return;
     queue->awaited_order = 0;
     if (queue->plan.order.id == order.id)
-        order.counts.spared += queue->plan.spared;
-    if (queue->plan.order.id == order.id && order.counts.whole && !order.counts.calls &&
-        !order.counts.in_flight && tell_whole_message(console, &queue->plan))
-        return;
+        order.counts.spared = max_i64(order.counts.spared, queue->plan.spared);
     const struct sentence remarks = order_remarks(order.action, &order.counts);
     const bool is_one = order.selection.id_count == 1;
     if (is_one && !order.counts.calls && !remarks.text[0])

@@ -75,7 +75,7 @@ static void *write_note(void *context)
     return NULL;
 }
 
-void disk_note_failure(const char *db_path, const struct call_ids *withdrawn)
+void disk_note_withdrawn(const char *db_path, const struct call_ids *withdrawn)
 {
     struct disk_note *note = mem_zeroed(sizeof *note);
     note->path = note_path(db_path);
@@ -88,21 +88,20 @@ void disk_note_failure(const char *db_path, const struct call_ids *withdrawn)
         write_note(note);
 }
 
-bool disk_read_note(const char *db_path, struct call_ids *withdrawn)
+void disk_read_withdrawn(const char *db_path, struct call_ids *withdrawn)
 {
     char *path = note_path(db_path);
     FILE *file = fopen(path, "re");
     free(path);
     if (!file)
-        return false;
+        return;
     /* A line that was cut short would be another call's id. */
     for (char line[32]; fgets(line, sizeof line, file) && strchr(line, '\n');)
         *ARRAY_PUSH(&withdrawn->list) = strtoll(line, NULL, 10);
     fclose(file);
-    return true;
 }
 
-void disk_remove_note(const char *db_path)
+void disk_forget_withdrawn(const char *db_path)
 {
     char *path = note_path(db_path);
     unlink(path);

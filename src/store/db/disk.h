@@ -27,11 +27,10 @@ void disk_record(struct store *store, struct disk_room room);
 struct disk_room disk_recorded(struct store *store);
 
 /*
- * Leaves a file beside the database which says that calls may have gone unrecorded, and that those
- * with these ids were answered 503 although their commit may yet succeed. It is never synced, and
- * a thread of its own writes it, because the disk may have stalled.
+ * Notes in a file beside the database that these calls were answered 503, although their commit may
+ * yet succeed. The disk has stalled, so a thread of its own writes the file, and never syncs.
  */
-void disk_note_failure(const char *db_path, const struct call_ids *withdrawn);
-/* Whether there is such a note. Adds its ids. */
-bool disk_read_note(const char *db_path, struct call_ids *withdrawn);
-void disk_remove_note(const char *db_path);
+void disk_note_withdrawn(const char *db_path, const struct call_ids *withdrawn);
+/* Adds the ids of that file, if there is such a file. */
+void disk_read_withdrawn(const char *db_path, struct call_ids *withdrawn);
+void disk_forget_withdrawn(const char *db_path);

@@ -16,7 +16,8 @@ OUTCOMES = ("delivered", "waiting", "failed", "dead", "dropped")
 class Gateway(Server):
     def __init__(self, program: Program, upstream: str, *flags: str, db: Path | None = None,
                  **options: Any) -> None:
-        assert urlsplit(upstream).hostname in ("127.0.0.1", "::1", "localhost")
+        # Only slow_dns.c can resolve the last, and it gives a loopback address.
+        assert urlsplit(upstream).hostname in ("127.0.0.1", "::1", "localhost", "slow.invalid")
         self.db = db or program.new_path("gateway", ".db")
         super().__init__(program, ["serve", "--db", self.db, "--upstream", upstream, *flags],
                          **options)

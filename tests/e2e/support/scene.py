@@ -123,7 +123,7 @@ class Scene:
             self.insert("deaths", None, number, instant(call.tries[-1].answered), "refused",
                         call.tries[-1].status, None)
         if outcome != "delivered":
-            self.insert("outbox", number, instant(call.accepted), len(call.tries), 0, 0,
+            self.insert("outbox", number, instant(call.accepted), len(call.tries), 0,
                         "403 PERMISSION_DENIED: The app is not a member of this space"
                         if outcome == "dead" else None, "POST", "/v1/", "", b"")
 

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -93,3 +94,8 @@ def receipt(response: Response, status: int = 200) -> int:
     __tracebackhide__ = True
     assert (response.status, response.headers["Chatquota-Status"]) == (status, "queued")
     return response.json["id"]
+
+
+def undated(texts):
+    """Without the last line by which a late or overtaken message says when it was sent."""
+    return [re.sub(r"\n_\(sent .*\)_$", "", text) for text in texts]

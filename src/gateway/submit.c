@@ -1,0 +1,107 @@
+#include "gateway/submit.h"
+
+#include "gateway/exchange.h"
+#include "gateway/storage.h"
+
+#include <stdlib.h>
+
+static bool has_room(const struct gateway *gateway, const struct post *post, struct error *error)
+{
+    const struct place *place = &post->facts->place;
+    int64_t size_bytes = 0;
+    for (size_t i = 0; i < post->count; i++)
+        size_bytes += (int64_t)post->requests[i]->body_size;
+    if (journal_is_full(gateway->journal))
+        return FAIL(error, "the database is not keeping up");
+    if (!admission_has_room(&gateway->admission, gateway->config,
+                            server_max_connections(gateway->server), place, size_bytes, error))
+        return false;
+    return !post->facts->queued || storage_has_room(gateway->storage, place, size_bytes, error) ||
+           FAIL(error, "%s, so this call was not taken", error->message);
+}
+
+static bool writes_message(const struct call_facts *facts)
+{
+    const char *verb = text_after(facts->method, "spaces.messages.");
+    return verb && (!strcmp(verb, "create") || !strcmp(verb, "patch") || !strcmp(verb, "update"));
+}
+
+static bool matches_urgent(struct gateway *gateway, const struct post *post,
+                           struct message *const *messages)
+{
+    const struct place *place = &post->facts->place;
+    const struct pattern *pattern = config_at(gateway->config, place).urgent_match;
+    if (!pattern)
+        return false;
+    struct pattern_search search = pattern_search_begin(pattern);
+    for (size_t i = 0; i < post->count && !search.gave_up; i++)
+        if (messages[i] && message_matches(messages[i], &search))
+            return true;
+    if (search.gave_up)
+        notice(&gateway->notices, NOTICE_PATTERN,
+               "urgent_match reached its limit on a message for spaces/%s, and counts as not "
+               "matching; simplify the pattern",
+               place->space);
+    return false;
+}
+
+static struct merge_traits traits_of(const struct post *post, const struct message *message,
+                                     struct kept_request *kept)
+{
+    struct merge_traits traits = post->webhook
+                                     ? webhook_keep(post->webhook, post->facts, message, kept)
+                                     : merge_traits_of(post->facts, kept->request, message);
+    if (post->alert.group)
+        traits.thread = (uint32_t)post->alert.group;
+    /* A caller who waits for a new message wants that very message's name. */
+    const bool may_merge =
+        post->facts->queued ? post->wait != WAIT_AS_ASKED : traits.kind == MERGE_EDIT;
+    return may_merge ? traits
+                     : (struct merge_traits){.thread = traits.thread,
+                                             .message = traits.message,
+                                             .credential = traits.credential};
+}
+
+static struct exchange *submit_one(struct gateway *gateway, const struct post *post, size_t index,
+                                   const struct message *message, bool urgent)
+{
+    struct kept_request kept = {.request = post->requests[index],
+                                .alert = {post->alert.group, index == 0 ? post->alert.body : 0}};
+    if (post->id_slot != ID_NONE)
+        kept.id = creation_request_id();
+    const struct merge_traits traits = traits_of(post, message, &kept);
+    struct exchange *exchange = exchange_new(gateway, post->facts, kept);
+    const struct submission submission = {
+        .facts = post->facts,
+        .details = {post->sender, urgent, post->id_slot, traits},
+        .request = &exchange->kept,
+        .caller = exchange,
+        .wait = index == 0 ? post->wait : WAIT_NOT,
+        .wait_ms = post->wait_ms,
+        .stored_with_next = index + 1 < post->count,
+    };
+    exchange->call = core_submit(gateway->core, &submission);
+    return exchange;
+}
+
+struct exchange *submit_post(struct gateway *gateway, const struct post *post, struct error *error)
+{
+    if (!has_room(gateway, post, error)) {
+        for (size_t i = 0; i < post->count; i++)
+            free(post->requests[i]);
+        return NULL;
+    }
+    struct message **messages = mem_zeroed(post->count * sizeof(struct message *));
+    for (size_t i = 0; writes_message(post->facts) && i < post->count; i++)
+        messages[i] = request_message(post->requests[i]);
+    const bool urgent = post->urgent || matches_urgent(gateway, post, messages);
+
+    struct exchange *first = NULL;
+    for (size_t i = 0; i < post->count; i++) {
+        struct exchange *exchange = submit_one(gateway, post, i, messages[i], urgent);
+        first = first ? first : exchange;
+        message_free(messages[i]);
+    }
+    free(messages);
+    return first;
+}
