@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "chat/cards.h"
 #include "chat/fences.h"
 
 #include <stdlib.h>
@@ -21,10 +22,12 @@ static bool is_enum(json_t *value)
     return json_is_string(value) || json_is_integer(value);
 }
 
+/* Healthchecks writes its one section without a list around it. */
 static bool is_card(const json_t *card)
 {
     const json_t *sections = json_object_get(card, "sections");
-    return json_is_object(card) && (!sections || json_is_null(sections) || json_is_array(sections));
+    return json_is_object(card) && (!sections || json_is_null(sections) ||
+                                    json_is_array(sections) || json_is_object(sections));
 }
 
 static bool are_cards(json_t *cards)
@@ -121,11 +124,14 @@ bool content_read(const struct message *message, struct content *content)
     /* It is not known whether Google shows both kinds in one message. */
     if (content->fields[CONTENT_CARDS] && content->fields[CONTENT_CARDS_V2])
         return false;
+    const struct cards_summary cards = cards_summarize(content_cards(content));
+    content->widgets = cards.widgets;
+    content->endangers_others = cards.has_schemeless_link;
     const char *text = json_string_value(content->fields[CONTENT_TEXT]);
     if (!text)
         return content_cards(content) != NULL;
     content->leaves_code_open = fences_open_in_chat(text);
-    content->has_unclear_fences =
+    content->endangers_others |=
         fences_read(text, may_be_markdown(content->fields[CONTENT_SYNTAX])) == FENCES_UNCLEAR;
     return true;
 }

@@ -20,7 +20,9 @@ enum content_field {
 struct content {
     json_t *fields[CONTENT_FIELD_COUNT];
     bool leaves_code_open;
-    bool has_unclear_fences; /* text after this message might land in its code block */
+    size_t widgets;
+    /* It might swallow later text in its code block, or blank the whole message with a link. */
+    bool endangers_others;
 };
 
 /* Gives false if the message has anything else, or nothing to show. */

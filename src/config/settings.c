@@ -57,7 +57,7 @@ const struct setting setting_table[] = {
      "merge once a call has waited this long, or would have to"},
     {"merge.max_text", RECORDED, SETTING_SIZE, AT(merge.max_text_bytes), "4096", "100", "32000",
      "bytes of text in a merged message"},
-    {"merge.max_cards", RECORDED, SETTING_COUNT, AT(merge.max_cards), "20", "1", "1000",
+    {"merge.max_cards", RECORDED, SETTING_COUNT, AT(merge.max_cards), "10", "1", "1000",
      "cards in a merged message"},
     {"retry.max_backoff", RECORDED, SETTING_DURATION, AT(retry.max_backoff_ms), "64s", "1ms", "1d",
      "longest backoff between tries"},

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/mem.h"
 #include "base/timestamp.h"
+#include "chat/cards.h"
 #include "chat/content.h"
 #include "chat/envelope.h"
 #include "chat/url.h"
@@ -37,6 +38,7 @@ struct merged_part {
 struct merger {
     struct message_size limits, size;
     int32_t max_members, members;
+    size_t max_widgets, widgets;
     bool is_remaking;
     int64_t since_ms;
     struct request *first;
@@ -130,7 +132,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
         traits.thread = named_thread(request, message);
         struct content content;
         char *identity = group_identity(&envelope, message, &content);
-        if (identity && content.has_unclear_fences) {
+        if (identity && content.endangers_others) {
             free(identity);
         } else if (identity) {
             traits.kind = MERGE_MESSAGE;
@@ -180,6 +182,7 @@ struct merger *merger_new(const struct message_size *limits)
     struct merger *merger = mem_zeroed(sizeof *merger);
     merger->limits = limits ? *limits : no_limits;
     merger->max_members = limits ? MAX_MERGED_MESSAGES : INT32_MAX;
+    merger->max_widgets = limits ? MAX_WIDGETS : SIZE_MAX;
     merger->is_remaking = !limits;
     return merger;
 }
@@ -196,6 +199,17 @@ void merger_free(struct merger *merger)
     free(merger);
 }
 
+/* Makes room to say how often a part came: in its text, or else in one more widget. */
+static bool add_count(struct merger *merger, const struct content *content)
+{
+    const bool is_widget = !content->fields[CONTENT_TEXT];
+    if (merger->widgets + is_widget > merger->max_widgets ||
+        !add_within(&merger->size, is_widget ? card_count_size : text_count_size, merger->limits))
+        return false;
+    merger->widgets += is_widget;
+    return true;
+}
+
 static struct request *copy_request(const struct request *request)
 {
     return request_new(request->verb, request->target, request->headers, request->body,
@@ -209,9 +223,7 @@ static bool add_part(struct merger *merger, struct merged_part part)
     struct merged_part *last =
         merger->parts.count ? &merger->parts.items[merger->parts.count - 1] : NULL;
     if (last && json_equal(message_json(last->message), json)) {
-        const struct message_size more =
-            part.content.fields[CONTENT_TEXT] ? text_count_size : card_count_size;
-        if (last->count == 1 && !add_within(&merger->size, more, merger->limits))
+        if (last->count == 1 && !add_count(merger, &part.content))
             return false;
         last->count++;
         message_free(part.message);
@@ -219,8 +231,10 @@ static bool add_part(struct merger *merger, struct merged_part part)
     }
     /* Numbers may be longer when written again, so the size as sent will not do. */
     const size_t body_bytes = json_dumpb(json, NULL, 0, JSON_COMPACT);
-    if (!message_size_add(&merger->size, size_of(&part.content, body_bytes), merger->limits))
+    if ((last && merger->widgets + part.content.widgets > merger->max_widgets) ||
+        !message_size_add(&merger->size, size_of(&part.content, body_bytes), merger->limits))
         return false;
+    merger->widgets += part.content.widgets;
     *ARRAY_PUSH(&merger->parts) = part;
     return true;
 }
@@ -233,7 +247,7 @@ bool merger_add(struct merger *merger, const struct request *request, int64_t ac
     struct merged_part part = {message_parse(request->body, request->body_size), .count = 1};
     char *identity = group_identity(&envelope, part.message, &part.content);
     /* A message that is being made again keeps its members, whatever release chose them. */
-    if (part.content.has_unclear_fences && !merger->is_remaking) {
+    if (part.content.endangers_others && !merger->is_remaking) {
         free(identity);
         identity = NULL;
     }
@@ -299,8 +313,10 @@ static json_t *join_strings(const struct merger *merger, enum content_field fiel
 /* Both kinds of card write a paragraph alike. */
 static void show_count(json_t *card, int32_t count)
 {
-    if (!json_is_array(json_object_get(card, "sections")))
-        json_object_set_new(card, "sections", json_array());
+    json_t *sections = json_object_get(card, "sections");
+    if (!json_is_array(sections))
+        json_object_set_new(card, "sections",
+                            json_is_object(sections) ? json_pack("[O]", sections) : json_array());
     json_array_append_new(json_object_get(card, "sections"),
                           json_pack("{s:[{s:{s:s}}]}", "widgets", "textParagraph", "text",
                                     phrase_of("<i>(%d times)</i>", (int)count).text));
@@ -377,7 +393,8 @@ static struct request *with_body(const struct request *request, const json_t *js
 {
     char *body = mem_checked(json_dumps(json, JSON_COMPACT));
     char *headers = merged_headers(request->headers);
-    struct request *changed = request_new(request->verb, request->target, headers, body, strlen(body));
+    struct request *changed =
+        request_new(request->verb, request->target, headers, body, strlen(body));
     free(headers);
     free(body);
     return changed;

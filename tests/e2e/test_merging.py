@@ -124,7 +124,7 @@ def test_cards_go_on_merging_below_a_limit_that_google_has_shown(start_emulator,
     for number in range(10, 50):
         gateway.request("POST", HOOK, {"cards": [{"header": {"title": f"alert-{number}"}}]})
     gateway.cli("resume", "all")
-    gateway.wait_for_totals(delivered=40, merged=40, attempts=10)
+    gateway.wait_for_totals(delivered=40, merged=40, attempts=9)
     assert "goes again in halves" in gateway.log
 
 

@@ -94,6 +94,25 @@ static void only_identical_neighbours_are_counted(void **state)
                   "{'cards':[{'sections':null}]}", "{'cards':[{'sections':null}]}");
 }
 
+/* An earlier release may have chosen these members, and posted them under one requestId. */
+static void a_message_made_again_keeps_members_that_would_now_go_apart(void **state)
+{
+    (void)state;
+    json_t *widgets = json_array();
+    for (int i = 0; i < 101; i++)
+        json_array_append_new(widgets, json_pack("{s:{s:s}}", "openLink", "url", "/no-scheme"));
+    char *list = json_dumps(widgets, JSON_COMPACT);
+    char *card = mem_format("{'sections':[{'widgets':%s}]}", list);
+    char *member = mem_format("{'cards':[%s]}", card);
+    char *merged = mem_format("{'text':'" HEADING(3) "','cards':[%s,{},%s]}", card, card);
+    EXPECT_MERGED(merged, member, "{'cards':[{}]}", member);
+    free(merged);
+    free(member);
+    free(card);
+    free(list);
+    json_decref(widgets);
+}
+
 static void an_open_code_block_is_closed(void **state)
 {
     (void)state;
@@ -151,7 +170,7 @@ static void what_is_not_understood_goes_alone(void **state)
         {.target = HOOK, "{'text':'~~~\\na','markupSyntax':2}"},
         {.target = HOOK, "{'cards':[{}],'cardsV2':[{'card':{}}]}"},
         {.target = HOOK, "{'cardsV2':[{'card':{}}],'cards_v2':[{'card':{}}]}"},
-        {.target = HOOK, "{'cards':[{'sections':{}}]}"},
+        {.target = HOOK, "{'cards':[{'sections':7}]}"},
         {.target = HOOK, "{'cardsV2':[{'card':{},'novel':1}]}"},
         {MESSAGES "/m", TEXT, NULL, "PATCH"},
         {EDIT "&allowMissing=true", TEXT, NULL, "PATCH"},
@@ -342,6 +361,7 @@ int test_merge(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_identical_neighbours_are_counted),
+        cmocka_unit_test(a_message_made_again_keeps_members_that_would_now_go_apart),
         cmocka_unit_test(an_open_code_block_is_closed),
         cmocka_unit_test(cards_keep_their_summaries_and_get_ids_of_their_own),
         cmocka_unit_test(a_single_member_goes_byte_for_byte_whatever_its_size),
