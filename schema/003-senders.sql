@@ -12,6 +12,8 @@ DELETE FROM senders WHERE call_count = 0;
 ALTER TABLE runs ADD COLUMN reloads_asked INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN reloads_answered INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN reload_refusal TEXT;
+-- 1 if, at that answer, the settings named other listen addresses than those in use.
+ALTER TABLE runs ADD COLUMN needs_restart INTEGER NOT NULL DEFAULT 0;
 
 -- A hash of the thread that a new message goes in, or of its group of alerts. A call never passes
 -- an earlier call of its space that has the same.

@@ -1,5 +1,6 @@
 #include "actions/actions.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/output.h"
 #include "cli/with_model.h"
 #include "store/reloads.h"
@@ -33,21 +34,22 @@ static bool ask(struct model *model, struct reloads *request, struct error *erro
            FAIL(error, "%s; SIGHUP reloads without the database", error->message);
 }
 
-static bool await_answer(struct model *model, const struct reloads *request, struct error *error)
+static bool await_answer(struct model *model, const struct reloads *request, struct reloads *latest,
+                         struct error *error)
 {
     struct store *store = model_store(model);
     const int64_t until_us = clock_steady_us() + ANSWER_WAIT_US;
     while (clock_steady_us() < until_us) {
         usleep(ANSWER_POLL_US);
         store_begin_read(store);
-        const struct reloads latest = reloads_read(store);
+        *latest = reloads_read(store);
         const bool is_running = has_gateway(model);
         if (!store_end(store, error))
             return false;
-        const bool is_same_run = latest.run_id == request->run_id;
-        if (is_same_run && latest.answered >= request->asked)
-            return !*latest.refusal.message ||
-                   FAIL(error, "the gateway kept its old settings: %s", latest.refusal.message);
+        const bool is_same_run = latest->run_id == request->run_id;
+        if (is_same_run && latest->answered >= request->asked)
+            return !*latest->refusal.message ||
+                   FAIL(error, "the gateway kept its old settings: %s", latest->refusal.message);
         if (!is_same_run || !is_running)
             return FAIL(error, "the gateway stopped before it answered; see its log");
     }
@@ -57,11 +59,13 @@ static bool await_answer(struct model *model, const struct reloads *request, str
 static enum exit_status reload(const struct invocation *invocation, struct model *model,
                                struct error *error)
 {
-    struct reloads request = {0};
+    struct reloads request = {0}, answer = {0};
     if (!action_is_possible(model, error) || !ask(model, &request, error) ||
-        !await_answer(model, &request, error))
+        !await_answer(model, &request, &answer, error))
         return EXIT_FAILED;
     output_line("The gateway on %s reloaded its settings.", invocation->db_path);
+    if (answer.needs_restart)
+        log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
     return EXIT_DONE;
 }
 

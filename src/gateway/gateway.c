@@ -43,6 +43,7 @@ static void gateway_free(struct gateway *gateway)
     revocations_release(&gateway->revocations);
     admission_release(&gateway->admission);
     config_free(gateway->config);
+    config_free(gateway->first_config);
     free(gateway);
 }
 
@@ -125,6 +126,7 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
     struct gateway *gateway = mem_zeroed(sizeof *gateway);
     gateway->base = base;
     gateway->config = config_copy(config);
+    gateway->first_config = config_copy(config);
     gateway->notices.silent = silent;
     gateway->max_flying = min_i64(MAX_FLYING, loop_descriptors() / 4);
     gateway->core =
@@ -152,19 +154,6 @@ const char *gateway_url(const struct gateway *gateway)
     return server_url(gateway->server);
 }
 
-static bool has_other_address(const struct config *config, const struct config *other)
-{
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, config) {
-        const struct config_entry *twin = map_get_text(&other->spelled, entry->name);
-        const char *key = strrchr(entry->name, '.') + 1;
-        if ((strcmp(key, "listen") == 0 || strcmp(key, "tls_listen") == 0) &&
-            (!twin || strcmp(twin->value, entry->value) != 0))
-            return true;
-    }
-    return false;
-}
-
 bool gateway_reload(struct gateway *gateway, const struct config *config, struct error *error)
 {
     struct config *copy = config_copy(config);
@@ -177,10 +166,9 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
     webhooks_free(gateway->webhooks);
     gateway->webhooks = webhooks;
     struct config *old = gateway->config;
-    if (has_other_address(config, old) || has_other_address(old, config))
-        log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
-
     gateway->config = copy;
+    if (gateway_needs_restart(gateway))
+        log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
     core_configure(gateway->core, gateway->config);
     sender_configure(gateway->sender, gateway->config);
     config_free(old);

@@ -19,3 +19,22 @@ void gateway_advance(struct gateway *gateway)
     if (journal_is_due(gateway->journal))
         event_active(gateway->commit, 0, 0);
 }
+
+static bool has_other_address(const struct config *config, const struct config *other)
+{
+    const struct config_entry *entry;
+    CONFIG_EACH (entry, config) {
+        const struct config_entry *twin = map_get_text(&other->spelled, entry->name);
+        const char *key = strrchr(entry->name, '.') + 1;
+        if ((strcmp(key, "listen") == 0 || strcmp(key, "tls_listen") == 0) &&
+            (!twin || strcmp(twin->value, entry->value) != 0))
+            return true;
+    }
+    return false;
+}
+
+bool gateway_needs_restart(const struct gateway *gateway)
+{
+    return has_other_address(gateway->config, gateway->first_config) ||
+           has_other_address(gateway->first_config, gateway->config);
+}

@@ -23,7 +23,8 @@ enum phase {
 struct gateway {
     struct event_base *base;
     struct config *config;
-    struct store *writer; /* the journal's */
+    struct config *first_config; /* whose listen addresses are in use */
+    struct store *writer;        /* the journal's */
     struct store *reader;
     struct server *server;
     struct sender *sender;
@@ -58,3 +59,5 @@ struct gateway {
 struct instant gateway_now(struct gateway *gateway);
 /* Sends what may go, commits what is due, and sets the timer. Call it after any change. */
 void gateway_advance(struct gateway *gateway);
+/* Whether the settings name other listen addresses than those in use. */
+bool gateway_needs_restart(const struct gateway *gateway);

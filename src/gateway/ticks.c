@@ -97,7 +97,8 @@ static void obey_reloads(struct gateway *gateway)
     gateway->reloads_answered = asked;
     struct error refusal = {"it has no settings file"};
     const bool taken = gateway->reloader && gateway->reloader(gateway->reloader_context, &refusal);
-    journal_add_reload_answer(gateway->journal, asked, taken ? NULL : refusal.message);
+    journal_add_reload_answer(gateway->journal, asked, taken ? NULL : refusal.message,
+                              gateway_needs_restart(gateway));
 }
 
 static void step_orders(struct gateway *gateway)

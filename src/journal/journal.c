@@ -58,6 +58,7 @@ struct entry {
         struct {
             int64_t asked;
             char *refusal;
+            bool needs_restart;
         } reload;
     };
 };
@@ -137,10 +138,12 @@ void journal_add_settings(struct journal *journal, const struct config *config, 
     add(journal, ENTRY_SETTINGS, at_ms, DURABLE_LATER)->settings = config_copy(config);
 }
 
-void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal)
+void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal,
+                               bool needs_restart)
 {
     struct entry *entry = add(journal, ENTRY_RELOAD, 0, DURABLE_PROMPT);
     entry->reload.asked = asked;
+    entry->reload.needs_restart = needs_restart;
     entry->reload.refusal = refusal ? mem_text(refusal) : NULL;
 }
 
@@ -196,7 +199,8 @@ static int64_t write_change(struct journal *journal, const struct entry *entry)
 
 static int64_t write_survey(struct journal *journal, const struct entry *entry)
 {
-    recorder_survey(journal->writer.recorder, &entry->survey.place, &entry->survey.status, entry->at_ms);
+    recorder_survey(journal->writer.recorder, &entry->survey.place, &entry->survey.status,
+                    entry->at_ms);
     return 0;
 }
 
@@ -227,7 +231,8 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
 
 static int64_t write_control_taken(struct journal *journal, const struct entry *entry)
 {
-    control_mark_taken(journal->writer.store, entry->control.id, entry->control.lifted, entry->at_ms);
+    control_mark_taken(journal->writer.store, entry->control.id, entry->control.lifted,
+                       entry->at_ms);
     return 0;
 }
 
@@ -240,7 +245,8 @@ static int64_t write_order_step(struct journal *journal, const struct entry *ent
     if (step->order_id)
         order_advance(journal->writer.store, step->order_id, step->next_id, counts, entry->at_ms);
     else
-        orders_note_long_dead(journal->writer.store, counts.calls, step->dead_before_ms, entry->at_ms);
+        orders_note_long_dead(journal->writer.store, counts.calls, step->dead_before_ms,
+                              entry->at_ms);
     return 0;
 }
 
@@ -252,7 +258,8 @@ static int64_t write_settings(struct journal *journal, const struct entry *entry
 
 static int64_t write_reload(struct journal *journal, const struct entry *entry)
 {
-    reloads_answer(journal->writer.store, entry->reload.asked, entry->reload.refusal);
+    reloads_answer(journal->writer.store, entry->reload.asked, entry->reload.refusal,
+                   entry->reload.needs_restart);
     return 0;
 }
 

@@ -24,7 +24,8 @@ void journal_add_change(struct journal *journal, const struct change *change);
 void journal_add_control_taken(struct journal *journal, int64_t id, bool lifted, int64_t at_ms);
 void journal_add_settings(struct journal *journal, const struct config *config, int64_t at_ms);
 /* `refusal` is NULL if the settings were taken. */
-void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal);
+void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal,
+                               bool needs_restart);
 
 /* A gateway's sign of life, and the housekeeping that goes with it. */
 struct heartbeat {

@@ -39,6 +39,13 @@ def test_it_fails_if_the_gateway_dies_or_is_down(gateway):
     assert gateway.cli("reload", status=1).err.endswith(f"no gateway is running on {gateway.db}\n")
 
 
+def test_it_warns_for_as_long_as_a_listen_address_needs_a_restart(gateway, file):
+    changed = "[project a]\nlisten = 127.0.0.1:0\n"
+    for text in ("", changed, changed, ""):
+        file.write_text(text)
+        assert ("needs a restart" in gateway.cli("reload").err) == bool(text)
+
+
 def test_a_setting_on_its_command_line_is_refused(gateway):
     assert "put the setting in" in gateway.cli("reload", "--set", "gateway.hold=1s", status=2).err
     gateway.cli("reload", "--set", f"gateway.db={gateway.db}")
