@@ -20,6 +20,7 @@ from support.upstream import Reply, Request, Upstream
 
 SPACES = ("AAAA", "BBBB", "CCCC", "DDDD")
 POSTS = 25
+UNMERGED = {"merge.after": "off"}  # this is about pacing alone
 JITTERY = ("--latency", "20ms-60ms")
 NETWORKS = {
     "20-60 ms each way": JITTERY,
@@ -56,7 +57,7 @@ def webhook(url: str, space: str, headers: Mapping[str, str] | None = None) -> i
 
 @contextmanager
 def chatquota(emulator: Emulator, per_s: int, adaptive: str = "true") -> Iterator[Post]:
-    settings = {"quota.space_writes": f"{per_s}/s", "retry.adaptive": adaptive}
+    settings = {"quota.space_writes": f"{per_s}/s", "retry.adaptive": adaptive, **UNMERGED}
     with serving(emulator.program, emulator.url, settings) as gateway:
         yield partial(webhook, gateway.url, headers=ASYNC)
 
@@ -164,7 +165,7 @@ def changing_network() -> None:
             return Reply(reply.status, reply.body, delay=trip_s / 2)
 
         network.respond = carry
-        with serving(emulator.program, network.url) as gateway:
+        with serving(emulator.program, network.url, UNMERGED) as gateway:
             for _ in range(250):
                 webhook(gateway.url, SPACES[0], ASYNC)
             emulator.wait_for_messages(3)
@@ -181,7 +182,7 @@ def changing_network() -> None:
 def fairness() -> None:
     print(f"\nFairness: {CROWD} backlogged spaces on {PROJECT_PER_S * 10} calls per 10 s")
     with emulated(JITTERY, project_message_writes=f"{PROJECT_PER_S * 10}/10s") as emulator, \
-            serving(emulator.program, emulator.url, emulator.settings) as gateway:
+            serving(emulator.program, emulator.url, {**emulator.settings, **UNMERGED}) as gateway:
         for number in range(CROWD * CROWD_POSTS):
             gateway.post(f"S{number % CROWD}", headers=ASYNC)
         waits_s = []
@@ -200,7 +201,7 @@ def fairness() -> None:
 
 def bytes_an_attempt(program: Program) -> float:
     """A backlog costs most, since each attempt has a sample of its space to itself."""
-    with emulated(JITTERY) as emulator, serving(program, emulator.url) as gateway:
+    with emulated(JITTERY) as emulator, serving(program, emulator.url, UNMERGED) as gateway:
         def bytes_in_use() -> int:
             return gateway.query("SELECT sum(pgsize) FROM dbstat")[0][0]
 

@@ -1,5 +1,8 @@
 """Kills, a filling disk, orders and outages at once. Nothing acknowledged may be lost or doubled.
 
+Two kinds of double are allowed, and counted: a message that went while the database could not be
+written, and the rest of a message in doubt from which a member was dropped.
+
 usage: scripts/soak [KILLS [SEED]]
 """
 
@@ -21,8 +24,7 @@ from support import Gateway, Program, Reply, Upstream, google_error, poll_until 
 from support.upstream import Request  # noqa: E402
 
 SETTINGS = {"quota.space_writes": "10/100ms", "retry.max_backoff": "20ms",
-            "retry.adaptive": "false", "retry.max_retries": 100000, "gateway.reply_wait": "0s",
-            "space.A.merge_after": "0s"}
+            "retry.adaptive": "false", "retry.max_retries": 100000, "gateway.reply_wait": "0s"}
 SPACES = "ABC"
 ROOM_BYTES = 1 << 20  # on a disk that is about to fill
 
@@ -34,7 +36,9 @@ class Google:
         self.chance, self.lock = chance, threading.Lock()
         self.shown: Counter[int] = Counter()
         self.ids: set[str] = set()
-        self.down = self.calm = False
+        self.first_messages: dict[int, list[int]] = {}  # all that showed with each alert
+        self.unrecorded: set[int] = set()
+        self.down = self.calm = self.disk_is_short = False
 
     def respond(self, request: Request) -> Reply:
         with self.lock:
@@ -45,7 +49,12 @@ class Google:
                 if luck < 0.02:
                     return google_error(403)
                 self.ids.add(request.query["requestId"])
-                self.shown.update(map(int, re.findall(rb"alert-(\d+)", request.body)))
+                alerts = [int(number) for number in re.findall(rb"alert-(\d+)", request.body)]
+                self.shown.update(alerts)
+                for alert in alerts:
+                    self.first_messages.setdefault(alert, alerts)
+                if self.disk_is_short and len(alerts) == 1:
+                    self.unrecorded.update(alerts)
             return Reply(reset=luck < 0.07)
 
 
@@ -60,10 +69,12 @@ class Sender(threading.Thread):
         for number in range(10_000_000):
             if not self.going:
                 return
-            padding = "x" * self.chance.choice([10, 10, 10, 30000])
+            padding = "x" * self.chance.choice([10, 10, 10, 30000]) + "ab"[number % 2]
+            agent = {"User-Agent": self.chance.choice(["cron", "cron", "ci"])}
             try:
                 answer = self.gateway.webhook(self.chance.choice(SPACES),
-                                              f"alert-{number} {padding}", timeout=30)
+                                              f"alert-{number} {padding}", headers=agent,
+                                              timeout=30)
             except (OSError, HTTPException):
                 time.sleep(0.005)
                 continue
@@ -82,6 +93,7 @@ def make_trouble(gateway: Gateway, google: Google, chance: random.Random) -> Non
     elif choice in (1, 2):
         used = max(path.stat().st_size for path in gateway.db.parent.glob(f"{gateway.db.name}*"))
         limit = used + ROOM_BYTES if choice == 1 else 4096
+        google.disk_is_short = True
         resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (limit, limit))
     elif choice == 3:
         gateway.cli("queue", "retry", "all")
@@ -108,6 +120,7 @@ def main(kills: int = 1000, seed: int = 1) -> None:
                 gateway.kill()
                 upstream.requests.clear()
                 gateway.start()
+                google.disk_is_short = False
             sender.going, google.down, google.calm = False, False, True
             sender.join()
             gateway.wait_for_totals(600, waiting=0)
@@ -120,11 +133,18 @@ def main(kills: int = 1000, seed: int = 1) -> None:
 
     lost = [alert for alert, id in sender.receipts.items()
             if not google.shown[alert] and id is not None and id not in dropped]
-    doubled = [alert for alert, count in google.shown.items() if count > 1]
+
+    def is_allowed(alert: int) -> bool:
+        ids = [sender.receipts.get(other) for other in google.first_messages[alert]]
+        return alert in google.unrecorded or (len(ids) > 1 and not dropped.isdisjoint(ids))
+
+    repeats = [alert for alert, count in google.shown.items() if count > 1]
+    doubled = [alert for alert in repeats if not is_allowed(alert)]
     sent_anyway = [alert for alert in sender.turned_away if google.shown[alert]]
     print(f"{kills} kills: {len(sender.receipts)} acknowledged, {len(sender.turned_away)} turned "
           f"away, {totals['merged']} merged, {totals['dropped']} dropped by order; "
-          f"{len(lost)} lost, {len(doubled)} doubled, {len(sent_anyway)} sent after a 503")
+          f"{len(lost)} lost, {len(doubled)} doubled, {len(sent_anyway)} sent after a 503; "
+          f"{len(repeats) - len(doubled)} allowed doubles")
     assert not (lost or doubled or sent_anyway), (lost[:10], doubled[:10], sent_anyway[:10])
 
 

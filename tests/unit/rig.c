@@ -38,6 +38,7 @@ static void record(void *context, const struct change *change)
     call->was_retried |= change->kind == CHANGE_REVIVE;
     if (change->kind == CHANGE_END) {
         call->end_reason = change->end.reason;
+        call->ends++;
         call->ended_ms = change->at_ms;
     }
 }

@@ -28,6 +28,7 @@ struct rig_call {
     /* What may excuse it from a promise: */
     bool was_retried, was_promoted, was_withdrawn, has_hung_up;
     bool was_ordered_dropped; /* an order selected it */
+    int32_t ends; /* a crash can lose the first, and an operator can retry the call */
     bool met_crash;
     bool went_unrecorded, crashed_unrecorded;
     int32_t faults;       /* attempts that drew a 429, a 503 or no reply */

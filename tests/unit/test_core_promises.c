@@ -180,7 +180,7 @@ static void check_order(const struct rig *rig)
 {
     for (size_t i = 0; i < rig->calls.count; i++) {
         const struct rig_call *earlier = rig->calls.items[i];
-        for (size_t k = i + 1; earlier->shown && !earlier->was_retried && k < rig->calls.count; k++) {
+        for (size_t k = i + 1; earlier->shown && earlier->ends < 2 && k < rig->calls.count; k++) {
             const struct rig_call *later = rig->calls.items[k];
             /* A relayed call is not earlier or later than a call that is still being stored. */
             const bool overlap = earlier->facts.queued && !later->facts.queued &&
