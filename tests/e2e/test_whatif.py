@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from support import google_error
 from support.logs import HIDDEN, SAMPLES, STORM, imported, post
 
 ASYNC = {"Prefer": "respond-async"}
+PACING_ALONE = ("--set", "merge.after=off")
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ def ask(chatquota, history):
 
 
 def test_pacing_delivers_the_storm_in_a_little_over_two_minutes(ask):
-    answer = ask(STORM)
+    answer = ask(STORM, *PACING_ALONE)
     assert answer["recorded"] == {"calls": 187, "delivered": 85, "http_429": 102,
                                   "max_wait_s": None, "drain_s": None}
     worst = answer["spaces"][0]
@@ -40,13 +42,14 @@ def test_it_is_repeatable_changes_nothing_and_says_what_it_assumed(chatquota, hi
 
 
 def test_throttles_and_settings_change_the_gateway_but_not_google(ask):
+    paced = partial(ask, STORM, *PACING_ALONE)
     for slower in (["--throttle", "spaces/OPSALERTS=30/min"], ["--throttle", "all=50%"],
                    ["--set", "space.OPSALERTS.space_writes=1/2s"]):
-        assert ask(STORM, *slower)["simulated"]["drain_s"] == pytest.approx(240, rel=0.05)
-    reckless = ask(STORM, "--set", "quota.space_writes=5/s")
-    assert reckless["changes"] == ["quota.space_writes = 5/s"]
+        assert paced(*slower)["simulated"]["drain_s"] == pytest.approx(240, rel=0.05)
+    reckless = paced("--set", "quota.space_writes=5/s")
+    assert reckless["changes"] == ["merge.after = off", "quota.space_writes = 5/s"]
     assert reckless["simulated"]["http_429"] > 0 and reckless["simulated"]["drain_s"] > 119
-    assert ask(STORM, "--set", "retry.expire_after=30s")["simulated"]["delivered"] < 130
+    assert paced("--set", "retry.expire_after=30s")["simulated"]["delivered"] < 130
 
 
 def test_a_gateways_settings_file_and_a_label_are_taken(chatquota, ask):
@@ -95,7 +98,7 @@ def test_a_wrong_question_is_refused(chatquota, history, arguments, status, caus
 
 def test_unchanged_settings_give_the_real_drain_time(start_emulator, start_gateway):
     emulator = start_emulator("--latency", "20ms-60ms")
-    gateway = start_gateway(emulator)
+    gateway = start_gateway(emulator, settings={"merge.after": "off"})
     for n in range(30):
         gateway.webhook("A", headers=ASYNC)
     emulator.wait_for_messages(30, timeout=120)

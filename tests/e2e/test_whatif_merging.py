@@ -12,28 +12,32 @@ ASYNC = {"Prefer": "respond-async"}
 def test_a_logs_storm_is_merged_on_stated_assumptions(chatquota):
     db = imported(chatquota, SAMPLES / "storm.csv", "--set", "space.OPSALERTS.label=ops")
 
-    def ask(*flags):
-        return chatquota("whatif", "--db", db, STORM, "--json", *flags).json
+    def ask(*flags, after="off"):
+        return chatquota("whatif", "--db", db, STORM, "--json", "--set", f"merge.after={after}",
+                         *flags).json
 
     merged = ask("--merge", "ops")
-    assert merged["changes"] == ["spaces/OPSALERTS merged"]
+    assert merged["changes"] == ["merge.after = off", "spaces/OPSALERTS merged"]
     assert (merged["simulated"]["delivered"], merged["simulated"]["http_429"]) == (187, 0)
     assert merged["simulated"]["max_wait_s"] < 2 < 100 < ask()["simulated"]["max_wait_s"]
     assert any("200 bytes of text" in line for line in merged["assumptions"])
     assert not any("bytes" in line for line in ask()["assumptions"])
-    assert ask("--set", "merge.after=0s")["simulated"]["max_wait_s"] < 2
+    assert ask(after="0s")["simulated"]["max_wait_s"] < 2
     assert ask("--merge", "spaces/RELEASES")["simulated"]["max_wait_s"] > 100
     assert "only one" in chatquota("whatif", "--db", db, "--merge=all", "--merge=all", status=2).err
 
 
 def test_the_report_suggests_merging_with_a_command_that_shows_it(chatquota):
     db = imported(chatquota, SAMPLES / "storm.csv")
-    report = chatquota("report", "--db", db, STORM).out
-    assert "run `chatquota merge spaces/OPSALERTS`" in report and "200 bytes of text" in report
+    chatquota("whatif", "--db", db, STORM, "--set", "merge.after=off", "-o", "paced.db")
+    report = chatquota("report", "--db", "paced.db", "last").out
+    assert "run `chatquota merge spaces/OPSALERTS --db paced.db`" in report
+    assert "200 bytes of text" in report
     command = shlex.split(re.search("^chatquota (whatif.*--merge.*)", report, re.M)[1])
     assert chatquota(*command, "--json").json["simulated"]["max_wait_s"] < 2
     brief = imported(chatquota, [(0.1, post("A"), 200), (0.2, post("A"), 429)])
-    assert "merg" not in chatquota("report", "--db", brief.name, "last").out.lower()
+    assert "merg" not in chatquota("report", "--db", brief.name, "last").out.lower().partition(
+        "this is an estimate")[0]
 
 
 def simulated_attempts(gateway, *flags):
