@@ -6,7 +6,7 @@
 #include "store/db/lock.h"
 #include "store/settings.h"
 
-/* With no gateway, a core that sends nothing carries the orders out, at one instant. */
+/* With no gateway, a core that sends nothing carries out the orders, at one instant. */
 struct stand_in {
     struct journal *journal;
     struct instant now;
@@ -22,13 +22,12 @@ static void stand_in_record(void *context, const struct change *change)
     journal_add_change(((const struct stand_in *)context)->journal, change);
 }
 
-/* Orders that an earlier gateway left undone go first. A gateway that starts takes over the rest.
- */
+/* Orders that an earlier gateway left undone go first. A starting gateway takes over. */
 static bool carry_out_orders(struct store *store, struct error *error)
 {
     static const struct core_driver driver = {.now = stand_in_now, .record = stand_in_record};
     struct config *config = config_new();
-    store_begin_write(store, true); /* which migrates what an older gateway has just left */
+    store_begin_write(store, true);
     const struct record record = record_read(store);
     settings_load(store, NEVER, config);
     bool going = store_end(store, error);

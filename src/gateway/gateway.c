@@ -97,7 +97,7 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
     gateway->writer = store_create(db_path, ORIGIN_GATEWAY, error);
     if (!gateway->writer)
         return false;
-    gateway->reader = store_open(db_path, STORE_READ, error);
+    gateway->reader = store_open(db_path, STORE_READ_IN_GATEWAY, error);
     if (!gateway->reader)
         return false;
     store_keep_cache_small(gateway->reader);

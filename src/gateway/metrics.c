@@ -334,11 +334,11 @@ static void write_gauges(struct snapshot *snapshot, struct disk_room room, struc
     write_rows(snapshot, &snapshot->spaces, "space", text);
 }
 
-/* It opens the database each time, so that nothing stays in memory between metrics. */
+/* Opens the database for each scrape, so that no cache stays in memory between scrapes. */
 static void take_snapshot(void *context)
 {
     struct metrics *metrics = context;
-    struct store *store = store_open(metrics->db_path, STORE_READ, &metrics->error);
+    struct store *store = store_open(metrics->db_path, STORE_READ_IN_GATEWAY, &metrics->error);
     struct config *config = config_new();
     struct model *model = model_new(store, config);
     struct snapshot snapshot = {0};

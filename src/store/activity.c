@@ -39,11 +39,11 @@ void failures_of_subject(struct store *store, const struct subject *subject, int
                          int64_t to_ms, attempt_visitor *visit, void *context)
 {
     visit_of_subject(
-        store, OF_SUBJECT("main.attempts INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND"),
+        store, OF_SUBJECT("attempts INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND"),
         subject, from_ms, to_ms, visit, context);
 }
 
-/* Of the ids from ?1 to before ?2, in the space ?3, that had not ended by ?4. */
+/* Groups the calls with ids from ?1 to before ?2, in the space ?3, that had not ended by ?4. */
 #define CALLERS(calls)                                                                             \
     "SELECT min(c.id), count(*) FROM (SELECT id FROM " calls " id >= ?1 AND id < ?2"               \
     "  ORDER BY id DESC LIMIT ?5) latest CROSS JOIN calls c ON c.id = latest.id"                   \
@@ -54,8 +54,8 @@ void callers_of_space(struct store *store, const struct subject *space, int64_t 
                       int64_t from_ms, int64_t to_ms, caller_visitor *visit, void *context)
 {
     static const char *const queries[] = {
-        CALLERS("main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL " AND"),
-        CALLERS("main.calls WHERE"),
+        CALLERS("calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL " AND"),
+        CALLERS("calls WHERE"),
     };
     const int64_t ids[] = {call_id_at(store, oldest_ms), call_id_at(store, from_ms),
                            call_id_at(store, to_ms + 1)};
@@ -76,7 +76,7 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
 {
     sqlite3_stmt *row = SQL_QUERY(
         store,
-        "SELECT sent_ms, project_id, space_id FROM main.attempts INDEXED BY attempts_troubled"
+        "SELECT sent_ms, project_id, space_id FROM attempts INDEXED BY attempts_troubled"
         " WHERE cause IS NOT NULL AND sent_ms BETWEEN ? AND ? ORDER BY sent_ms DESC LIMIT ?",
         INT(from_ms), INT(to_ms), INT(MAX_ATTEMPTS_SEARCHED));
     while (sql_next(store, row) && visit(context, sql_int(row, 0), sql_int(row, 1)) &&
@@ -85,7 +85,7 @@ void failed_subjects_each(struct store *store, int64_t from_ms, int64_t to_ms,
 }
 
 #define DEATHS(index)                                                                              \
-    "SELECT " CALL_COLUMNS ", d.died_ms, d.ended_ms, d.cause, d.status FROM main.deaths d"         \
+    "SELECT " CALL_COLUMNS ", d.died_ms, d.ended_ms, d.cause, d.status FROM deaths d"              \
     " INDEXED BY " index " CROSS JOIN calls c ON c.id = d.call_id" CALL_JOINS
 
 static void visit_deaths(struct store *store, sqlite3_stmt *row, death_visitor *visit,

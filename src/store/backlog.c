@@ -22,22 +22,20 @@ static struct brief_call read_brief(sqlite3_stmt *row)
     };
 }
 
-/* Of the ids from ?1 to before ?2, at the instant ?3. A retried call was dead for a time. */
-#define WAITING(source, id)                                                                        \
-    "SELECT " BRIEF_COLUMNS " FROM " source " WHERE " id " >= ?1 AND " id " < ?2"                  \
+/* The calls with ids from ?1 to before ?2 that waited at ?3. A retried call was dead for a time. */
+#define WAITING(where)                                                                             \
+    "SELECT " BRIEF_COLUMNS " FROM calls c " where " c.id >= ?1 AND c.id < ?2"                     \
     " AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?3)"                                   \
-    " AND c.id NOT IN (SELECT call_id FROM main.deaths INDEXED BY deaths_by_call"                  \
+    " AND c.id NOT IN (SELECT call_id FROM deaths INDEXED BY deaths_by_call"                       \
     "  WHERE call_id >= ?1 AND died_ms <= ?3 AND (ended_ms IS NULL OR ended_ms > ?3))"             \
-    " ORDER BY " id " LIMIT ?4"
+    " ORDER BY c.id LIMIT ?4"
 
 int64_t backlog_each_waiting(struct store *store, const struct backlog_part *part,
                              brief_visitor *visit, void *context)
 {
     static const char *const queries[] = {
-        WAITING("(SELECT id FROM main.calls INDEXED BY calls_slow WHERE " IS_SLOW_CALL ") slow"
-                " CROSS JOIN calls c ON c.id = slow.id",
-                "slow.id"),
-        WAITING("calls c", "c.id"),
+        WAITING("INDEXED BY calls_slow WHERE " IS_SLOW_CALL " AND"),
+        WAITING("WHERE"),
     };
     const int64_t ids[] = {call_id_at(store, part->from_ms),
                            call_id_at(store, max_i64(part->from_ms, part->at_ms - SLOW_CALL_MS)),
@@ -60,7 +58,7 @@ int64_t backlog_each_dead(struct store *store, const struct backlog_part *part,
 {
     sqlite3_stmt *row =
         SQL_QUERY(store,
-                  "SELECT " BRIEF_COLUMNS ", d.cause FROM main.deaths d"
+                  "SELECT " BRIEF_COLUMNS ", d.cause FROM deaths d"
                   " INDEXED BY deaths_by_call CROSS JOIN calls c ON c.id = d.call_id"
                   " WHERE d.died_ms <= ?1 AND (d.ended_ms IS NULL OR d.ended_ms > ?1)"
                   " AND d.call_id > ?2 ORDER BY d.call_id LIMIT ?3",

@@ -103,35 +103,30 @@ void control_insert(struct store *store, struct control *control)
     const char *action = control_action_name(control->action);
     if (!control->planned_ms)
         SQL_RUN(store,
-                "UPDATE main.controls SET lifted_ms = ?1 WHERE target = ?2 AND action = ?3"
+                "UPDATE controls SET lifted_ms = ?1 WHERE target = ?2 AND action = ?3"
                 " AND from_ms <= ?1 AND lifted_ms IS NULL AND (until_ms IS NULL OR until_ms > ?1)",
                 INT(control->from_ms), TEXT(control->target.name), TEXT(action));
     SQL_RUN(store,
-            "INSERT INTO main.controls (target, action, rate, from_ms, until_ms, set_by, reason)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO controls (target, action, rate, from_ms, until_ms, set_by, reason,"
+            " planned_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             TEXT(control->target.name), TEXT(action),
             TEXT(control->action == CONTROL_THROTTLE ? control->rate.text : NULL),
             INT(control->from_ms), sql_int_unless(control->until_ms, NEVER), TEXT(control->by.text),
-            TEXT(control->reason));
+            TEXT(control->reason), sql_int_unless(control->planned_ms, 0));
     control->id = sqlite3_last_insert_rowid(store->db);
-    /* Apart, since the database of an older gateway has no such column. */
-    if (control->planned_ms)
-        SQL_RUN(store, "UPDATE controls SET planned_ms = ? WHERE id = ?", INT(control->planned_ms),
-                INT(control->id));
 }
 
 void control_lift(struct store *store, int64_t id, int64_t at_ms, const char *by,
                   const char *reason)
 {
-    SQL_RUN(store,
-            "UPDATE main.controls SET lifted_ms = ?, lifted_by = ?, lift_reason = ? WHERE id = ?",
+    SQL_RUN(store, "UPDATE controls SET lifted_ms = ?, lifted_by = ?, lift_reason = ? WHERE id = ?",
             INT(at_ms), TEXT(by), TEXT(reason), INT(id));
 }
 
 void control_mark_taken(struct store *store, int64_t id, bool lifted, int64_t at_ms)
 {
     SQL_RUN(store,
-            "UPDATE main.controls SET taken_ms = coalesce(taken_ms, ?1),"
+            "UPDATE controls SET taken_ms = coalesce(taken_ms, ?1),"
             " lift_taken_ms = coalesce(lift_taken_ms, iif(?2, ?1, NULL)) WHERE id = ?3",
             INT(at_ms), INT(lifted), INT(id));
 }

@@ -11,11 +11,11 @@
  */
 #define WITH_CHOSEN_CALLS                                                                          \
     "WITH chosen (id) AS (SELECT id FROM calls WHERE id >= ?4 AND id < ?5"                         \
-    " UNION SELECT id FROM main.calls INDEXED BY calls_slow WHERE id < ?4"                         \
+    " UNION SELECT id FROM calls INDEXED BY calls_slow WHERE id < ?4"                              \
     "  AND " IS_SLOW_CALL " AND coalesce(accepted_ms + took_ms, ?1) >= ?1"                         \
     " UNION SELECT call_id FROM deaths WHERE died_ms <= ?2 AND coalesce(ended_ms, ?1) >= ?1) "
 
-/* Those that a snapshot in the span lists, and those that its calls refer to. */
+/* The subjects that a snapshot in the span lists, or that the chosen calls refer to. */
 #define WITH_CHOSEN_SUBJECTS                                                                       \
     WITH_CHOSEN_CALLS                                                                              \
     ", named (id) AS (SELECT project_id FROM calls WHERE id IN chosen"                             \
@@ -44,11 +44,11 @@ static const struct {
      " dead_only, done_ms, calls, reason, ids, after_ms, waiting_only, with_urgent,"
      " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart"
      " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
-    /* An export gives away no address, so a number stands in for each. */
+    /* An export gives away no address, so a number stands in for each address. */
     {"senders", WITH_CHOSEN_CALLS
      "SELECT id, 'sender-' || id || substr(name, instr(name || ' ', ' ')) AS name FROM senders"
      " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
-    /* Sixteen bits of a hash still tell two apart, and cannot confirm a token. */
+    /* Sixteen bits of a hash still tell two users apart, and cannot confirm a token. */
     {"calls", WITH_CHOSEN_CALLS
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"
      " writes, repeatable, queued, outcome, took_ms, sender_id, urgent,"

@@ -14,10 +14,10 @@ void failures_scan(struct store *store, int64_t from_ms, int64_t to_ms, failure_
 {
     sqlite3_stmt *row = SQL_QUERY(
         store,
-        "SELECT sent_ms, cause, status, project_id, space_id, NULL, NULL, NULL FROM main.attempts"
+        "SELECT sent_ms, cause, status, project_id, space_id, NULL, NULL, NULL FROM attempts"
         " INDEXED BY attempts_troubled WHERE cause IS NOT NULL AND sent_ms BETWEEN ?1 AND ?2"
         " UNION ALL SELECT died_ms, 'dead_calls', status, project_id, space_id, d.cause, c.id,"
-        "  ended_ms IS NOT NULL FROM main.deaths d CROSS JOIN main.calls c ON c.id = d.call_id"
+        "  ended_ms IS NOT NULL FROM deaths d CROSS JOIN calls c ON c.id = d.call_id"
         " WHERE died_ms BETWEEN ?1 AND ?2 ORDER BY 1",
         INT(from_ms), INT(to_ms));
     while (sql_next(store, row)) {
@@ -38,12 +38,12 @@ void failures_scan(struct store *store, int64_t from_ms, int64_t to_ms, failure_
     }
 }
 
-/* Of the ids from ?3 to before ?4, those that failed from ?1 to ?2, with their last attempts. */
+/* The calls with ids from ?3 to before ?4 that failed from ?1 to ?2, with their last attempts. */
 #define FAILED_CALLS(index, condition)                                                             \
     "SELECT accepted_ms + took_ms, c.project_id, c.space_id, a.status, a.cause IS NOT NULL,"       \
-    " (SELECT failure FROM calls WHERE id = c.id), writes FROM main.calls c" index                 \
-    " LEFT JOIN main.attempts a ON a.call_id = c.id AND a.sent_ms ="                               \
-    "  (SELECT max(sent_ms) FROM main.attempts WHERE call_id = c.id AND " IS_UNSUCCESSFUL ")"      \
+    " c.failure, writes FROM calls c" index                                                        \
+    " LEFT JOIN attempts a ON a.call_id = c.id AND a.sent_ms ="                                    \
+    "  (SELECT max(sent_ms) FROM attempts WHERE call_id = c.id AND " IS_UNSUCCESSFUL ")"           \
     " WHERE c.id >= ?3 AND c.id < ?4 AND outcome = 2 AND " condition                               \
     " AND accepted_ms + took_ms BETWEEN ?1 AND ?2"
 
@@ -97,8 +97,8 @@ void failures_scan_relayed(struct store *store, int64_t from_ms, int64_t to_ms,
 
     const struct target everything = target_of(TARGET_ALL, "");
     const struct subject all = subject_find(store, &everything, NULL);
-    const int64_t last_ms = min_i64(
-        to_ms, SQL_INT(store, "SELECT accepted_ms FROM main.calls ORDER BY id DESC LIMIT 1"));
+    const int64_t last_ms =
+        min_i64(to_ms, SQL_INT(store, "SELECT accepted_ms FROM calls ORDER BY id DESC LIMIT 1"));
     for (int64_t hour_ms = max_i64(from_ms - SLOW_CALL_MS, all.first_ms); hour_ms <= last_ms;
          hour_ms += MS_PER_HOUR) {
         const int64_t counted_ms = hour_ms + MS_PER_HOUR + SLOW_CALL_MS + SAMPLE_STEP_MS;
@@ -115,13 +115,12 @@ void failures_scan_relayed(struct store *store, int64_t from_ms, int64_t to_ms,
     }
 }
 
-/* A row for each death of each call, or one for a call that never died. */
+/* A row for each death of each call, or a single row for a call that never died. */
 #define WAITS(index, condition)                                                                    \
     "SELECT c.id, project_id, space_id, p.name, s.name, accepted_ms, accepted_ms + took_ms,"       \
-    " died_ms, ended_ms FROM main.calls c" index                                                   \
-    " CROSS JOIN main.subjects p ON p.id = project_id LEFT JOIN main.subjects s ON s.id = "        \
-    "space_id"                                                                                     \
-    " LEFT JOIN main.deaths d ON d.call_id = c.id"                                                 \
+    " died_ms, ended_ms FROM calls c" index                                                        \
+    " CROSS JOIN subjects p ON p.id = project_id LEFT JOIN subjects s ON s.id = space_id"          \
+    " LEFT JOIN deaths d ON d.call_id = c.id"                                                      \
     " WHERE c.id >= ?2 AND c.id < ?3 AND " condition                                               \
     " AND (took_ms IS NULL OR (took_ms > ?4 AND accepted_ms + took_ms >= ?1))"                     \
     " ORDER BY c.id, d.id"

@@ -14,13 +14,13 @@ void latest_failures_read(struct store *store, int64_t from_ms, int64_t to_ms,
 {
     static const char *const queries[] = {
         "SELECT sent_ms + coalesce(latency_ms, 0) AS at_ms, project_id, space_id, NULL, status"
-        " FROM (SELECT sent_ms, call_id, number, cause AS why FROM main.attempts INDEXED BY "
+        " FROM (SELECT sent_ms, call_id, number, cause AS why FROM attempts INDEXED BY "
         "attempts_troubled"
         "  WHERE cause IS NOT NULL AND sent_ms BETWEEN ?1 AND ?2 ORDER BY sent_ms DESC LIMIT ?3)"
-        " CROSS JOIN main.attempts USING (sent_ms, call_id, number)"
+        " CROSS JOIN attempts USING (sent_ms, call_id, number)"
         " WHERE why = 'outage' AND at_ms <= ?2",
         "SELECT died_ms, project_id, space_id, cause, status"
-        " FROM main.deaths INDEXED BY deaths_by_time CROSS JOIN main.calls c ON c.id = call_id"
+        " FROM deaths INDEXED BY deaths_by_time CROSS JOIN calls c ON c.id = call_id"
         " WHERE died_ms BETWEEN ?1 AND ?2 ORDER BY died_ms DESC LIMIT ?3",
     };
     failures->list.count = 0;
@@ -48,7 +48,7 @@ static int64_t failed_by(struct store *store, const struct subject *subject, int
     return tally.calls[OUTCOME_FAILED];
 }
 
-/* Soon after the subject's count of failed calls last rose in the range; 0 if it never did. */
+/* An instant soon after the subject's last failed call in the range; 0 if no call failed. */
 static int64_t last_failed_ms(struct store *store, const struct subject *subject, int64_t from_ms,
                               int64_t to_ms)
 {
@@ -75,7 +75,7 @@ void failed_calls_each(struct store *store, const struct subject *subject, int64
     sqlite3_stmt *row =
         SQL_QUERY(store,
                   "SELECT " CALL_COLUMNS ", c.failure,"
-                  " (SELECT coalesce(status, 0) FROM main.attempts INDEXED BY attempts_by_call"
+                  " (SELECT coalesce(status, 0) FROM attempts INDEXED BY attempts_by_call"
                   "  WHERE call_id = c.id AND " IS_UNSUCCESSFUL " ORDER BY sent_ms DESC LIMIT 1)"
                   " FROM calls c" CALL_JOINS " WHERE c.id >= ?1 AND c.id < ?2 AND c.outcome = 2"
                   " AND ?3 IN (0, c.project_id, c.space_id)"

@@ -30,39 +30,23 @@ static enum order_action action_named(const char *name)
     return action;
 }
 
-/* Whether the columns of the first schema say all of it. That knew no urgent calls. */
-static bool is_plain(const struct order *order)
-{
-    const struct selection *selection = &order->selection;
-    const bool is_range = !selection->id_count ||
-                          (int64_t)selection->id_count > selection->last_id - selection->first_id;
-    return is_range && !order->reason[0] && !selection->after_ms && !selection->waiting_only &&
-           !selection->sender.text[0] && !selection->pattern && !order->via[0];
-}
-
 void order_insert(struct store *store, struct order *order)
 {
     const struct selection *selection = &order->selection;
-    SQL_RUN(store,
-            "INSERT INTO main.orders (at_ms, action, given_by, target, first_id, last_id,"
-            " before_ms, dead_only) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
-            TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
-            INT(selection->before_ms), INT(selection->dead_only));
-    order->id = sqlite3_last_insert_rowid(store->db);
-    if (store_is_outdated(store) && is_plain(order))
-        return;
-
     sqlite3_str *ids = sqlite3_str_new(NULL);
     for (size_t i = 0; i < selection->id_count; i++)
         sqlite3_str_appendf(ids, i ? " %lld" : "%lld", (long long)selection->ids[i]);
     SQL_RUN(store,
-            "UPDATE orders SET reason = ?, ids = ?, after_ms = ?, waiting_only = ?,"
-            " with_urgent = ?, sender = nullif(?, ''), pattern = ?, via = nullif(?, '')"
-            " WHERE id = ?",
-            TEXT(order->reason), TEXT(sqlite3_str_value(ids)), INT(selection->after_ms),
-            INT(selection->waiting_only), INT(order->with_urgent), TEXT(selection->sender.text),
-            TEXT(selection->pattern), TEXT(order->via), INT(order->id));
+            "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
+            " dead_only, reason, ids, after_ms, waiting_only, with_urgent, sender, pattern, via)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
+            TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
+            INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
+            TEXT(sqlite3_str_value(ids)), INT(selection->after_ms), INT(selection->waiting_only),
+            INT(order->with_urgent), sql_text_unless_empty(selection->sender.text),
+            TEXT(selection->pattern), sql_text_unless_empty(order->via));
+    order->id = sqlite3_last_insert_rowid(store->db);
     sqlite3_free(sqlite3_str_finish(ids));
 }
 

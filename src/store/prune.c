@@ -69,7 +69,7 @@ static bool prune_samples(struct store *store, struct pruning *pruning, int64_t 
 
 static void prune_small_tables(struct store *store, int64_t before_ms)
 {
-    /* A pause stays as long as a call that waited through it, whose expiry it puts off. */
+    /* A pause puts off expiry, so keep the pause as long as any call that waited through it. */
     SQL_RUN(store,
             "DELETE FROM controls WHERE coalesce(lifted_ms, until_ms) < min(?1,"
             " coalesce((SELECT oldest_ms FROM subjects WHERE name = 'all'), ?1))",

@@ -1,4 +1,4 @@
-/* The columns of calls and attempts, for the queries of store/ that give them. */
+/* The columns of calls and attempts, shared by the queries of store/. */
 #pragma once
 
 #include "store/db/sql.h"
@@ -24,13 +24,13 @@
 
 /* The condition of the index calls_slow, which SQLite uses only for a query that repeats it. */
 #define IS_SLOW_CALL "(took_ms IS NULL OR took_ms > 10000)"
-/* Likewise for attempts_by_call. */
+/* The condition of the index attempts_by_call. */
 #define IS_UNSUCCESSFUL "status / 100 IS NOT 2"
 
 /*
- * Whether `attempts a` is the success that delivered `calls c`, which no index holds. The search
- * goes back from the call's end, past only the attempts that left while this one was in flight.
- * Without each +, SQLite would use the whole index of an old file, or only half of the key.
+ * Whether `attempts a` is the success that delivered `calls c`. No index holds successes, so the
+ * search goes back from the call's end, past only the attempts that left during that flight. Each +
+ * keeps SQLite from a plan that uses only half of the key.
  */
 #define IS_DELIVERY                                                                                \
     "a.call_id = c.id AND a.status / 100 = 2 AND a.sent_ms ="                                      \
@@ -45,7 +45,7 @@ enum {
 
 quota_set row_read_quotas(sqlite3_stmt *row, int column);
 void row_read_call(sqlite3_stmt *row, struct stored_call *call);
-/* Its detail lasts as long as the row. */
+/* The attempt's `detail` is valid until the next row. */
 struct stored_attempt row_read_attempt(sqlite3_stmt *row, int first_column);
 void rows_visit_attempts(struct store *store, sqlite3_stmt *rows, attempt_visitor *visit,
                          void *context);

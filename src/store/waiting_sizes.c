@@ -13,11 +13,11 @@ void waiting_sizes_each(struct store *store, const struct subject *subject,
         store,
         "SELECT p.name, s.name, c.writes, c.urgent, c.merge_group, c.text_bytes, c.cards, "
         "c.body_bytes"
-        " FROM calls c CROSS JOIN main.subjects p ON p.id = c.project_id"
-        " LEFT JOIN main.subjects s ON s.id = c.space_id"
+        " FROM calls c CROSS JOIN subjects p ON p.id = c.project_id"
+        " LEFT JOIN subjects s ON s.id = c.space_id"
         " WHERE c.id >= ?1 AND c.id < ?2 AND ?3 IN (0, c.project_id, c.space_id)"
         " AND c.accepted_ms <= ?4 AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?4)"
-        " AND NOT EXISTS (SELECT 1 FROM main.deaths INDEXED BY deaths_by_call WHERE call_id = c.id"
+        " AND NOT EXISTS (SELECT 1 FROM deaths INDEXED BY deaths_by_call WHERE call_id = c.id"
         "  AND died_ms <= ?4 AND (ended_ms IS NULL OR ended_ms > ?4))"
         " ORDER BY c.id LIMIT ?5",
         INT(first_id), INT(first_id + search.max_searched),

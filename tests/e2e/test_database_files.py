@@ -18,6 +18,7 @@ from support.logs import rows
 from support.wire import QUICK, receipt
 
 LOCK_BYTE, CLAIM_BYTE = 0, 1  # of the database; see src/store/db/files.c
+SQLITE_SHARED_BYTE = 2 ** 30 + 2
 
 
 def paused(start_gateway, upstream, **options):
@@ -54,8 +55,7 @@ def open_reader(db):
         yield
 
 
-@pytest.mark.parametrize("suffixes", [["-wal"], ["-shm"], ["-wal", "-shm"], [""],
-                                      ["", "-wal", "-shm", "-lock"]],
+@pytest.mark.parametrize("suffixes", [["-wal"], ["-shm"], ["-wal", "-shm"], [""], ["", "-wal", "-shm"]],
                          ids=["wal", "shm", "both", "database", "all"])
 def test_a_deleted_file_ends_the_gateway_and_loses_nothing(upstream, start_gateway, suffixes):
     gateway = paused(start_gateway, upstream)
@@ -107,20 +107,6 @@ def test_a_database_put_in_its_place_is_left_alone(upstream, start_gateway, tmp_
     assert delivered_after_a_restart(gateway, upstream) == ["1", "2"]
 
 
-def test_a_deleted_lock_lets_no_second_gateway_in(chatquota, upstream, start_gateway):
-    disk = Disk(chatquota)
-    gateway = paused(start_gateway, upstream, env=disk.env)
-    # While it waits for the disk, it cannot put the file back.
-    with disk.stalled():
-        caller = in_background(gateway.webhook, "AAAA", "3")
-        disk.wait_for_sync()
-        delete(gateway, ["-lock"])
-        assert "another gateway" in chatquota("serve", "--upstream", upstream.url, "--listen",
-                                              "127.0.0.1:0", "--db", gateway.db, status=1).err
-    caller.result()
-    poll_until(lambda: gateway.status()["gateway"]["running"])
-
-
 def test_an_open_reader_does_not_fail_a_clean_stop(upstream, start_gateway):
     gateway = paused(start_gateway, upstream)
     with open_reader(gateway.db):
@@ -155,6 +141,13 @@ def is_locked(file, byte):
     return struct.unpack("hhqqi", fcntl.fcntl(file, fcntl.F_OFD_GETLK, asked))[0] != fcntl.F_UNLCK
 
 
+def test_serving_metrics_keeps_the_gateways_locks(gateway):
+    """Without SQLite's shared lock, the next sqlite3 shell to close would delete the log."""
+    assert gateway.request("GET", "/metrics").status == 200
+    with gateway.db.open() as file:
+        assert is_locked(file, LOCK_BYTE) and is_locked(file, SQLITE_SHARED_BYTE)
+
+
 def test_a_starting_gateway_takes_an_order_over_from_a_command(upstream, start_gateway, chatquota,
                                                                cleanup):
     gateway = paused(start_gateway, upstream)
@@ -162,8 +155,9 @@ def test_a_starting_gateway_takes_an_order_over_from_a_command(upstream, start_g
     file = cleanup.enter_context(gateway.db.open())
     # The order is written while the lock is held. The command then gets the lock, but cannot write.
     with closing(sqlite3.connect(gateway.db)) as shell:
-        with open(f"{gateway.db}-lock", "w") as lock:
-            fcntl.fcntl(lock, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_WRLCK, 0, 0, 0, 0))
+        with gateway.db.open("r+b") as lock:
+            fcntl.fcntl(lock, fcntl.F_OFD_SETLK,
+                        struct.pack("hhqqi", fcntl.F_WRLCK, 0, LOCK_BYTE, 1, 0))
             command = cleanup.enter_context(subprocess.Popen(
                 chatquota.command(["queue", "drop", "all", "--yes", "--db", gateway.db]),
                 env=chatquota.env, stdout=subprocess.PIPE, text=True))

@@ -9,6 +9,7 @@ import sqlite3
 import struct
 import subprocess
 from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -25,10 +26,10 @@ CONTENTS = {"record": (7, 2, 3), "export": (7, 2, 3), "import": (324, 212, 0),
             "whatif": (187, 187, 0)}
 
 
-def copy(kind, directory):
-    """As 0.1.0 left it. The fixture of a gateway's database is a backup, which has no log."""
+def copy(kind, directory, schema=1):
+    """Copies a released file. The fixture of a gateway's database is a backup, which has no log."""
     directory.mkdir(exist_ok=True)
-    db = shutil.copyfile(DATA / f"{kind}-001.db", directory / f"{kind}.db")
+    db = shutil.copyfile(DATA / f"{kind}-{schema:03}.db", directory / f"{kind}.db")
     if kind == "record":
         with closing(sqlite3.connect(db)) as database:
             database.execute("PRAGMA journal_mode = WAL")
@@ -65,7 +66,7 @@ def read_only(directory):
 
 @contextmanager
 def older_gateway(db):
-    """All that a command can see of one: it holds the lock and has the database open."""
+    """Holds the lock of versions 0.1.0 and 0.2.0, and has the database open."""
     with open(f"{db}-lock", "w") as lock, closing(sqlite3.connect(db)) as database:
         database.execute("SELECT * FROM record").fetchall()
         fcntl.fcntl(lock, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_WRLCK, 0, 0, 0, 0))
@@ -100,17 +101,19 @@ def read_with_every_command(program, db, kind):
             assert console.wait_for_exit() == 0
 
 
+@pytest.mark.parametrize("schema", [1, 2])
 @pytest.mark.parametrize("kind", CONTENTS)
-def test_every_reading_command_leaves_an_old_file_unchanged(chatquota, tmp_path, kind):
-    db = copy(kind, tmp_path / "old")
+def test_every_reading_command_leaves_an_old_file_unchanged(chatquota, tmp_path, kind, schema):
+    db = copy(kind, tmp_path / "old", schema)
     before = db.read_bytes()
     read_with_every_command(chatquota, db, kind)
-    assert db.read_bytes() == before and version(db) == 1
+    assert db.read_bytes() == before and version(db) == schema
 
 
+@pytest.mark.parametrize("schema", [1, 2])
 @pytest.mark.parametrize("kind", CONTENTS)
-def test_every_reading_command_works_where_nothing_can_be_written(tmp_path, kind):
-    db = copy(kind, tmp_path / "old 100%?")
+def test_every_reading_command_works_where_nothing_can_be_written(tmp_path, kind, schema):
+    db = copy(kind, tmp_path / "old 100%?", schema)
     with closing(Restricted(tmp_path)) as program, read_only(db.parent):
         read_with_every_command(program, db, kind)
         program("pause", "all", "--db", db, status=1)
@@ -171,41 +174,30 @@ def test_with_the_gateway_down_a_change_migrates_first(chatquota, old, command, 
     assert version(old) == NEWEST and rows(old, sql) == [(1,)]
 
 
-def test_beside_an_older_gateway_a_command_works_and_keeps_the_schema(chatquota, old):
-    with older_gateway(old):
-        schema = rows(old, "SELECT sql FROM sqlite_schema")
-        chatquota("pause", "spaces/OPS", "--for", "1h", "--reason", "why", "--db", old)
-        chatquota("throttle", "all", "50%", "--db", old)
-        chatquota("resume", "spaces/HELD", "--db", old)
-        assert rows(old, "SELECT target, action, rate, reason FROM controls WHERE id > 1"
-                         " AND lifted_ms IS NULL") == [
-            ("spaces/OPS", "pause", None, "why"), ("all", "throttle", "50%", "")]
-        assert len(chatquota("status", "--json", "--db", old).json["controls"]) == 3
-        assert "another gateway" in chatquota("serve", "--upstream", "http://127.0.0.1:1",
-                                              "--listen", "127.0.0.1:0", "--db", old, status=1).err
-        assert version(old) == 1 and rows(old, "SELECT sql FROM sqlite_schema") == schema
+@pytest.mark.parametrize("schema", [1, 2])
+def test_beside_an_older_gateway_a_command_says_to_restart_it(chatquota, tmp_path, schema):
+    db = copy("record", tmp_path / "old", schema)
+    with older_gateway(db):
+        before = dump(db)
+        for command in (["status"], ["queue", "list"], ["pause", "all"], ["resume", "spaces/HELD"],
+                        ["queue", "drop", "--yes"], ["queue", "retry"], ["reload"],
+                        ["serve", "--upstream", "http://127.0.0.1:1", "--listen", "127.0.0.1:0"]):
+            assert "restart it" in chatquota(*command, "--db", db, status=1).err
+        assert version(db) == schema and dump(db) == before
 
 
-def test_beside_an_older_gateway_a_plain_order_is_left_for_it(chatquota, old):
-    with older_gateway(old), subprocess.Popen(chatquota.command(
-            ["queue", "drop", "6", "--yes", "--db", old]), env=chatquota.env) as command:
-        poll_until(lambda: rows(old, "SELECT action, first_id, last_id FROM orders"
-                                     " WHERE done_ms IS NULL") == [("drop", 6, 6)])
-        assert version(old) == 1
-        with closing(sqlite3.connect(old)) as database, database:
-            database.execute("UPDATE orders SET done_ms = at_ms, calls = 1")
-    assert command.returncode == 0
-
-
-@pytest.mark.parametrize("command", [
-    ["merge", "all"], ["pause", "all", "--at", "2099-01-01T00:00:00Z"], ["queue", "promote"],
-    ["queue", "drop", "--yes", "--match", "first"], ["queue", "retry", "--reason", "why"],
-], ids=" ".join)
-def test_what_an_older_gateway_cannot_obey_says_to_restart_it(chatquota, old, command):
-    with older_gateway(old):
-        before = dump(old)
-        assert "restart it" in chatquota(*command, "--db", old, status=1).err
-        assert dump(old) == before
+def test_the_copy_of_a_large_old_file_is_private_and_has_no_name(chatquota, tmp_path, old):
+    with closing(sqlite3.connect(old)) as database, database:
+        database.execute("UPDATE outbox SET body = zeroblob(5000000)")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    chatquota.env["SQLITE_TMPDIR"] = str(scratch)
+    with closing(Terminal(chatquota, "top", "--db", old)) as console:
+        console.wait_for("spaces/HELD")
+        [held] = [fd for fd in Path(f"/proc/{console.pid}/fd").iterdir()
+                  if os.readlink(fd).startswith(str(scratch))]
+        assert (held.stat().st_mode & 0o777, held.stat().st_nlink) == (0o600, 0)
+        assert not list(scratch.iterdir())
 
 
 def test_an_export_has_the_new_columns_but_nothing_secret_from_them(chatquota, gateway):

@@ -1,4 +1,4 @@
-/* The disk under a gateway's database: its room, and a note for when it takes no commits. */
+/* The disk under a gateway's database: free room, and a note for when commits fail. */
 #pragma once
 
 #include "call/ids.h"
@@ -6,7 +6,7 @@
 
 struct disk_room {
     int64_t free_bytes;
-    int64_t reserve_bytes; /* with less free than this, queued calls are turned away */
+    int64_t reserve_bytes; /* with less room free, queued calls are turned away */
 };
 
 static inline bool disk_is_nearly_full(struct disk_room room)
@@ -14,16 +14,19 @@ static inline bool disk_is_nearly_full(struct disk_room room)
     return room.free_bytes < room.reserve_bytes;
 }
 
-/* The reserve is the one wanted, or on a small disk a third of all that the database could have. */
+/*
+ * Measures the free room. The reserve is `wanted_reserve_bytes`, or on a small disk a third of the
+ * size that the database could reach.
+ */
 struct disk_room disk_measure(struct store *store, int64_t wanted_reserve_bytes);
 /*
- * Keeps the write-ahead log to a part of the reserve. It also holds half as much room again, in
- * case another program fills the disk, and a commit that fails releases that.
+ * Limits the write-ahead log to a part of the reserve. Also holds spare room, in case another
+ * program fills the disk; a failed commit releases the spare room.
  */
 void disk_keep_reserve(struct store *store, struct disk_room room);
-/* With the latest run. */
+/* Records the room in the latest run's row. */
 void disk_record(struct store *store, struct disk_room room);
-/* As last recorded; all 0 if it never was. */
+/* Returns the room last recorded, or zeros. */
 struct disk_room disk_recorded(struct store *store);
 
 /*

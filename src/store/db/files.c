@@ -18,7 +18,6 @@ enum file_kind {
     FILE_DATABASE,
     FILE_WAL,
     FILE_SHM,
-    FILE_LOCK,
     FILE_KIND_COUNT,
 };
 
@@ -35,20 +34,18 @@ struct known_file {
 };
 
 /*
- * The lock is in two places, and the kernel drops both when the holder dies. Anyone can test the
- * one on -lock, which is all that 0.1.0 knows. The one on the database's first byte, which SQLite
- * never locks, holds even if -lock is deleted. That descriptor outlasts the connection, because
- * closing it releases the locks that SQLite has in this process.
+ * The kernel drops the lock when its holder dies. `database_fd` outlasts the connection, because
+ * closing any descriptor of the database releases the locks that SQLite has in this process.
  */
 struct files {
     struct known_file known[FILE_KIND_COUNT];
     char *directory;
-    int lock_fd, database_fd, log_fd; /* -1 until first needed */
-    int spare_fd;                     /* a file with no name, which holds room on the disk; or -1 */
-    bool locked;
+    int database_fd, log_fd; /* -1 until first needed */
+    int spare_fd;            /* a file with no name, which holds room on the disk; or -1 */
+    bool writable, locked;
 };
 
-/* SQLite would discard it, with all that was committed since the last checkpoint. */
+/* SQLite would discard such a log, with all that was committed since the last checkpoint. */
 static bool files_have_orphaned_log(const char *path)
 {
     char *log = mem_format("%s-wal", path);
@@ -85,16 +82,17 @@ bool files_make_private(const char *path, struct error *error)
            FAIL(error, "%s is not a chatquota database; name another with --db", path);
 }
 
-struct files *files_new(const char *database)
+struct files *files_new(const char *database, bool writable)
 {
-    static const char *const suffixes[FILE_KIND_COUNT] = {"", "-wal", "-shm", "-lock"};
+    static const char *const suffixes[FILE_KIND_COUNT] = {"", "-wal", "-shm"};
     struct files *files = mem_zeroed(sizeof *files);
     for (enum file_kind kind = 0; kind < FILE_KIND_COUNT; kind++)
         files->known[kind].path = mem_format("%s%s", database, *database ? suffixes[kind] : "");
     char *scratch = mem_text(database);
     files->directory = mem_text(*database ? dirname(scratch) : "");
     free(scratch);
-    files->lock_fd = files->database_fd = files->log_fd = files->spare_fd = -1;
+    files->writable = writable;
+    files->database_fd = files->log_fd = files->spare_fd = -1;
     return files;
 }
 
@@ -109,7 +107,6 @@ void files_free(struct files *files)
 {
     if (!files)
         return;
-    files_close(&files->lock_fd);
     files_close(&files->database_fd);
     files_close(&files->log_fd);
     files_close(&files->spare_fd);
@@ -137,33 +134,18 @@ static bool files_is_lost(const struct known_file *known)
     return file.st_dev != known->device || file.st_ino != known->inode;
 }
 
-/* Whoever may use the database may use this. Only an owner can see to that. */
+/* Gives the file the database's mode and owner, as far as this user may. */
 static void files_share(int fd, const struct stat *database)
 {
     if (fchmod(fd, database->st_mode & 0666) == 0)
         (void)!fchown(fd, database->st_uid, database->st_gid);
 }
 
-static bool files_lock_lock_file(struct files *files)
-{
-    struct stat database;
-    struct flock lock = {.l_type = F_WRLCK};
-    files_close(&files->lock_fd);
-    files->lock_fd =
-        open(files->known[FILE_LOCK].path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (files->lock_fd < 0 || fstat(files->database_fd, &database) != 0)
-        return false;
-    files_share(files->lock_fd, &database);
-    if (fcntl(files->lock_fd, F_OFD_SETLK, &lock) != 0)
-        return false;
-    files_note(&files->known[FILE_LOCK]);
-    return true;
-}
-
 static int files_database_fd(struct files *files)
 {
     if (files->database_fd < 0)
-        files->database_fd = open(files->known[FILE_DATABASE].path, O_RDWR | O_CLOEXEC);
+        files->database_fd = open(files->known[FILE_DATABASE].path,
+                                  (files->writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
     return files->database_fd;
 }
 
@@ -175,17 +157,12 @@ static bool files_lock_database(struct files *files, enum locked_byte byte, shor
 
 bool files_try_lock(struct files *files)
 {
-    if (!files->locked)
-        files->locked =
-            files_lock_database(files, BYTE_LOCK, F_WRLCK) && files_lock_lock_file(files);
-    if (!files->locked)
-        files_unlock(files);
+    files->locked = files_lock_database(files, BYTE_LOCK, F_WRLCK);
     return files->locked;
 }
 
 void files_unlock(struct files *files)
 {
-    files_close(&files->lock_fd);
     files_lock_database(files, BYTE_LOCK, F_UNLCK);
     files->locked = false;
 }
@@ -203,15 +180,19 @@ static bool files_is_locked(int fd, enum locked_byte byte)
 
 bool files_locked_by_another(struct files *files)
 {
-    if (files->locked)
-        return false;
-    if (files_is_locked(files->lock_fd, BYTE_LOCK) ||
-        files_is_locked(files->database_fd, BYTE_LOCK))
-        return true;
-    /* The lock file may be a new one. */
-    files_close(&files->lock_fd);
-    files->lock_fd = open(files->known[FILE_LOCK].path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    return files_is_locked(files->lock_fd, BYTE_LOCK);
+    return files_is_locked(files_database_fd(files), BYTE_LOCK);
+}
+
+/* Versions up to 0.2.0 lock DATABASE-lock, and 0.1.0 locks nothing else. */
+bool files_used_by_older_gateway(const struct files *files)
+{
+    char *path = mem_format("%s-lock", files->known[FILE_DATABASE].path);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    /* A writer that cannot tell must not migrate. */
+    const bool used = fd < 0 ? errno == EACCES && files->writable : files_is_locked(fd, BYTE_LOCK);
+    files_close(&fd);
+    free(path);
+    return used;
 }
 
 bool files_try_claim(struct files *files)
@@ -278,7 +259,7 @@ bool files_log_was_emptied(struct files *files)
 
 void files_remember(struct files *files)
 {
-    for (enum file_kind kind = 0; kind < FILE_LOCK; kind++)
+    for (enum file_kind kind = 0; kind < FILE_KIND_COUNT; kind++)
         files_note(&files->known[kind]);
 }
 
@@ -290,8 +271,6 @@ enum files_state files_check(struct files *files)
                                                                            : FILES_DATABASE_MOVED;
     if (files_is_lost(&files->known[FILE_WAL]) || files_is_lost(&files->known[FILE_SHM]))
         return FILES_LOG_LOST;
-    if (files->locked && files_is_lost(&files->known[FILE_LOCK]))
-        files_lock_lock_file(files);
     return FILES_IN_PLACE;
 }
 
@@ -311,7 +290,7 @@ bool files_put_back(struct files *files, const char *copy)
     struct stat original;
     if (fstat(files->database_fd, &original) != 0 || !files_sync(copy, &original))
         return false;
-    /* SQLite would apply the old log to whatever database it finds beside it. */
+    /* SQLite would apply the old log to any database at that path. */
     for (enum file_kind kind = FILE_WAL; kind <= FILE_SHM; kind++)
         if (!files_is_lost(&files->known[kind]))
             unlink(files->known[kind].path);

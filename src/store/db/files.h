@@ -1,5 +1,5 @@
 /*
- * A database as files: its lock, and whether each file is still the one that was opened. SQLite
+ * A database as files: the lock, and whether any file was replaced since it was opened. SQLite
  * would go on writing to a deleted file, which no restart will find.
  */
 #pragma once
@@ -17,37 +17,38 @@ enum files_state {
     FILES_LOG_LOST, /* -wal or -shm */
 };
 
-/* Makes an empty file, private to its owner, and its directories, unless it exists. */
+/* Creates an empty file, private to its owner, and its directories. Leaves an existing file. */
 bool files_make_private(const char *path, struct error *error);
 
 /* `database` is the path with links resolved, or empty for a temporary database. */
-struct files *files_new(const char *database);
-/* Only once SQLite has closed the database. */
+struct files *files_new(const char *database, bool writable);
+/* Call only after SQLite has closed the database. */
 void files_free(struct files *files);
 
 bool files_try_lock(struct files *files);
 void files_unlock(struct files *files);
 bool files_hold_lock(const struct files *files);
 bool files_locked_by_another(struct files *files);
-/* A gateway claims the database before it takes the lock, and keeps the claim until it ends. */
+bool files_used_by_older_gateway(const struct files *files);
+/* A gateway claims the database before it takes the lock, and keeps the claim until exit. */
 bool files_try_claim(struct files *files);
 bool files_claimed_by_another(struct files *files);
 
-/* Whether there is something at the database's path followed by `suffix`. */
+/* Whether a file exists at the database's path followed by `suffix`. */
 bool files_exist(const struct files *files, const char *suffix);
 bool files_directory_is_writable(const struct files *files);
-/* How much more fits on the file system and under RLIMIT_FSIZE, once it has `size_bytes`. */
+/* How far a database of `size_bytes` can grow, on its file system and under RLIMIT_FSIZE. */
 int64_t files_room_bytes(const struct files *files, int64_t size_bytes);
 
-/* Keeps that much of the disk from other programs, until it is released or the process ends. */
+/* Keeps `size_bytes` of the disk from other programs, until files_release_room or exit. */
 void files_hold_room(struct files *files, int64_t size_bytes);
 void files_release_room(struct files *files);
 
-/* Ask after a commit. */
+/* Whether another program has truncated the -wal file. Call after a commit. */
 bool files_log_was_emptied(struct files *files);
-/* Notes which files are there now. */
+/* Notes the inode of each file, for files_check. */
 void files_remember(struct files *files);
-/* Compares them with what was noted. The holder of the lock also puts a lost lock file back. */
+/* Compares the files on disk with the inodes that files_remember noted. */
 enum files_state files_check(struct files *files);
 /* Moves a whole copy to the database's path, unless a different database has been put there. */
 bool files_put_back(struct files *files, const char *copy);

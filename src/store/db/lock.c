@@ -14,7 +14,7 @@ enum {
     PAGES_PER_CHECKPOINT = 1000,
 };
 
-/* Up to SQLite 3.51.2, a checkpoint from a second process can race a write and lose it. */
+/* Up to SQLite 3.51.2, a checkpoint from a second process can race a write, which is then lost. */
 void store_allow_checkpoints(struct store *store, bool allowed)
 {
     sqlite3_wal_autocheckpoint(store->db, allowed ? PAGES_PER_CHECKPOINT : 0);
@@ -40,7 +40,7 @@ static int interrupt_if_claimed(void *store)
 
 bool store_borrow_lock(struct store *store)
 {
-    if (store_locked_by_another(store) || store_is_claimed(store) || !store_try_lock(store))
+    if (store_is_claimed(store) || !store_try_lock(store))
         return false;
     sqlite3_progress_handler(store->db, SQL_STEPS_PER_CLAIM_CHECK, interrupt_if_claimed, store);
     return true;
@@ -55,11 +55,10 @@ void store_unlock(struct store *store)
 
 bool store_locked_by_another(struct store *store)
 {
-    return files_locked_by_another(store->files);
+    return store->in_gateway || files_locked_by_another(store->files);
 }
 
-/* The claim keeps out other gateways, and tells a command that has borrowed the lock to return it.
- */
+/* The claim keeps out other gateways, and tells a command to return the borrowed lock. */
 bool store_lock_for_gateway(struct store *store, struct error *error)
 {
     if (!files_try_claim(store->files) && store_is_claimed(store))
@@ -68,7 +67,7 @@ bool store_lock_for_gateway(struct store *store, struct error *error)
     const int64_t until_us = clock_steady_us() + LOCK_WAIT_US;
     for (bool was_held = true; !store_try_lock(store); usleep(LOCK_POLL_US)) {
         if (!was_held)
-            return FAIL(error, "cannot lock %s-lock; check its permissions", store->path);
+            return FAIL(error, "cannot lock %s; its file system must support locks", store->path);
         if (clock_steady_us() > until_us)
             return FAIL(error,
                         "another gateway or a suspended command is using %s; end it, or name "

@@ -6,14 +6,13 @@
 #include "store/db/sql.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     APPLICATION_ID = 0x43515441, /* "CQTA" */
     MIGRATION_BASE_BYTES = 1 << 20,
     /* The copy and its index, in the log and then in the file, and the zeroing of the original. */
     BYTES_PER_COPIED_ROW = 512,
-    /* While it is sorted, and in the log. In the file it takes the old index's pages. */
+    /* For the sort and the log. In the file, the new index takes the old index's pages. */
     BYTES_PER_INDEXED_ROW = 64,
 };
 
@@ -72,73 +71,4 @@ void schema_migrate(struct store *store)
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
         SQL_RUN(store, "INSERT OR IGNORE INTO quotas (id, name) VALUES (?, ?)", INT(quota),
                 TEXT(quota_info(quota)->name));
-}
-
-/* With a NULL column, whether it has the table. */
-static bool schema_has(struct store *store, const char *table, const char *column)
-{
-    return sqlite3_table_column_metadata(store->db, "main", table, column, NULL, NULL, NULL, NULL,
-                                         NULL) == SQLITE_OK;
-}
-
-static void schema_add_columns(struct store *store, struct store *newest, const char *table,
-                               sqlite3_str *script)
-{
-    sqlite3_str *missing = sqlite3_str_new(NULL);
-    sqlite3_stmt *column = SQL_QUERY(
-        newest, "SELECT name, coalesce(dflt_value, 'NULL') FROM pragma_table_info(?)", TEXT(table));
-    while (sql_next(newest, column))
-        if (!schema_has(store, table, sql_text(column, 0)))
-            sqlite3_str_appendf(missing, ", %s AS \"%w\"", sql_text(column, 1),
-                                sql_text(column, 0));
-    if (sqlite3_str_length(missing))
-        sqlite3_str_appendf(script, "CREATE TEMP VIEW %s AS SELECT *%s FROM main.%s;", table,
-                            sqlite3_str_value(missing), table);
-    sqlite3_free(sqlite3_str_finish(missing));
-}
-
-static void schema_run(struct store *store, sqlite3_str *script)
-{
-    if (sqlite3_str_length(script))
-        sql_script(store, sqlite3_str_value(script));
-    sqlite3_free(sqlite3_str_finish(script));
-}
-
-void schema_shadow(struct store *store)
-{
-    struct store newest = {.path = store->path};
-    sqlite3_open(":memory:", &newest.db);
-    schema_migrate(&newest);
-
-    sqlite3_str *script = sqlite3_str_new(NULL);
-    sqlite3_stmt *row = SQL_QUERY(&newest, "SELECT name, substr(sql, length('CREATE ')) FROM"
-                                           " sqlite_schema WHERE type = 'table'"
-                                           " AND name NOT LIKE 'sqlite%'");
-    while (sql_next(&newest, row)) {
-        const char *table = sql_text(row, 0);
-        if (schema_has(store, table, NULL))
-            schema_add_columns(store, &newest, table, script);
-        else
-            sqlite3_str_appendf(script,
-                                "CREATE TEMP %s; CREATE TEMP TRIGGER %s_missing BEFORE INSERT ON %s"
-                                " BEGIN SELECT RAISE(ABORT, 'no such table'); END;",
-                                sql_text(row, 1), table, table);
-    }
-    if (newest.failed)
-        sql_fail(store, newest.fault, "%s", newest.failure.message);
-    sql_release(&newest);
-    sqlite3_close(newest.db);
-    schema_run(store, script);
-}
-
-void schema_unshadow(struct store *store)
-{
-    sqlite3_str *script = sqlite3_str_new(NULL);
-    sqlite3_stmt *row = SQL_QUERY(store, "SELECT type, name FROM temp.sqlite_schema WHERE type IN"
-                                         " ('table', 'view') AND name NOT LIKE 'sqlite%'");
-    while (sql_next(store, row))
-        sqlite3_str_appendf(script, "DROP %s temp.%s;", sql_text(row, 0), sql_text(row, 1));
-    schema_run(store, script);
-    /* A prepared statement keeps to the table that its name meant at the time. */
-    sql_release(store);
 }

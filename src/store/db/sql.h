@@ -1,4 +1,4 @@
-/* How the files of store/ run SQL. Nothing outside store/ includes this. */
+/* How the files of store/ run SQL. Nothing outside store/ includes this header. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,7 @@
 enum sql_fault {
     FAULT_PASSING,   /* such as a lock: a later try may work */
     FAULT_DISK,      /* full or failing: a later try may work too */
-    FAULT_STATEMENT, /* it does not fit the schema, or breaks a constraint */
+    FAULT_STATEMENT, /* the statement does not fit the schema, or breaks a constraint */
     FAULT_PERMANENT,
 };
 
@@ -22,20 +22,21 @@ struct store {
     struct error failure; /* `failure` and `fault` describe the latest failure */
     enum sql_fault fault;
 
-    /* The rest is for store.c and lock.c. */
+    /* The rest is for the files of store/db. */
+    sqlite3 *original; /* the file's connection while `db` is a migrated copy; else NULL */
     struct files *files;
     int64_t version; /* of the schema in the file */
     int64_t data_version;
     int depth; /* of nested transactions */
-    bool writing, synced;
-    struct error *abandoned; /* once its files have been deleted: what was saved */
+    bool writing, synced, in_gateway;
+    struct error *abandoned; /* once the files have been deleted: what was saved */
 };
 
 struct sql_value {
     int type; /* SQLITE_INTEGER and the like */
     int64_t integer;
     double real;
-    const void *bytes; /* not copied: they must outlast the statement's last row */
+    const void *bytes; /* not copied, so must outlast the statement's last row */
     size_t size;
 };
 
@@ -59,20 +60,20 @@ static inline struct sql_value sql_text_unless_empty(const char *text)
 
 /* `text` must live as long as the store. A value of type 0 ends `values`. */
 sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_value *values);
-/* Moves to the next row. Gives false at the end, and once the store has failed. */
+/* Moves to the next row. Returns false at the end, or once the store has failed. */
 bool sql_next(struct store *store, sqlite3_stmt *statement);
-/* Runs to the end and gives the number of rows changed. */
+/* Runs the statement to its end, and returns the number of rows changed. */
 int64_t sql_finish(struct store *store, sqlite3_stmt *statement);
-/* The first column of the first row; 0 if there is none. */
+/* Returns the first column of the first row; 0 if there is no row. */
 int64_t sql_first_int(struct store *store, sqlite3_stmt *statement);
 /* Runs several statements without caching them. */
 void sql_script(struct store *store, const char *text);
-/* Fails the transaction, unless it has failed already. */
+/* Fails the transaction. Only the first failure is kept. */
 void sql_fail(struct store *store, enum sql_fault fault, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Ends every query that was left before its last row. */
 void sql_reset(struct store *store);
-/* Frees the statements. They are prepared again when next used. */
+/* Frees the cached statements, which are prepared again when next used. */
 void sql_release(struct store *store);
 
 #define SQL_VALUES(text, ...)                                                                      \
@@ -85,7 +86,7 @@ void sql_release(struct store *store);
 #define SQL_INT(store, ...) sql_first_int(store, SQL_QUERY(store, __VA_ARGS__))
 
 int64_t sql_int_or(sqlite3_stmt *row, int column, int64_t if_null);
-/* Empty for NULL. Lasts until the next row. */
+/* Returns a column's text, valid until the next row; empty for NULL. */
 const char *sql_text(sqlite3_stmt *row, int column);
 
 static inline int64_t sql_int(sqlite3_stmt *row, int column)

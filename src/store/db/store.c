@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "store/db/copy.h"
 #include "store/db/files.h"
 #include "store/db/lock.h"
 #include "store/db/schema.h"
@@ -42,10 +43,10 @@ const char *store_path(const struct store *store)
 
 bool store_is_writable(const struct store *store)
 {
-    return sqlite3_db_readonly(store->db, "main") == 0;
+    return sqlite3_db_readonly(store->original ? store->original : store->db, "main") == 0;
 }
 
-bool store_is_outdated(const struct store *store)
+static bool store_is_outdated(const struct store *store)
 {
     return store->version < schema_newest_version();
 }
@@ -100,21 +101,12 @@ static void store_finish(struct store *store)
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
-/* Another process may have migrated the file since the last transaction. */
-static void store_start(struct store *store, const char *begin)
+static void store_refuse_older_gateway(struct store *store)
 {
-    for (;;) {
-        SQL_RUN(store, begin);
-        const int64_t version = schema_version(store);
-        if (store->failed || version == store->version)
-            return;
-        store_finish(store);
-        schema_unshadow(store);
-        if (version < schema_newest_version())
-            schema_shadow(store);
-        if (!store->failed)
-            store->version = version;
-    }
+    if (files_used_by_older_gateway(store->files))
+        sql_fail(store, FAULT_PERMANENT,
+                 "an older version of the gateway is using %s; restart it to finish the upgrade",
+                 store->path);
 }
 
 static void store_set_synced(struct store *store, bool synced)
@@ -136,16 +128,16 @@ static void store_check_room(struct store *store)
                  store->path, needed_bytes / 1024, free_bytes / 1024);
 }
 
-/* All in one transaction. An empty file becomes a database of that origin. */
+/* Migrates in one transaction. An empty file becomes a database of the given origin. */
 static void store_migrate(struct store *store, enum origin origin)
 {
-    schema_unshadow(store);
-    store->version = 0;
     store_set_synced(store, true);
     SQL_RUN(store, "BEGIN IMMEDIATE");
     const int64_t version = schema_version(store);
-    if (version > 0 && version < schema_newest_version())
+    if (version > 0 && version < schema_newest_version()) {
+        store_refuse_older_gateway(store);
         store_check_room(store);
+    }
     schema_migrate(store);
     if (version == 0)
         SQL_RUN(store,
@@ -156,21 +148,38 @@ static void store_migrate(struct store *store, enum origin origin)
         store->version = schema_newest_version();
 }
 
-/* An older gateway that still runs holds the lock, and could not go on with a newer schema. */
+/* If another process holds the lock, that process is migrating the file. */
 static void store_migrate_if_free(struct store *store)
 {
-    const bool held = files_hold_lock(store->files);
-    if (!held && (store_locked_by_another(store) || !store_try_lock(store)))
+    if (!store_try_lock(store))
         return;
     store_migrate(store, ORIGIN_GATEWAY);
-    if (!held)
-        store_unlock(store);
+    store_unlock(store);
+}
+
+/* Reads the version afresh, since another process may have migrated the file. */
+static void store_start(struct store *store, const char *begin)
+{
+    SQL_RUN(store, begin);
+    const int64_t version = schema_version(store);
+    if (!store->failed && !store->original)
+        store->version = version;
+    if (store_is_outdated(store))
+        store_refuse_older_gateway(store);
 }
 
 void store_begin_read(struct store *store)
 {
-    if (store->depth++ == 0)
+    if (store->depth++ > 0)
+        return;
+    if (copy_is_stale(store))
+        copy_discard(store);
+    store_start(store, "BEGIN");
+    if (store_is_outdated(store) && !store->original && !store->failed) {
+        store_finish(store);
+        copy_make(store);
         store_start(store, "BEGIN");
+    }
 }
 
 void store_begin_write(struct store *store, bool synced)
@@ -180,10 +189,13 @@ void store_begin_write(struct store *store, bool synced)
     store->writing = true;
     if (store->abandoned)
         sql_fail(store, FAULT_PERMANENT, "%s", store->abandoned->message);
+    copy_discard(store);
     if (store_is_outdated(store))
         store_migrate_if_free(store);
     store_set_synced(store, synced);
     store_start(store, "BEGIN IMMEDIATE");
+    if (store_is_outdated(store))
+        sql_fail(store, FAULT_PASSING, "another process is upgrading %s; try again", store->path);
 }
 
 void store_abort(struct store *store, const struct error *why)
@@ -193,7 +205,7 @@ void store_abort(struct store *store, const struct error *why)
 
 /*
  * The deleted files can still be read through this connection. Copies all that was committed to
- * where a restart will find it, and gives whether that worked. Nothing more is written after this.
+ * the database's path, and returns whether that worked. The store takes no more writes.
  */
 static bool store_abandon(struct store *store, enum files_state state)
 {
@@ -229,12 +241,6 @@ static void store_end_write(struct store *store)
                  "%s has been moved or deleted; put it back before you restart", store->path);
     store_finish(store);
     store->writing = false;
-    if (store->failed && store->fault == FAULT_STATEMENT && store->version &&
-        store_is_outdated(store))
-        error_set(&store->failure,
-                  "the gateway that is using %s is an older version, which cannot do this; restart "
-                  "it to finish the upgrade",
-                  store->path);
     if (store->abandoned || !files_hold_lock(store->files))
         return;
 
@@ -254,7 +260,7 @@ static void store_end_write(struct store *store)
         sql_fail(store, FAULT_PERMANENT, "%s", store->abandoned->message);
     } else if (!committed && store->fault == FAULT_DISK && state == FILES_IN_PLACE) {
         files_release_room(store->files);
-        /* If the log could not grow, this lets the next try reuse it from the start. Never after
+        /* If the log could not grow, the next try can now reuse the log from the start. Never after
          * SQLITE_BUSY: up to SQLite 3.51.2, that could race the other writer's commit. */
         store_run_checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
     }
@@ -281,10 +287,11 @@ static bool store_is_temporary(const char *path)
     return !*path || strcmp(path, ":memory:") == 0;
 }
 
-/* Reports on what ran outside a transaction. Its read also makes SQLite open the log. */
+/* Reports failures of SQL that ran outside a transaction, and makes SQLite open the log. */
 static bool store_settle(struct store *store, struct error *error)
 {
-    store_begin_read(store);
+    store->depth++;
+    store_start(store, "BEGIN");
     const bool settled = store_end(store, error);
     files_remember(store->files);
     return settled;
@@ -295,17 +302,18 @@ static bool store_has_log(const struct store *store)
     return files_exist(store->files, "-wal") && files_exist(store->files, "-shm");
 }
 
-/* New log files would be at odds with deleted ones that a gateway has yet to miss. */
+/* New log files would be at odds with deleted log files that a gateway has yet to miss. */
 static void store_await_log(struct store *store)
 {
     const int64_t until_us = clock_steady_us() + NOTICE_WAIT_US;
-    while (!store_has_log(store) && store_locked_by_another(store) && clock_steady_us() < until_us)
+    while (!store->in_gateway && !store_has_log(store) && store_locked_by_another(store) &&
+           clock_steady_us() < until_us)
         usleep(NOTICE_POLL_US);
 }
 
 /*
  * To read a gateway's database SQLite makes its log files, which a read-only directory does not
- * allow. Where they are missing no gateway is running, so it can be read with no locks.
+ * allow. Without log files no gateway is running, so the database can be read with no locks.
  */
 static int store_reopen_unshared(struct store *store)
 {
@@ -331,7 +339,8 @@ static bool store_connect(struct store *store, int flags, struct error *error)
     char *name = mem_format("%s%s", *path == '/' || store_is_temporary(path) ? "" : "./", path);
     int opened = sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL);
     free(name);
-    store->files = files_new(opened == SQLITE_OK ? sqlite3_db_filename(store->db, "main") : "");
+    store->files = files_new(opened == SQLITE_OK ? sqlite3_db_filename(store->db, "main") : "",
+                             opened == SQLITE_OK && store_is_writable(store));
     if (opened == SQLITE_OK && !store_is_temporary(path)) {
         store_await_log(store);
         if (!store_has_log(store) && !files_directory_is_writable(store->files) &&
@@ -356,10 +365,17 @@ void store_keep_cache_small(struct store *store)
     sql_script(store, "PRAGMA cache_size = -1024");
 }
 
-static struct store *store_new(const char *path, int flags, bool may_be_empty, struct error *error)
+static struct store *store_new(const char *path, bool in_gateway)
 {
     struct store *store = mem_zeroed(sizeof *store);
-    *store = (struct store){.path = mem_text(path), .synced = true};
+    *store = (struct store){.path = mem_text(path), .synced = true, .in_gateway = in_gateway};
+    return store;
+}
+
+/* Opens the store's file. On failure, frees the store and returns NULL. */
+static struct store *store_attach(struct store *store, int flags, bool may_be_empty,
+                                  struct error *error)
+{
     if (store_connect(store, flags, error)) {
         SQL_RUN(store, "BEGIN");
         schema_identify(store, may_be_empty);
@@ -383,17 +399,18 @@ struct store *store_open(const char *path, enum store_access wanted, struct erro
     char *journal = mem_format("%s-journal", path);
     const bool writing = wanted == STORE_WRITE || access(journal, F_OK) == 0;
     free(journal);
-    return store_new(path, writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, false, error);
+    struct store *store = store_new(path, wanted == STORE_READ_IN_GATEWAY);
+    return store_attach(store, writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, false,
+                        error);
 }
 
 static bool store_check_origin(struct store *store, enum origin origin, struct error *error)
 {
     static const char *const descriptions[] = {"a gateway's database", "imported history",
                                                "an export", "a simulated run"};
-    store_begin_read(store);
     sqlite3_stmt *row = SQL_QUERY(store, "SELECT origin FROM record");
     const enum origin found = sql_next(store, row) ? origin_named(sql_text(row, 0)) : origin;
-    if (!store_end(store, error))
+    if (!store_settle(store, error))
         return false;
     return found == origin || FAIL(error, "%s is %s, which this cannot add to; name another file",
                                    store->path, descriptions[found]);
@@ -422,7 +439,7 @@ struct store *store_create(const char *path, enum origin origin, struct error *e
 {
     if (!store_is_temporary(path) && !files_make_private(path, error))
         return NULL;
-    struct store *store = store_new(path, SQLITE_OPEN_READWRITE, true, error);
+    struct store *store = store_attach(store_new(path, false), SQLITE_OPEN_READWRITE, true, error);
     if (store && !store_take_over(store, origin, error)) {
         store_close(store);
         return NULL;
@@ -434,6 +451,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    copy_discard(store);
     sql_release(store);
     sqlite3_close(store->db);
     files_free(store->files);
