@@ -33,3 +33,19 @@ WHERE id = call_id AND doubt = 0 AND body_bytes IS NOT NULL AND merged_into IS N
 -- Merging was off unless a setting said otherwise, and the first schema had no such setting.
 INSERT OR IGNORE INTO settings (from_ms, name, value)
 SELECT DISTINCT from_ms, 'merge.after', 'off' FROM settings;
+
+-- The calls that an order names by id. The rows are deleted once the order is done.
+CREATE TABLE order_ids (
+    order_id INTEGER NOT NULL,
+    call_id  INTEGER NOT NULL,
+    PRIMARY KEY (order_id, call_id)
+) STRICT, WITHOUT ROWID;
+
+-- How many ids the order names; 0 if it selects by a range alone.
+ALTER TABLE orders ADD COLUMN id_count INTEGER NOT NULL DEFAULT 0;
+UPDATE orders SET id_count = length(ids) - length(replace(ids, ' ', '')) + 1 WHERE ids IS NOT NULL;
+INSERT OR IGNORE INTO order_ids (order_id, call_id)
+SELECT orders.id, CAST(value AS INTEGER)
+FROM orders, json_each('[' || replace(json_quote(ids), ' ', '","') || ']')
+WHERE done_ms IS NULL AND ids IS NOT NULL;
+ALTER TABLE orders DROP COLUMN ids;

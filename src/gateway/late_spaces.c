@@ -33,7 +33,7 @@ struct late_spaces {
     const struct config *config;
     int64_t now_ms, before_ms; /* of this survey and the last; 0 before the first */
     struct controls pauses;
-    int64_t pauses_read_ms;
+    int64_t pauses_from_ms, pauses_to_ms; /* the range that `pauses` covers */
 };
 
 struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
@@ -53,17 +53,21 @@ void late_spaces_free(struct late_spaces *late)
     free(late);
 }
 
-/* The record is read only while some call is old enough, and once a survey at most. */
+/*
+ * Whether a call has waited over `wait_ms`, not counting pauses. Reads the pauses of twice the
+ * call's age, so that a survey needs few reads however many lanes are late.
+ */
 static bool has_waited(struct late_spaces *late, const struct place *place, int64_t from_ms,
                        int64_t wait_ms)
 {
     if (late->now_ms - from_ms <= wait_ms)
         return false;
-    if (late->pauses_read_ms != late->now_ms) {
-        late->pauses_read_ms = late->now_ms;
+    if (late->pauses_to_ms != late->now_ms || late->pauses_from_ms > from_ms) {
+        late->pauses_from_ms = from_ms - (late->now_ms - from_ms);
+        late->pauses_to_ms = late->now_ms;
         struct error unreadable; /* the next check brings another try */
         store_begin_read(late->reader);
-        lateness_read_pauses(late->reader, 0, late->now_ms, &late->pauses);
+        lateness_read_pauses(late->reader, late->pauses_from_ms, late->now_ms, &late->pauses);
         store_end(late->reader, &unreadable);
     }
     return lateness_begins_ms(&late->pauses, place, from_ms, wait_ms) < late->now_ms;

@@ -62,16 +62,18 @@ static bool mark_taken(struct gateway *gateway, const struct controls *controls,
     return any;
 }
 
-static void obey_controls(struct gateway *gateway, bool anew)
+/* Reads the controls if they have changed, or in any case unless `reread_from_ms` is NEVER. */
+static void obey_controls(struct gateway *gateway, int64_t reread_from_ms)
 {
     struct controls controls = {0};
     struct error unreadable; /* the next poll brings another try */
     store_begin_read(gateway->reader);
     const int64_t recent_ms = gateway->clock.latest_ms - MS_PER_MINUTE;
     const int64_t edition = controls_edition(gateway->reader, recent_ms);
-    const bool changed = anew || edition != gateway->controls_edition;
+    const bool changed = reread_from_ms != NEVER || edition != gateway->controls_edition;
     if (changed)
-        recovery_read_controls(gateway->reader, anew ? 0 : recent_ms - MS_PER_HOUR, &controls);
+        recovery_read_controls(gateway->reader, min_i64(reread_from_ms, recent_ms - MS_PER_HOUR),
+                               &controls);
     if (store_end(gateway->reader, &unreadable) && changed) {
         gateway->controls_edition = edition;
         recovery_set_controls(gateway->core, &controls);
@@ -84,7 +86,7 @@ static void obey_controls(struct gateway *gateway, bool anew)
 
 void ticks_obey_controls(struct gateway *gateway)
 {
-    obey_controls(gateway, false);
+    obey_controls(gateway, NEVER);
 }
 
 static void obey_reloads(struct gateway *gateway)
@@ -151,7 +153,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         if (!storage_is_stalled(gateway->storage))
             late_spaces_check(gateway->late_spaces, gateway->config);
         if (clock_moved)
-            obey_controls(gateway, true);
+            obey_controls(gateway, step_ms - MS_PER_HOUR);
     }
     admission_sweep(&gateway->admission, now_ms);
     notices_sum_up(&gateway->notices, now_ms);
@@ -167,7 +169,7 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
     if (storage_is_stalled(gateway->storage) || !store_changed(gateway->reader))
         return;
     obey_reloads(gateway);
-    obey_controls(gateway, false);
+    obey_controls(gateway, NEVER);
     step_orders(gateway);
     gateway_advance(gateway);
 }
@@ -187,5 +189,5 @@ void ticks_start(struct gateway *gateway)
     arm_tick(gateway);
     expire(gateway);
     step_orders(gateway);
-    obey_controls(gateway, true);
+    obey_controls(gateway, 0);
 }

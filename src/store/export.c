@@ -41,7 +41,7 @@ static const struct {
     /* A pattern can quote a message, and a sender's name has an address. */
     {"orders",
      "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
-     " dead_only, done_ms, calls, reason, ids, after_ms, waiting_only, with_urgent,"
+     " dead_only, done_ms, calls, reason, id_count, after_ms, waiting_only, with_urgent,"
      " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart"
      " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
     /* An export gives away no address, so a number stands in for each address. */

@@ -2,14 +2,15 @@
 
 #include "base/clock.h"
 #include "store/db/sql.h"
+#include "store/order_ids.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-/* What follows them in a query is not read by read_order. */
+/* The columns that read_order reads. A query may add more columns at the end. */
 #define ORDER_COLUMNS                                                                              \
     "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
     " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
-    " taken_apart, pattern IS NOT NULL, length(ids) - length(replace(ids, ' ', '')) + 1,"          \
+    " taken_apart, pattern IS NOT NULL, id_count,"                                                 \
     " via"
 
 enum {
@@ -33,21 +34,19 @@ static enum order_action action_named(const char *name)
 void order_insert(struct store *store, struct order *order)
 {
     const struct selection *selection = &order->selection;
-    sqlite3_str *ids = sqlite3_str_new(NULL);
-    for (size_t i = 0; i < selection->id_count; i++)
-        sqlite3_str_appendf(ids, i ? " %lld" : "%lld", (long long)selection->ids[i]);
-    SQL_RUN(store,
-            "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
-            " dead_only, reason, ids, after_ms, waiting_only, with_urgent, sender, pattern, via)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
-            TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
-            INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
-            TEXT(sqlite3_str_value(ids)), INT(selection->after_ms), INT(selection->waiting_only),
-            INT(order->with_urgent), sql_text_unless_empty(selection->sender.text),
-            TEXT(selection->pattern), sql_text_unless_empty(order->via));
+    SQL_RUN(
+        store,
+        "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
+        " dead_only, reason, id_count, after_ms, waiting_only, with_urgent, sender, pattern, via)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
+        TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
+        INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
+        INT(selection->id_count), INT(selection->after_ms), INT(selection->waiting_only),
+        INT(order->with_urgent), sql_text_unless_empty(selection->sender.text),
+        TEXT(selection->pattern), sql_text_unless_empty(order->via));
     order->id = sqlite3_last_insert_rowid(store->db);
-    sqlite3_free(sqlite3_str_finish(ids));
+    order_ids_insert(store, order->id, selection->ids, selection->id_count);
 }
 
 static void read_order(sqlite3_stmt *row, struct order *order)
@@ -107,24 +106,16 @@ bool order_find(struct store *store, int64_t id, struct order *order)
 struct order *order_next(struct store *store)
 {
     sqlite3_stmt *row =
-        SQL_QUERY(store, "SELECT " ORDER_COLUMNS ", ids, pattern FROM orders"
+        SQL_QUERY(store, "SELECT " ORDER_COLUMNS ", pattern FROM orders"
                          " INDEXED BY orders_undone WHERE done_ms IS NULL ORDER BY id LIMIT 1");
     if (!sql_next(store, row))
         return NULL;
-    struct order read;
-    read_order(row, &read);
-    const size_t count = read.selection.id_count;
-    const char *pattern = sql_text(row, ORDER_COLUMN_COUNT + 1);
-    struct order *order = mem_zeroed(sizeof *order + count * sizeof(int64_t) + strlen(pattern) + 1);
-    *order = read;
-
-    int64_t *ids = (int64_t *)(order + 1);
-    char *digits = (char *)sql_text(row, ORDER_COLUMN_COUNT);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = strtoll(digits, &digits, 10);
-    order->selection.ids = count ? ids : NULL;
+    const char *pattern = sql_text(row, ORDER_COLUMN_COUNT);
+    struct order *order = mem_zeroed(sizeof *order + strlen(pattern) + 1);
+    read_order(row, order);
+    order->selection.order_id = order->selection.id_count ? order->id : 0;
     if (order->selection.pattern)
-        order->selection.pattern = memcpy(ids + count, pattern, strlen(pattern) + 1);
+        order->selection.pattern = memcpy(order + 1, pattern, strlen(pattern) + 1);
     return order;
 }
 

@@ -1,4 +1,4 @@
-/* Operators' orders on queued calls, as rows. Whoever holds the lock carries them out. */
+/* Operators' orders on queued calls, as rows. The holder of the lock carries out the orders. */
 #pragma once
 
 #include "base/mem.h"
@@ -14,9 +14,10 @@ enum order_action {
 };
 
 struct order_counts {
-    int64_t calls;     /* that it changed */
-    int64_t in_flight; /* that are dropped unless their attempt delivers them */
-    int64_t spared; /* urgent ones that a drop left, or an app's that a retry via a webhook did */
+    int64_t calls;     /* calls that the order changed */
+    int64_t in_flight; /* calls to be dropped unless their attempt succeeds */
+    int64_t
+        spared; /* urgent calls that a drop left, or apps' calls that a retry via a webhook left */
     int64_t taken_apart; /* merged messages in doubt, whose members may now show twice */
 };
 
@@ -26,12 +27,12 @@ struct order {
     enum order_action action;
     struct phrase by;
     char reason[REASON_SIZE];
-    /* Read back, it has its `id_count` but no `ids`, and a `pattern` is empty. */
+    /* In an order that is read back, `ids` is NULL and any `pattern` is empty. */
     struct selection selection;
     bool with_urgent;    /* a drop takes urgent calls too */
     char via[NAME_SIZE]; /* the named webhook that a retry goes through, or empty */
-    int64_t next_id;     /* the calls before this one have been looked at */
-    int64_t done_ms;     /* NEVER until it is carried out */
+    int64_t next_id;     /* calls with lower ids have been looked at */
+    int64_t done_ms;     /* NEVER until the order is carried out */
     struct order_counts counts;
 };
 
@@ -44,21 +45,21 @@ struct orders {
 
 const char *order_action_name(enum order_action action);
 
-/* Sets its id. */
+/* Inserts the order and sets order->id. */
 void order_insert(struct store *store, struct order *order);
-/* Replaces `orders` with those given in the range, oldest first. */
+/* Fills `orders` with the orders given in the range, oldest first. */
 void orders_read(struct store *store, int64_t from_ms, int64_t to_ms, bool undone_only,
                  struct orders *orders);
 bool order_find(struct store *store, int64_t id, struct order *order);
 
-/* The first order that is not done, with its whole selection; else NULL. One free releases it. */
+/* Returns the first unfinished order with its whole selection, or NULL. Release with free. */
 struct order *order_next(struct store *store);
-/* Adds to its counts. A `next_id` of NEVER marks it done. */
+/* Adds to the order's counts. A `next_id` of NEVER marks the order done. */
 void order_advance(struct store *store, int64_t id, int64_t next_id, struct order_counts more,
                    int64_t at_ms);
 
 /* Adds the first calls that died before `before_ms`, within the limit. */
 void orders_find_long_dead(struct store *store, int64_t before_ms, struct slice limit,
                            struct call_ids *ids);
-/* Records that so many were dropped. Those of one hour share a row. */
+/* Records that `count` long-dead calls were dropped. The drops of one hour share a row. */
 void orders_note_long_dead(struct store *store, int64_t count, int64_t before_ms, int64_t at_ms);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "store/order_ids.h"
 #include "store/rows.h"
 
 #include <inttypes.h>
@@ -18,10 +19,10 @@ struct selection selection_of_all(void)
 }
 
 /* For a query whose FROM has `outbox o` and `calls c`. */
-#define QUEUED_COLUMNS \
-    CALL_COLUMNS ", o.queued_ms, o.tries, o.retries, o.doubt, o.drop_wanted, o.credential," \
-                 " o.message, o.request_id IS NOT NULL, o.webhook IS NOT NULL, length(o.body)," \
-                 " o.last_error, iif(c.outcome = 3, (SELECT cause FROM deaths" \
+#define QUEUED_COLUMNS                                                                             \
+    CALL_COLUMNS ", o.queued_ms, o.tries, o.retries, o.doubt, o.drop_wanted, o.credential,"        \
+                 " o.message, o.request_id IS NOT NULL, o.webhook IS NOT NULL, length(o.body),"    \
+                 " o.last_error, iif(c.outcome = 3, (SELECT cause FROM deaths"                     \
                  "  INDEXED BY deaths_by_call WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
 
 enum {
@@ -170,13 +171,30 @@ static int64_t search_ids(struct outbox_search *search)
     return next_id;
 }
 
+/* An id whose call has gone counts toward the limit too. */
+static int64_t search_ids_of_order(struct outbox_search *search)
+{
+    const struct selection *selection = search->selection;
+    int64_t id = selection->first_id;
+    for (int64_t ids_left = search->left.rows; ids_left > 0; ids_left--, id++) {
+        id = order_ids_next(search->store, selection->order_id, id);
+        if (id == NEVER || id > selection->last_id)
+            return NEVER;
+        const int64_t next_id = search_range(search, id, id);
+        if (next_id != NEVER)
+            return next_id;
+    }
+    return id;
+}
+
 int64_t outbox_slice(struct store *store, const struct selection *selection, struct slice limit,
                      queued_visitor *visit, void *context)
 {
     struct outbox_search search = {store, selection, NULL, limit, visit, .context = context};
     if (!begin_search(&search))
         return NEVER;
-    const int64_t next_id = selection->ids
+    const int64_t next_id = selection->order_id ? search_ids_of_order(&search)
+                            : selection->ids
                                 ? search_ids(&search)
                                 : search_range(&search, selection->first_id, selection->last_id);
     end_search(&search);
@@ -214,16 +232,24 @@ static int compare_ids(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static bool names_id(struct store *store, const struct selection *selection, int64_t id)
+{
+    if (id < selection->first_id || id > selection->last_id)
+        return false;
+    if (selection->order_id)
+        return order_ids_next(store, selection->order_id, id) == id;
+    return !selection->ids ||
+           bsearch(&id, selection->ids, selection->id_count, sizeof id, compare_ids);
+}
+
 static bool visit_if_selected(void *context, const struct queued_call *member)
 {
     struct member_search *members = context;
     struct outbox_search *search = &members->search;
     const struct selection *selection = search->selection;
     const int64_t id = member->call.id;
-    const bool is_named = id >= selection->first_id && id <= selection->last_id &&
-                          (!selection->ids || bsearch(&id, selection->ids, selection->id_count,
-                                                      sizeof id, compare_ids));
-    const bool selected = is_named && is_selected(selection, &member->call) &&
+    const bool selected = names_id(search->store, selection, id) &&
+                          is_selected(selection, &member->call) &&
                           (!search->pattern || text_matches(search, &members->allowance, id));
     return !selected || search->visit(search->context, member);
 }
@@ -286,7 +312,8 @@ int64_t outbox_update(struct store *store, int64_t call_id, struct progress prog
     SQL_RUN(store,
             "UPDATE outbox SET tries = ?, retries = ?, doubt = ?, drop_wanted = ?,"
             " last_error = coalesce(?, last_error) WHERE call_id = ?",
-            INT(progress.tries), INT(progress.retries), INT(progress.doubt), INT(progress.drop_ordered), TEXT(last_error), INT(call_id));
+            INT(progress.tries), INT(progress.retries), INT(progress.doubt),
+            INT(progress.drop_ordered), TEXT(last_error), INT(call_id));
     return body_bytes(store, call_id);
 }
 
@@ -305,8 +332,8 @@ void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms)
             INT(call_id), INT(at_ms));
 }
 
-int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress, const char *via,
-                     int64_t at_ms)
+int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress,
+                     const char *via, int64_t at_ms)
 {
     SQL_RUN(store,
             "UPDATE outbox SET queued_ms = ?, token_hash = NULL, webhook = coalesce(?, webhook)"

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "store/gaps.h"
 #include "store/history.h"
+#include "store/order_ids.h"
 #include "store/record.h"
 #include "store/rows.h"
 #include "store/usage.h"
@@ -115,5 +116,6 @@ bool prune_step(struct store *store, struct pruning *pruning, int64_t keep_ms, i
     const int64_t due_ms = max_i64((now_ms / MS_PER_MINUTE - 1) * MS_PER_MINUTE, now_ms - keep_ms);
     const int64_t written_ms = record_read(store).history_to_ms;
     const bool rolling = usage_roll_up(store, min_i64(due_ms, written_ms), 2 * ROWS_PER_STEP);
-    return prune_history(store, pruning, keep_ms, now_ms) || rolling;
+    const bool has_ids = order_ids_prune(store, ROWS_PER_STEP);
+    return prune_history(store, pruning, keep_ms, now_ms) || rolling || has_ids;
 }

@@ -247,6 +247,20 @@ def test_a_queued_call_keeps_its_request_id(upstream, start_gateway, old):
                   for request in upstream.wait_for(3)) == sorted(ids)
 
 
+def test_an_unfinished_order_by_ids_survives_the_migration(upstream, start_gateway, tmp_path):
+    db = copy("record", tmp_path / "old", 2)
+    first, middle, last = (call for (call,) in rows(db, "SELECT call_id FROM outbox ORDER BY 1"))
+    with closing(sqlite3.connect(db)) as database, database:
+        database.execute("INSERT INTO controls (target, action, from_ms, set_by, reason)"
+                         " VALUES ('all', 'pause', 1, '', '')")
+        database.execute("INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id,"
+                         " before_ms, dead_only, ids) VALUES (1, 'drop', '', 'all', ?, ?, ?, 0, ?)",
+                         [first, last, 2 ** 62, f"{first} {last}"])
+    gateway = start_gateway(upstream, db=db, settings=LONGEST)
+    poll_until(lambda: gateway.query("SELECT call_id FROM outbox") == [(middle,)])
+    poll_until(lambda: not gateway.query("SELECT 1 FROM order_ids"))
+
+
 def dump(db):
     with closing(sqlite3.connect(db)) as database:
         return list(database.iterdump())

@@ -14,6 +14,8 @@ enum {
     BYTES_PER_COPIED_ROW = 512,
     /* For the sort and the log. In the file, the new index takes the old index's pages. */
     BYTES_PER_INDEXED_ROW = 64,
+    /* An order's ids become rows, in the log and then in the file. */
+    BYTES_PER_ID_DIGIT = 8,
 };
 
 static const char *const migrations[] = {
@@ -51,7 +53,8 @@ int64_t schema_migration_bytes(struct store *store)
 {
     if (schema_version(store) > 1)
         return MIGRATION_BASE_BYTES +
-               SQL_INT(store, "SELECT count(*) FROM senders") * BYTES_PER_COPIED_ROW;
+               SQL_INT(store, "SELECT count(*) FROM senders") * BYTES_PER_COPIED_ROW +
+               SQL_INT(store, "SELECT sum(length(ids)) FROM orders") * BYTES_PER_ID_DIGIT;
     /* The other tables only gain columns, which takes no room. */
     const int64_t copied_rows =
         SQL_INT(store, "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM controls)");
