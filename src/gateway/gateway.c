@@ -189,8 +189,10 @@ static void enter_phase(struct gateway *gateway, enum phase phase, int64_t lengt
     gateway->phase_ends_us = clock_steady_us() + length_us;
 }
 
-/* The thread cannot be ended, and it uses what the gateway would free. The disk is as after a
- * crash. */
+/*
+ * Exits without cleaning up: the stalled writer thread cannot be ended, and uses memory that the
+ * gateway would free. The database is left as after a crash.
+ */
 static void abandon_stalled_disk(const struct gateway *gateway)
 {
     log_line(LOG_LEVEL_ERROR, "the end of this run is not recorded: the disk under %s has stalled",

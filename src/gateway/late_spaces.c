@@ -17,12 +17,12 @@ enum {
 struct busy_space {
     struct target target;
     int64_t busy_from_ms; /* a dead call that is retried keeps its age, but has not waited */
-    int64_t surveyed_ms;  /* when it last had a waiting call */
-    int64_t overdue_ms;   /* when it last had one that was late, or halfway there once it is late */
-    int64_t late_from_ms; /* 0 unless it is late */
+    int64_t surveyed_ms;  /* the last survey that found a waiting call */
+    int64_t overdue_ms;   /* the last survey with a late call, or half-late in a late space */
+    int64_t late_from_ms; /* 0 unless the space is late */
     int64_t max_wait_ms;
     int64_t overdue_call_ms;             /* when the call of `overdue_ms` was accepted */
-    int64_t calls_before[OUTCOME_COUNT]; /* as it became late */
+    int64_t calls_before[OUTCOME_COUNT]; /* the counts when the space became late */
 };
 
 struct late_spaces {
@@ -82,7 +82,7 @@ static bool read_tally(struct late_spaces *late, const struct target *target, st
     return store_end(late->reader, &unreadable);
 }
 
-/* Calls also stop being late by expiring or being dropped. Gives false to be tried again. */
+/* Calls also stop being late by expiring or being dropped. Returns false to ask for a retry. */
 static bool say_no_longer_late(struct late_spaces *late, const struct busy_space *space)
 {
     struct tally tally;

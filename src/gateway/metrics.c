@@ -17,7 +17,7 @@ enum {
     STATUS_END = 600,
     /* Past this, new projects are counted together. */
     MAX_ATTEMPT_SERIES = 1000,
-    /* Of spaces, and of projects: those in most need of attention. */
+    /* The most spaces, and the most projects, to list. The worst come first. */
     MAX_ROWS = 100,
 };
 
@@ -34,7 +34,7 @@ struct metrics {
     struct worker *worker;
     ARRAY(struct caller **) waiting; /* each points at NULL once its caller has gone */
 
-    /* The worker's, while it is busy. */
+    /* Only the worker touches these fields while a snapshot is being taken. */
     char *db_path;
     struct evbuffer *text;
     bool taken;
@@ -299,7 +299,7 @@ static struct phrase clear_in_s(struct model *model, const struct snapshot *snap
                : phrase_of("%.12g", (double)forecast.clear_in_ms / MS_PER_S);
 }
 
-/* For the same rows as write_rows, which has sorted them. */
+/* Covers the same rows as write_rows, which must run first to sort the rows. */
 static void write_times_to_clear(struct model *model, const struct snapshot *snapshot,
                                  struct evbuffer *text)
 {

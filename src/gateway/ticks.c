@@ -46,7 +46,7 @@ static void log_control(struct gateway *gateway, const struct control *control, 
            reason);
 }
 
-/* Gives whether any was new. */
+/* Marks new controls as taken, and returns whether any control was new. */
 static bool mark_taken(struct gateway *gateway, const struct controls *controls, int64_t now_ms)
 {
     bool any = false;

@@ -103,7 +103,7 @@ static bool call_matches(struct outbox_search *search, const struct stored_call 
     return matches;
 }
 
-/* An order goes on to try its pattern on all of a merged message, so a slice has room for one. */
+/* An order tries its pattern on every member of a merged message, so a slice takes one message. */
 static bool ends_slice(struct outbox_search *search, const struct stored_call *next)
 {
     if (search->left.rows-- <= 0 || search->left.bytes <= 0)
@@ -134,7 +134,7 @@ static void end_search(struct outbox_search *search)
     pattern_free(search->pattern);
 }
 
-/* Gives the id to go on from, or NEVER at the end of the range. */
+/* Returns the id to go on from, or NEVER at the end of the range. */
 static int64_t search_range(struct outbox_search *search, int64_t first_id, int64_t last_id)
 {
     sqlite3_stmt *row = SQL_QUERY(search->store,

@@ -54,22 +54,28 @@ void outbox_selected_members(struct store *store, int64_t merged_into,
                              const struct selection *selection, queued_visitor *visit,
                              void *context);
 
-/* Its `request` is NULL if it is not there. */
+/* Returns the call's request. The `request` field is NULL if the outbox has no such call. */
 struct kept_request outbox_request(struct store *store, int64_t call_id);
 
 void outbox_insert(struct store *store, int64_t call_id, const struct kept_request *kept,
                    const struct merge_traits *traits, int64_t at_ms);
-/* A NULL `last_error` keeps the one before. Gives the size of its body, which may be rewritten. */
+/*
+ * Saves progress; a NULL `last_error` keeps the stored error. Returns the size of the body, which
+ * SQLite may rewrite.
+ */
 int64_t outbox_update(struct store *store, int64_t call_id, struct progress progress,
                       const char *last_error);
-/* Notes the token under which the call leaves. Gives the size of its body, as above. */
+/* Notes the token under which the call leaves. Returns the size of the body. */
 int64_t outbox_set_token(struct store *store, int64_t call_id, int64_t token_hash);
-/* Puts an empty request in place of one that is missing, so that its call can still be listed. */
+/* Stores an empty request for a call that has lost its row, so that the call can be listed. */
 void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms);
-/* Gives a dead call its full time, this progress, any token, and the webhook `via` unless empty. */
+/*
+ * Restarts a dead call's expiry, sets its progress and frees it to use any token. Sets the webhook
+ * to `via` unless `via` is empty. Returns the size of the body.
+ */
 int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress,
                      const char *via, int64_t at_ms);
-/* Gives the size of its body, all of which is overwritten. */
+/* Deletes and overwrites the request. Returns the size of the body. */
 int64_t outbox_erase(struct store *store, int64_t call_id);
-/* Clears the last traces of erased requests from the files. Call it outside any transaction. */
+/* Clears the last traces of erased requests from the files. Call outside a transaction. */
 bool outbox_scrub(struct store *store, struct error *error);

@@ -13,11 +13,11 @@
 enum {
     ROWS_PER_STEP = 2000,
     SUBJECTS_PER_STEP = 200,
-    /* Passes are this many to a `keep`, so history outlasts it by 2% at most. */
+    /* Passes in each `keep`, so that history is kept at most 2% too long. */
     PASSES_PER_KEEP = 50,
 };
 
-/* A dropped call's took_ms ends at its death, but it was in the queue until it was dropped. */
+/* A dead call's took_ms ends at its death, but the call stays in the queue until dropped. */
 #define ENDED_CALLS                                                                                \
     "(SELECT id FROM calls WHERE id >= ?1 AND id < ?2 AND outcome NOT IN (0, 3)"                   \
     " AND accepted_ms + took_ms < ?3 AND (outcome != 4 OR NOT EXISTS"                              \

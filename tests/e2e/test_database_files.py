@@ -55,7 +55,8 @@ def open_reader(db):
         yield
 
 
-@pytest.mark.parametrize("suffixes", [["-wal"], ["-shm"], ["-wal", "-shm"], [""], ["", "-wal", "-shm"]],
+@pytest.mark.parametrize("suffixes", [["-wal"], ["-shm"], ["-wal", "-shm"], [""],
+                                      ["", "-wal", "-shm"]],
                          ids=["wal", "shm", "both", "database", "all"])
 def test_a_deleted_file_ends_the_gateway_and_loses_nothing(upstream, start_gateway, suffixes):
     gateway = paused(start_gateway, upstream)

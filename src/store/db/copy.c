@@ -2,7 +2,6 @@
 
 #include "store/db/schema.h"
 #include "store/db/sql.h"
-#include "store/db/store.h"
 
 /* Swaps the connection that queries use for the other connection. */
 static void copy_swap(struct store *store)
@@ -15,13 +14,12 @@ static void copy_swap(struct store *store)
 
 /*
  * The copy may hold tokens. SQLite keeps a database with no name in memory until the cache is full,
- * and then in a file of mode 0600 that it unlinks before the first write.
+ * and then in a file of mode 0600 that is unlinked before the first write.
  */
 void copy_make(struct store *store)
 {
-    store_changed(store);
-    sqlite3_open_v2(STORE_TEMPORARY, &store->original, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                    NULL);
+    store->data_version = SQL_INT(store, "PRAGMA data_version");
+    sqlite3_open_v2("", &store->original, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     copy_swap(store);
     sql_script(store, "PRAGMA trusted_schema = OFF; PRAGMA cache_size = -8192;"
                       "PRAGMA journal_mode = OFF");
@@ -42,9 +40,8 @@ bool copy_is_stale(struct store *store)
 {
     if (!store->original)
         return false;
-    struct store file = {
-        .db = store->original, .path = store->path, .data_version = store->data_version};
-    const bool changed = store_changed(&file);
+    struct store file = {.db = store->original, .path = store->path};
+    const bool changed = SQL_INT(&file, "PRAGMA data_version") != store->data_version;
     sql_release(&file);
     return changed;
 }
