@@ -6,6 +6,14 @@
 
 #include "base/address.h"
 
+/* How senders share a space. The core acts on these figures, and the forecast goes by them. */
+enum {
+    /* A sender with more calls waiting than this has a backlog, even before its first turn. */
+    MAX_QUIET_CALLS = 8,
+    /* Senders share a message only once a round of turns would take this long, or merge.after. */
+    SLOW_ROUND_MS = 10000,
+};
+
 /* A SENDER, parsed. All zeros matches every sender. */
 struct sender_filter {
     char text[sizeof(struct phrase)]; /* as it was typed */

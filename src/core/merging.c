@@ -1,12 +1,10 @@
 #include "core/merging.h"
 
+#include "call/sender.h"
 #include "core/halving.h"
 #include "message/merge.h"
 
 #include <stdlib.h>
-
-/* Senders share a message only once a round of turns would take this long, or merge.after. */
-#define SLOW_ROUND_US ((int64_t)10 * US_PER_S)
 
 enum {
     /* Replies can all come at once, and a new call's receipt waits while their ends are written. */
@@ -50,7 +48,7 @@ static const struct storm *follow_storm(struct core *core, const struct call *ca
         map_put_text(&core->storms, space.name, storm);
     }
     storm->merges_until_us = now_us + after_us;
-    const int64_t slow_us = max_i64(after_us, SLOW_ROUND_US);
+    const int64_t slow_us = max_i64(after_us, (int64_t)SLOW_ROUND_MS * US_PER_MS);
     if (load.round_us >= slow_us)
         storm->mixes_until_us = now_us + slow_us;
     return storm;

@@ -3,6 +3,7 @@
  * served longest ago. Neither favour can starve the other lanes.
  */
 #include "base/clock.h"
+#include "call/sender.h"
 #include "engine/state.h"
 
 /* A lane that was idle counts as served this long ago, so that new backlogs starve no old backlog.
@@ -10,11 +11,6 @@
 #define HEAD_START_US ((int64_t)2 * US_PER_S)
 /* More than any two turns differ by, so that rank decides first. */
 #define RANK_STEP_US ((int64_t)1 << 58)
-
-enum {
-    /* A lane with more calls than this is a backlog, even before its first turn. */
-    MAX_QUIET_CALLS = 8,
-};
 
 static int64_t turn_key(const struct lane *lane)
 {

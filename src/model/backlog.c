@@ -1,5 +1,6 @@
 #include "model/backlog.h"
 
+#include "call/sender.h"
 #include "model/call_text.h"
 
 #include <math.h>
@@ -157,7 +158,50 @@ struct listed_call *backlog_find(const struct backlog *backlog, int64_t call_id)
     return waiting ? waiting : find_among(&backlog->dead, call_id);
 }
 
-/* Calls that come later do not hold this one up, so a growing backlog still gives a time. */
+static bool is_quiet(const struct write_counts *lane)
+{
+    return lane->urgent + lane->ordinary <= MAX_QUIET_CALLS;
+}
+
+/* In each round of turns every sender makes one attempt: the quiet first, then the oldest. */
+static double attempts_in_turns(const struct listed_call *call, double calls_per_turn)
+{
+    const struct write_counts *own = call->origin->lane, *lane;
+    const double rounds = floor((double)call->ahead_in_lane / calls_per_turn);
+    bool is_older = true;
+    double attempts = 0;
+    MAP_EACH (lane, &call->origin->line->lanes) {
+        is_older = is_older && lane != own;
+        const bool goes_first = is_quiet(lane) == is_quiet(own) ? is_older : is_quiet(lane);
+        const double calls = (double)(call->urgent ? lane->urgent : lane->ordinary);
+        attempts += fmin(ceil(calls / calls_per_turn), rounds + goes_first);
+    }
+    return attempts;
+}
+
+/* The quiet senders' calls share messages, which go first, and the backlogs' share others. */
+static double attempts_when_mixed(const struct listed_call *call, double calls_per_turn)
+{
+    const struct write_counts *lane;
+    int64_t quiet_calls = 0;
+    MAP_EACH (lane, &call->origin->line->lanes)
+        quiet_calls += is_quiet(lane) ? lane->ordinary : 0;
+    if (is_quiet(call->origin->lane))
+        return floor((double)min_i64(call->ahead, max_i64(quiet_calls - 1, 0)) / calls_per_turn);
+    return ceil((double)quiet_calls / calls_per_turn) + floor((double)call->ahead / calls_per_turn);
+}
+
+static double attempts_before(const struct listed_call *call, const struct forecast *forecast)
+{
+    if (call->urgent)
+        return attempts_in_turns(call, 1);
+    const double each = forecast->calls_per_turn;
+    return ceil((double)call->origin->line->writes.urgent / each) +
+           (forecast->mixes_senders ? attempts_when_mixed(call, each)
+                                    : attempts_in_turns(call, each));
+}
+
+/* Calls still to come are left out, so a growing backlog still gives a time. */
 struct forecast listed_call_forecast(struct model *model, const struct snapshot *snapshot,
                                      const struct listed_call *call)
 {
@@ -171,8 +215,7 @@ struct forecast listed_call_forecast(struct model *model, const struct snapshot 
     if (forecast.attempts_per_s <= 0)
         return (struct forecast){.outlook = forecast.outlook == OUTLOOK_STALLED ? OUTLOOK_STALLED
                                                                                 : OUTLOOK_UNKNOWN};
-    const double ahead = (double)(call->ahead + (call->urgent ? 0 : line->urgent));
-    const double attempts = call->urgent ? ahead : floor(ahead / forecast.calls_per_attempt);
+    const double attempts = attempts_before(call, &forecast);
     forecast.clear_in_ms =
         forecast_done_in_ms(snapshot, &call->origin->target, forecast.blocked_ms,
                             llround(attempts * MS_PER_S / forecast.attempts_per_s));

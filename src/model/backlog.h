@@ -9,9 +9,15 @@
 #include "model/wording.h"
 #include "store/backlog.h"
 
+/* How many writes wait. */
+struct write_counts {
+    int64_t urgent, ordinary;
+};
+
 /* The waiting calls of one space, or those of a project that have none. */
 struct backlog_line {
-    int64_t urgent, ordinary;
+    struct write_counts writes;
+    struct map lanes; /* the write_counts of each project's sender, oldest first */
     bool has_forecast;
     struct forecast forecast;
 };
@@ -23,6 +29,7 @@ struct call_origin {
     struct phrase sender;
     struct target target;
     struct backlog_line *line; /* NULL while no call has this origin */
+    struct write_counts *lane; /* in that line */
     bool in_scope, matches_filter;
 };
 
@@ -37,6 +44,7 @@ struct listed_call {
     struct call_origin *origin;
     char *line, *likeness; /* of its text; NULL until they are asked for */
     int64_t ahead;         /* calls of its line and its urgency that came before it */
+    int64_t ahead_in_lane; /* those of them that are its own sender's */
     enum end_reason end_reason;
     enum text_match text_match;
     bool dead, urgent, marked;

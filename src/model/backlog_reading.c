@@ -42,15 +42,31 @@ static void add_call(void *context, const struct brief_call *brief)
                              .urgent = brief->urgent};
 }
 
-static struct backlog_line *line_of(struct backlog *backlog, struct call_origin *origin)
+static void find_line_and_lane(struct backlog *backlog, struct call_origin *origin)
 {
-    if (!origin->line)
-        origin->line = map_get_text(&backlog->lines, origin->target.name);
+    origin->line = map_get_text(&backlog->lines, origin->target.name);
     if (!origin->line) {
         origin->line = mem_zeroed(sizeof *origin->line);
         map_put_text(&backlog->lines, origin->target.name, origin->line);
     }
-    return origin->line;
+    const int64_t key[] = {origin->key.project_id, origin->key.sender_id};
+    origin->lane = map_get(&origin->line->lanes, key, sizeof key);
+    if (!origin->lane) {
+        origin->lane = mem_zeroed(sizeof *origin->lane);
+        map_put(&origin->line->lanes, key, sizeof key, origin->lane);
+    }
+}
+
+static void free_line(void *line)
+{
+    map_clear(&((struct backlog_line *)line)->lanes, free);
+    free(line);
+}
+
+/* Gives how many of that urgency were counted before. */
+static int64_t count_write(struct write_counts *counts, bool urgent)
+{
+    return urgent ? counts->urgent++ : counts->ordinary++;
 }
 
 static void forget_text(const struct listed_call *call)
@@ -74,9 +90,13 @@ static void replace_calls(struct backlog *backlog, struct listed_calls *known,
             call->urgent = fresh.urgent;
             call->end_reason = fresh.end_reason;
         }
-        struct backlog_line *line = line_of(backlog, call->origin);
-        if (!call->dead && call->origin->facts.writes)
-            call->ahead = call->urgent ? line->urgent++ : line->ordinary++;
+        struct call_origin *origin = call->origin;
+        if (!origin->line)
+            find_line_and_lane(backlog, origin);
+        if (!call->dead && origin->facts.writes) {
+            call->ahead = count_write(&origin->line->writes, call->urgent);
+            call->ahead_in_lane = count_write(origin->lane, call->urgent);
+        }
     }
     while (next < known->list.count)
         forget_text(&known->list.items[next++]);
@@ -91,7 +111,7 @@ static void finish_reading(struct backlog *backlog)
     struct call_origin *origin;
     MAP_EACH (origin, &backlog->origins)
         origin->line = NULL;
-    map_clear(&backlog->lines, free);
+    map_clear(&backlog->lines, free_line);
     backlog->selected.count = 0;
     replace_calls(backlog, &backlog->dead, &backlog->reading.dead);
     replace_calls(backlog, &backlog->waiting, &backlog->reading.waiting);
@@ -172,6 +192,6 @@ void backlog_release(struct backlog *backlog)
     release_calls(&backlog->reading.waiting);
     free((void *)backlog->selected.items);
     map_clear(&backlog->origins, free);
-    map_clear(&backlog->lines, free);
+    map_clear(&backlog->lines, free_line);
     *backlog = (struct backlog){0};
 }

@@ -13,11 +13,21 @@ enum {
     MIN_SEARCHED_FOR_URGENT = 200,
 };
 
+/* Finds the row's latest rate limit or fault. */
+struct failure_search {
+    int64_t at_ms;
+    enum cause cause;
+    struct phrase what;
+    int64_t aside_id; /* of the call, if it had been set aside for its 500s */
+    bool has_ended;
+};
+
 /* The row that is being put into words. */
 struct explanation {
     struct model *model;
     const struct snapshot *snapshot;
     const struct row *row;
+    struct failure_search failure;
 };
 
 /* "its pause" for the row's own, else "the pause on all". */
@@ -55,6 +65,10 @@ static struct sentence describe_blocker(const struct explanation *explanation, e
         return describe_control(explanation, control);
     if (snapshot->gap)
         return sentence_of("%s", "");
+    const bool waits_for_itself =
+        hold->kind == HOLD_NONE || (hold->kind == HOLD_BACKOFF && hold->quota == QUOTA_NONE);
+    if (explanation->failure.aside_id && !explanation->failure.has_ended && waits_for_itself)
+        return sentence_of("the retries of call %" PRId64, explanation->failure.aside_id);
     if (hold->kind == HOLD_NONE ||
         (outlook == OUTLOOK_UNKNOWN && hold->kind == HOLD_QUOTA && !row->faulted_ms))
         return sentence_of("%s", row->backlogged ? "a call that Google has not answered" : "");
@@ -94,10 +108,11 @@ static void describe_waiting(const struct explanation *explanation, struct diagn
     diagnosis->prospect = describe_prospect(explanation->snapshot, diagnosis->forecast);
     diagnosis->blocker = describe_blocker(explanation, diagnosis->forecast.outlook);
     const int64_t merged_in_ms = diagnosis->forecast.merged_in_ms;
+    const enum merge_obstacle obstacle = diagnosis->forecast.obstacle;
+    const bool merges = diagnosis->forecast.calls_per_attempt > 1 && !obstacle;
     const struct phrase merging =
-        merged_in_ms
-            ? phrase_of("; merged, about %s", duration_brief(merged_in_ms).text)
-            : phrase_of("%s", diagnosis->forecast.calls_per_attempt > 1 ? ", merging" : "");
+        merged_in_ms ? phrase_of("; merged, about %s", duration_brief(merged_in_ms).text)
+                     : phrase_of("%s", merges ? ", merging" : "");
     /* A call that is merely on its way is not held up. */
     if (diagnosis->blocker.text[0] || explanation->snapshot->gap)
         diagnosis->findings[FINDING_HELD] =
@@ -105,6 +120,9 @@ static void describe_waiting(const struct explanation *explanation, struct diagn
                         duration_brief(row_oldest_age_ms(explanation->snapshot, row)).text,
                         diagnosis->prospect.text, merging.text,
                         diagnosis->blocker.text[0] ? ": held by " : "", diagnosis->blocker.text);
+    if (obstacle)
+        diagnosis->findings[FINDING_UNMERGED] =
+            sentence_of("cannot merge: %s", merge_obstacle_words(obstacle));
 }
 
 static bool tell_urgent_call(void *story, const struct stored_call *call)
@@ -132,33 +150,35 @@ static struct sentence describe_urgent_call(const struct explanation *explanatio
     return story;
 }
 
-struct failure_search {
-    int64_t at_ms;
-    enum cause cause;
-    struct phrase what;
-};
+/* Only a call that is set aside backs off alone although it has a space's quota. */
+static bool was_set_aside(const struct stored_attempt *attempt)
+{
+    return attempt->status == 500 && attempt->backoff.duration_ms &&
+           attempt->backoff.quota == QUOTA_NONE && quotas_in_scope(attempt->quotas, SCOPE_SPACE);
+}
 
 static bool find_failure(void *context, const struct stored_call *call,
                          const struct stored_attempt *attempt)
 {
-    (void)call;
     struct failure_search *search = context;
     if (attempt->sent_ms + attempt->latency_ms > search->at_ms)
         return true;
     search->cause = attempt->cause;
     search->what = attempt_result(attempt);
+    search->aside_id = was_set_aside(attempt) ? call->id : 0;
+    search->has_ended = call->ended_ms <= search->at_ms;
     return false;
 }
 
 static struct sentence describe_retries(const struct explanation *explanation)
 {
     const struct row *row = explanation->row;
-    struct failure_search search = {explanation->snapshot->at_ms, CAUSE_NONE, {""}};
-    if (row->failed_ms)
-        failures_of_subject(model_store(explanation->model), &row->subject,
-                            snapshot_failure_from_ms(explanation->snapshot), row->failed_ms,
-                            find_failure, &search);
-
+    const struct failure_search search = explanation->failure;
+    if (search.aside_id)
+        return sentence_of(search.has_ended
+                               ? "call %" PRId64 " kept drawing 500s, and was set aside"
+                               : "call %" PRId64 " keeps drawing 500s, and is set aside",
+                           search.aside_id);
     const bool limited = search.cause != CAUSE_NONE && search.cause != CAUSE_OUTAGE;
     const char *reason = limited ? cause_words(search.cause) : "";
     const char *joint = !limited ? "" : search.cause == CAUSE_HIDDEN_LIMIT ? ", " : ": ";
@@ -232,7 +252,10 @@ static struct sentence describe_dead_calls(const struct explanation *explanation
 void diagnose(struct model *model, const struct snapshot *snapshot, const struct row *row,
               struct diagnosis *diagnosis)
 {
-    const struct explanation explanation = {model, snapshot, row};
+    struct explanation explanation = {model, snapshot, row, {.at_ms = snapshot->at_ms}};
+    if (row->failed_ms)
+        failures_of_subject(model_store(model), &row->subject, snapshot_failure_from_ms(snapshot),
+                            row->failed_ms, find_failure, &explanation.failure);
     struct sentence *findings = diagnosis->findings;
     *diagnosis = (struct diagnosis){0};
     if (row->calls[OUTCOME_WAITING])

@@ -8,13 +8,14 @@
 
 /* In the order in which they are told. */
 enum finding {
-    FINDING_HELD,    /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
-    FINDING_URGENT,  /* "an urgent call went first, after 0.4s" */
-    FINDING_DIED,    /* "12 calls died in the last minute: rejected by Google (403)" */
-    FINDING_FAILED,  /* the same for relayed calls */
-    FINDING_429S,    /* "429s at 7/min: the space's quota was full" */
-    FINDING_LEARNED, /* a learned limit that does not hold it at the moment */
-    FINDING_CONTROL, /* likewise, a control */
+    FINDING_HELD,     /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
+    FINDING_UNMERGED, /* "cannot merge: each has its own thread" */
+    FINDING_URGENT,   /* "an urgent call went first, after 0.4s" */
+    FINDING_DIED,     /* "12 calls died in the last minute: rejected by Google (403)" */
+    FINDING_FAILED,   /* the same for relayed calls */
+    FINDING_429S,     /* "429s at 7/min: the space's quota was full" */
+    FINDING_LEARNED,  /* a learned limit that does not hold it at the moment */
+    FINDING_CONTROL,  /* likewise, a control */
     FINDING_DEAD,
     FINDING_COUNT,
 };

@@ -226,20 +226,21 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
     const bool grew = trend.came > trend.went && row->backlogged;
     double drain_s = drain_s_of(row, out_per_s, in_per_s, grew);
 
-    struct merge_estimate merging = {1, 1, 0};
-    if (snapshot->merging || drain_s >= LONG_BACKLOG_S)
-        merging = merge_estimate_of(model, snapshot, row);
-    if (merging.now > 1 && merging.now >= merging.if_merged)
-        merging.now = merging.if_merged =
-            fmin(merging.now, measured_calls_per_attempt(snapshot, row, &trend, &lately));
+    const int64_t blocked_ms = blocked_until_ms - snapshot->at_ms;
+    /* A burst of a few looks like growth for a moment, and needs no advice. */
+    const bool is_slow = drain_s_of(row, out_per_s, 0, false) >= SHORT_BACKLOG_S;
+    struct merge_estimate merging = {.now = 1, .if_merged = 1, .in_backlogs = 1};
+    if (snapshot->merging || is_slow)
+        merging = merge_estimate_of(model, snapshot, row, (struct pace){blocked_ms, out_per_s});
+    const double measured = measured_calls_per_attempt(snapshot, row, &trend, &lately);
+    if (measured < merging.now && merging.now >= merging.if_merged)
+        merging.now = merging.if_merged = merging.in_backlogs = measured;
     if (merging.now > 1)
-        drain_s = fmin(drain_s, (double)merging.starts_in_ms / MS_PER_S +
-                                    merged_drain_s(row, out_per_s * merging.now, in_per_s, grew));
+        drain_s = fmin(drain_s, merged_drain_s(row, out_per_s * merging.now, in_per_s, grew));
     const double merged_s = merged_drain_s(row, out_per_s * merging.if_merged, in_per_s, grew);
     const bool offered =
-        merging.if_merged > 1 && drain_s >= LONG_BACKLOG_S && merged_s < drain_s / 2;
+        is_slow && merging.if_merged > 1 && drain_s >= LONG_BACKLOG_S && merged_s < drain_s / 2;
 
-    const int64_t blocked_ms = blocked_until_ms - snapshot->at_ms;
     const struct target *target = &row->subject.target;
     const int64_t clear_in_ms = isinf(drain_s) ? 0
                                                : forecast_done_in_ms(snapshot, target, blocked_ms,
@@ -254,6 +255,9 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         .clear_in_ms = clear_in_ms == NEVER ? 0 : clear_in_ms,
         .merged_in_ms = merged_in_ms == NEVER ? 0 : merged_in_ms,
         .calls_per_attempt = merging.now,
+        .calls_per_turn = merging.in_backlogs,
+        .mixes_senders = merging.mixes_senders,
+        .obstacle = is_slow ? merging.obstacle : OBSTACLE_NONE,
         .blocked_ms = blocked_ms,
         .attempts_per_s = out_per_s,
     };
@@ -300,8 +304,9 @@ static struct forecast forecast_of_rest(struct model *model, const struct snapsh
         if (target_kind(&row->subject.target) == TARGET_ALL) {
             worst = worse_of(worst, own_forecast(model, snapshot, space));
         } else {
+            const struct pace pace = {0, space_pace_per_s(snapshot, space)};
             const double merged =
-                snapshot->merging ? merge_estimate_of(model, snapshot, space).now : 1;
+                snapshot->merging ? merge_estimate_of(model, snapshot, space, pace).now : 1;
             worst.clear_in_ms = max_i64(worst.clear_in_ms, llround(drain_s / merged * MS_PER_S));
         }
     }

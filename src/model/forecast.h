@@ -1,6 +1,7 @@
 /* When a row's waiting calls will have gone. */
 #pragma once
 
+#include "model/merge_obstacle.h"
 #include "model/snapshot.h"
 
 /* From the best to the worst. */
@@ -17,6 +18,9 @@ struct forecast {
     int64_t clear_in_ms;      /* if it is draining */
     int64_t merged_in_ms;     /* the time to clear with merging on, if that is much less; else 0 */
     double calls_per_attempt; /* above 1 while its calls are being merged */
+    double calls_per_turn;    /* the same, for a sender with a backlog */
+    bool mixes_senders;       /* a merged message takes the calls of several senders */
+    enum merge_obstacle obstacle; /* of a backlog that is long enough to need merging */
     /* For a space, unless it is stalled already or unknown: its wait for a pause or backoff, and
      * its pace. */
     int64_t blocked_ms;

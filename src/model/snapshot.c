@@ -235,7 +235,7 @@ static void disown_backoff(const struct snapshot *snapshot, struct row *row)
 
 static void add_states(struct snapshot *snapshot)
 {
-    snapshot->backlogged_spaces = 0;
+    snapshot->backlogged_spaces = snapshot->spaces_with_several = 0;
     for (size_t i = 0; i < count_rows(snapshot); i++) {
         struct row *row = nth_row(snapshot, i);
         if (i >= snapshot->spaces.list.count &&
@@ -247,7 +247,10 @@ static void add_states(struct snapshot *snapshot)
             (row->state > STATE_PACED ||
              (row->state == STATE_PACED && row->calls[OUTCOME_WAITING] >= BACKLOG_FROM_CALLS) ||
              snapshot->at_ms - row->lane_status.oldest_ms >= BACKLOG_AFTER_MS);
-        snapshot->backlogged_spaces += row->backlogged && i < snapshot->spaces.list.count;
+        if (i < snapshot->spaces.list.count) {
+            snapshot->backlogged_spaces += row->backlogged;
+            snapshot->spaces_with_several += row->calls[OUTCOME_WAITING] > 1;
+        }
     }
 }
 

@@ -70,6 +70,7 @@ struct snapshot {
     bool merging;                /* a control or a setting has some of the waiting calls merged */
     struct latest_failures failures; /* since snapshot_failure_from_ms */
     int64_t backlogged_spaces;
+    int64_t spaces_with_several; /* that have more than one call waiting */
     struct row totals;
     /* Those with waiting calls, a control, or traffic in the last hour, in no special order. */
     struct rows projects, spaces;

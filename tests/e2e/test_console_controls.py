@@ -12,8 +12,8 @@ QUICK = {"quota.space_writes": "20/s", "space.AAAA.label": "ops", "gateway.reply
 
 
 @pytest.fixture
-def gateway(upstream, start_gateway):
-    return start_gateway(upstream, settings=QUICK)
+def gateway(request, upstream, start_gateway):
+    return start_gateway(upstream, settings={**QUICK, **getattr(request, "param", {})})
 
 
 @pytest.fixture
@@ -36,6 +36,7 @@ def choose(console, name):
     console.wait_for(f">{name} ")
 
 
+@pytest.mark.parametrize("gateway", [{"merge.after": "off"}], indirect=True)
 def test_pause_throttle_and_resume_reach_the_upstream(gateway, upstream, open_console):
     console = open_console()
     assert gateway.url in console.wait_for("To point an app")

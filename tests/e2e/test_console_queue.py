@@ -25,9 +25,10 @@ def post(gateway, sender, texts, path=HOOK):
 
 
 @pytest.fixture
-def gateway(upstream, start_gateway):
+def gateway(request, upstream, start_gateway):
     return start_gateway(upstream, settings={"space.AAAA.label": "ops", "retry.adaptive": "false",
-                                             "quota.space_writes": "1/min"})
+                                             "quota.space_writes": "1/min",
+                                             **getattr(request, "param", {})})
 
 
 @pytest.fixture
@@ -109,6 +110,7 @@ def test_marked_calls_are_dropped_with_a_reason_and_urgent_ones_are_spared(gatew
     step(console, "u", "Promote marked call 1 ")
 
 
+@pytest.mark.parametrize("gateway", [{"merge.after": "off"}], indirect=True)
 def test_any_call_is_in_reach_and_says_when_it_will_go(gateway, upstream, open_console):
     post(gateway, CRON, [f"alert {n}" for n in range(1, 602)])
     post(gateway, PAGER, ["page"], HOOK + "&chatquota_urgent=true")
@@ -117,6 +119,22 @@ def test_any_call_is_in_reach_and_says_when_it_will_go(gateway, upstream, open_c
     step(console, "Up Enter", rf"Call 601.*sender +{CRON}")
     step(console, "v", "text +alert 601")
     step(console, "2 Enter", f"used by +100% webhooks at {CRON}")
+
+
+@pytest.mark.parametrize("gateway, goes_in", [
+    ({"merge.after": "off"}, ["31m", "next", "1m"]),
+    ({"merge.after": "5m"}, ["2m", "next", "1m"]),
+    ({}, ["1m", "next", "next"]),  # turns are so slow that the quiet senders share a message
+], indirect=["gateway"])
+def test_goes_in_follows_turns_and_merged_messages(gateway, open_console, goes_in):
+    post(gateway, CRON, ["first"])
+    gateway.wait_for_totals(delivered=1)
+    post(gateway, CRON, [f"alert {n}" for n in range(30)])
+    post(gateway, CI, ["built"])
+    post(gateway, PAGER, ["paged"])
+    console = open_console(32)
+    step(console, "4 End", ".*".join(rf" {call} +waiting +\S+ +{time}"
+                                     for call, time in enumerate(goes_in, 31)))
 
 
 @pytest.mark.parametrize("columns, rows", [(80, 24), (200, 15)])

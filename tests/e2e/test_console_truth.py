@@ -131,13 +131,18 @@ def test_a_long_backlog_comes_first_and_says_when_it_clears(scene, show, chatquo
     ("id", "", r"clear in 10m20s: "),
     ("iif(id % 2, 1, NULL)", "", r"clear in 10m20s: "),
     ("1", "UPDATE calls SET text_bytes = 0, cards = 1, body_bytes = 1200",
-     r"clear in 10m20s; merged, about 31s: "),
+     r"clear in 10m20s; merged, about 1m2s: "),
     ("1", "UPDATE calls SET (text_bytes, cards, body_bytes) = (NULL, NULL, NULL)",
      r"clear in 10m20s; merged, about 1.0s: "),
     ("1", "INSERT INTO settings VALUES (1772373600000, 'space.AAAA.merge_after', '0s')",
      r"clear in 1[3-5]s, merging: "),
-    ("1", "INSERT INTO settings VALUES (1772373600000, 'merge.after', '2m')",
-     r"clear in 1m1s; merged, about 1[3-5]s: "),
+    ("1", "DELETE FROM settings WHERE name = 'merge.after'", r"clear in 1[3-5]s, merging: "),
+    ("1", "UPDATE settings SET value = '2m' WHERE name = 'merge.after'",
+     r"clear in 1[3-5]s, merging: "),
+    ("1", "UPDATE settings SET value = '1h' WHERE name = 'merge.after'",
+     r"clear in 10m20s; merged, about 1[3-5]s: "),
+    ("1", "INSERT INTO settings VALUES (1772373700000, 'merge.after', '10s')",
+     r"clear in 10m20s; merged, about 1[3-5]s: "),
     ("1", "INSERT INTO controls (target, action, from_ms, set_by, reason)"
           " VALUES ('projects/webhooks', 'merge', 1772373600000, 'oncall', '')",
      r"clear in 1[3-5]s, merging: "),
@@ -199,7 +204,7 @@ def test_a_throttle_above_the_quota_is_said_to_do_nothing(gateway, watch):
 
 
 def test_the_offer_to_merge_comes_true(upstream, start_gateway, watch):
-    gateway = start_gateway(upstream, settings={"gateway.reply_wait": "1ms"})
+    gateway = start_gateway(upstream, settings={"gateway.reply_wait": "1ms", "merge.after": "off"})
     for n in range(150):
         gateway.webhook("AAAA", f"alert {n:03} " + "x" * 70)
     console = watch(gateway)

@@ -34,7 +34,7 @@ def test_a_gateway_that_cannot_record_is_not_said_to_be_down(gateway, open_termi
 
 def test_an_urgent_call_shows_in_its_own_space_and_in_events(upstream, start_gateway,
                                                              open_terminal):
-    gateway = start_gateway(upstream)
+    gateway = start_gateway(upstream, settings={"merge.after": "off"})
     for space in ["AAAA", "BBBB"] * 30:
         gateway.webhook(space, headers=ASYNC)
     assert "urgent" not in gateway.cli("status").out

@@ -113,7 +113,7 @@ def test_replay_opens_an_incident_five_minutes_early_and_plays(history, open_ter
 
 def test_replay_opens_an_export_a_simulated_run_and_a_log(chatquota, history, open_terminal):
     chatquota("export", "--db", history, STORM, "-o", "export")
-    chatquota("whatif", "--db", history, STORM, "-o", "run.db")
+    chatquota("whatif", "--db", history, STORM, "--set", "merge.after=off", "-o", "run.db")
     for file, row in (("export", "OPSALERTS.* 102 "), ("run.db", "OPSALERTS.* paced"),
                       (SAMPLES / "storm.nginx.log", "OPSALERTS.* 102 ")):
         terminal = open_terminal("replay", file, "--at", "14:05:30")

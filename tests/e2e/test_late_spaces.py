@@ -15,7 +15,8 @@ def clear_in_s(gateway):
             in re.findall(r"^chatquota_(?:\w+_)?clear_in_seconds(\S*) (\S+)$", text, re.M)}
 
 
-def test_the_metrics_project_the_time_to_clear(gateway):
+def test_the_metrics_project_the_time_to_clear(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={"merge.after": "off"})
     gateway.cli("throttle", "spaces/A", "30/min")
     gateway.cli("pause", "spaces/A")
     for _ in range(41):
@@ -29,6 +30,14 @@ def test_the_metrics_project_the_time_to_clear(gateway):
     poll_until(lambda: [clear_in_s(gateway)[labels]
                         for labels in ("", '{project="webhooks"}', '{space="A"}')]
                == pytest.approx([70] * 3, abs=15), explain=lambda: clear_in_s(gateway))
+
+
+def test_the_metrics_count_on_a_backlog_being_merged(gateway):
+    gateway.cli("pause", "spaces/A", "--for", "100s")
+    for _ in range(200):
+        gateway.webhook("A", headers=ASYNC)
+    gateway.wait_for_totals(waiting=200)
+    assert list(clear_in_s(gateway).values()) == pytest.approx([85] * 3, abs=25)
 
 
 def test_the_log_says_once_that_a_space_is_late_and_once_that_it_has_recovered(upstream,

@@ -117,7 +117,8 @@ def test_any_name_that_is_shown_is_a_target_and_status_takes_one(gateway, open_t
 
 
 def test_the_time_to_clear_counts_a_planned_pause(upstream, start_gateway, open_terminal):
-    gateway = start_gateway(upstream, settings={"quota.space_writes": "1/min"})
+    gateway = start_gateway(upstream, settings={"quota.space_writes": "1/min",
+                                                "merge.after": "off"})
     for _ in range(21):
         gateway.webhook("AAAA", headers=ASYNC)
     gateway.wait_for_totals(waiting=20)

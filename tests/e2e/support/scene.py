@@ -78,6 +78,8 @@ class Scene:
     def __init__(self, end: float, origin: str = "export") -> None:
         self.end, self.origin = end, origin
         self.calls: list[Call] = []
+        # A scene's calls go one by one, as they do with this setting.
+        self.settings = {"merge.after": "off"}
         self._amendments: list[str] = []
         self._rows: list[tuple[str, list[object]]] = []
 
@@ -93,7 +95,7 @@ class Scene:
                     "")
 
     def label(self, space: str, label: str) -> None:
-        self.insert("settings", START_MS, f"space.{space}.label", label)
+        self.settings[f"space.{space}.label"] = label
 
     def control(self, target: str, at: float, rate: str | None = None, until: float | None = None,
                 reason: str = "") -> None:
@@ -139,6 +141,8 @@ class Scene:
         for number, call in enumerate(self.calls, 1):
             self._call_rows(number, call, ids[f"projects/{call.project}"],
                             ids[f"spaces/{call.space}"])
+        for name, value in self.settings.items():
+            self.insert("settings", START_MS, name, value)
         self.insert("methods", 1, "spaces.messages.create")
         self.insert("record", 1, self.origin, START_MS, instant(self.end), 0, len(self.calls))
 
