@@ -14,7 +14,6 @@ enum {
     MIN_LATENCY_MS = 40,
     MAX_LATENCY_MS = 120,
     STORM_CALLS = 70,
-    ALERT_BYTES = 35,
     /* A storm is merged and gone by then. */
     MERGED_DRAIN_MS = 20 * MS_PER_S,
 };
@@ -23,6 +22,17 @@ enum {
 static int64_t storm_ms(int64_t now_ms)
 {
     return now_ms - MINUTES(18);
+}
+
+/* The whole body stands in for the text, which is most of it. */
+static struct merge_traits traits_of(const struct habit *habit, int32_t number)
+{
+    char *body = habit_body(habit, number);
+    const int32_t bytes = (int32_t)strlen(body);
+    free(body);
+    const uint32_t thread = habit->role == HABIT_THREADS ? (uint32_t)number : 0;
+    return (struct merge_traits){
+        .kind = MERGE_MESSAGE, .group = 1 + thread, .thread = thread, .size = {bytes, 0, bytes}};
 }
 
 static void play_burst(struct simulation *simulation, struct burst burst, int32_t calls,
@@ -34,10 +44,9 @@ static void play_burst(struct simulation *simulation, struct burst burst, int32_
     const char *chat_path;
     call_classify(&request, &call.facts, &(struct route){0}, &chat_path, &(struct error){0});
     call.details.urgent = burst.habit->role == HABIT_PAGE;
-    if (burst.habit->role == HABIT_STORM)
-        call.details.traits = (struct merge_traits){
-            .kind = MERGE_MESSAGE, .group = 1, .size = {ALERT_BYTES, 0, 2 * ALERT_BYTES}};
-    while (calls-- > 0) {
+    for (int32_t number = 1; number <= calls; number++) {
+        if (call.facts.queued)
+            call.details.traits = traits_of(burst.habit, number);
         call.latency_ms = random_between(random, MIN_LATENCY_MS, MAX_LATENCY_MS);
         simulation_call(simulation, &call);
     }

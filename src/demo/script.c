@@ -11,6 +11,8 @@
 #define SECURITY "AAAAc9ScR6t"
 #define ON_CALL "AAAAp1GeR2v"
 
+#define CREDENTIALS "key=demo&token=demo"
+
 static const struct {
     const char *space, *label;
 } labels[] = {
@@ -28,7 +30,7 @@ static const struct {
 
 /* On average each stays under its quota or is merged, so that the demo can run all day. */
 static const struct habit habits[HABIT_COUNT] = {
-    {NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000, HABIT_PLAIN},
+    {NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000, HABIT_THREADS},
     {NULL, "POST", RELEASES, "messages", 45, 500, 80000, HABIT_PLAIN},
     {NULL, "POST", NOISY_SPACE, "messages", 8, 200, 60000, HABIT_PLAIN},
     {NULL, "POST", SECURITY, "messages", 1, 3000, 25000, HABIT_PLAIN},
@@ -42,7 +44,7 @@ static const struct habit habits[HABIT_COUNT] = {
     {"onboarding", "POST", ALL_HANDS, "members", 20, 6000, 45000, HABIT_PLAIN},
     {"onboarding", "POST", NEW_HIRES, "messages", 1, 2500, 10000, HABIT_PLAIN},
     {NULL, "POST", ON_CALL, "messages", 150, 2000, 90000, HABIT_STORM},
-    {NULL, "POST", ON_CALL, "messages", 1, 8000, 90000, HABIT_PAGE},
+    {NULL, "POST", ON_CALL, "messages", 1, 2500, 90000, HABIT_PAGE},
 };
 
 struct script script_start(int64_t from_ms)
@@ -60,8 +62,8 @@ struct burst script_next(struct script *script)
         if (script->due_ms[i] < script->due_ms[next])
             next = i;
     const struct burst burst = {&habits[next], next, script->due_ms[next]};
-    const int64_t percent =
-        burst.habit->role == HABIT_PLAIN ? random_between(&script->random, 70, 130) : 100;
+    const bool keeps_time = burst.habit->role == HABIT_STORM || burst.habit->role == HABIT_PAGE;
+    const int64_t percent = keeps_time ? 100 : random_between(&script->random, 70, 130);
     script->due_ms[next] += burst.habit->every_ms * percent / 100;
     return burst;
 }
@@ -72,7 +74,7 @@ bool script_configure(struct config *config, struct error *error)
         if (!config_set(config, phrase_of("space.%s.label", labels[i].space).text, labels[i].label,
                         error))
             return false;
-    return config_set(config, "space." ON_CALL ".merge_after", "12s", error);
+    return config_set(config, "space." RELEASES ".merge_after", "off", error);
 }
 
 struct habit_path habit_path(const struct habit *habit)
@@ -85,19 +87,30 @@ struct habit_path habit_path(const struct habit *habit)
 char *habit_body(const struct habit *habit, int32_t number)
 {
     if (habit->role == HABIT_STORM)
-        return mem_format("{\"text\": \"FIRING: latency is high on web-%03d\"}", (int)number);
+        return mem_format("{\"text\": \"FIRING: latency is high on web-%03d. The slowest 1%% of "
+                          "requests have taken over 2 s for the last 5 minutes, and the pool of "
+                          "database connections is full. Runbook: "
+                          "https://wiki.example.com/runbooks/latency\"}",
+                          (int)number);
+    if (habit->role == HABIT_THREADS)
+        return mem_format("{\"text\": \"Disk is full\", \"thread\": {\"threadKey\": \"db-%d\"}}",
+                          (int)number);
     return mem_format("{\"text\": \"%s\"}",
                       habit->role == HABIT_PAGE ? "PAGE: checkout is down" : "Hello");
 }
 
 struct call_request habit_request(const struct habit *habit, const struct habit_path *path)
 {
+    static const char *const webhook_queries[] = {
+        [HABIT_PLAIN] = CREDENTIALS,
+        [HABIT_THREADS] = CREDENTIALS "&messageReplyOption=REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD",
+        [HABIT_STORM] = CREDENTIALS,
+        [HABIT_PAGE] = CREDENTIALS "&chatquota_urgent=true",
+    };
     return (struct call_request){
         .verb = habit->verb,
         .path = path->text,
-        .query = habit->project              ? "alt=json"
-                 : habit->role == HABIT_PAGE ? "key=demo&token=demo&chatquota_urgent=true"
-                                             : "key=demo&token=demo",
+        .query = habit->project ? "alt=json" : webhook_queries[habit->role],
         .authorization = habit->project ? "Bearer demo" : NULL,
         .project = habit->project,
     };

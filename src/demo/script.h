@@ -7,8 +7,9 @@
 
 enum habit_role {
     HABIT_PLAIN,
-    HABIT_STORM, /* alerts, which are merged once they have waited a while */
-    HABIT_PAGE,  /* an urgent one, timed to come while those wait */
+    HABIT_THREADS, /* each message has its own thread, so none can merge */
+    HABIT_STORM,   /* alerts, enough to fill several merged messages */
+    HABIT_PAGE,    /* an urgent one, timed to come while those wait */
 };
 
 /* One app's habit: a burst of like calls, again and again. */
@@ -43,7 +44,7 @@ struct script script_start(int64_t from_ms);
 /* Times never go back. */
 struct burst script_next(struct script *script);
 
-/* Gives the script's spaces their labels, and turns on merging for one. */
+/* Gives the script's spaces their labels, and turns off merging for one, to give `m` a use. */
 bool script_configure(struct config *config, struct error *error);
 
 struct habit_path {

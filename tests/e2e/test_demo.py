@@ -50,6 +50,19 @@ def test_it_shows_a_storm_a_backoff_and_a_past_incident(chatquota, open_terminal
     assert set(home.rglob("*")) == at_home
 
 
+def test_it_says_why_two_backlogs_stay_and_m_clears_one(open_terminal):
+    terminal = open_terminal("demo", columns=140, rows=50)
+    terminal.wait_for("cannot merge: each has its own thread")
+    terminal.wait_for(re.compile(r"releases: .*; merged, about .*\s+"
+                                 r"cannot merge: merge.after is off"))
+    terminal.type("/releases\r")
+    terminal.wait_for(">releases ")
+    terminal.press("m")
+    terminal.wait_for("waiting clear in about")
+    terminal.press("Enter")
+    terminal.wait_for(re.compile(r">releases .* (idle|sending), merging"), timeout=15)
+
+
 def test_a_storm_is_merged_and_a_page_passes_it(chatquota, open_terminal):
     terminal = open_terminal("demo")
     terminal.wait_for(re.compile(r"on-call .* 1\d\d .* paced"))
