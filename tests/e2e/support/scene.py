@@ -141,8 +141,6 @@ class Scene:
         for number, call in enumerate(self.calls, 1):
             self._call_rows(number, call, ids[f"projects/{call.project}"],
                             ids[f"spaces/{call.space}"])
-        for name, value in self.settings.items():
-            self.insert("settings", START_MS, name, value)
         self.insert("methods", 1, "spaces.messages.create")
         self.insert("record", 1, self.origin, START_MS, instant(self.end), 0, len(self.calls))
 
@@ -156,6 +154,8 @@ class Scene:
                 columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
                 database.execute(f"INSERT INTO {table} ({','.join(columns[:len(values)])})"
                                  f" VALUES ({','.join('?' * len(values))})", values)
+            database.executemany(f"INSERT OR IGNORE INTO settings VALUES ({START_MS}, ?, ?)",
+                                 self.settings.items())
             for sql in self._amendments:
                 database.execute(sql)
         return path
