@@ -3,7 +3,6 @@
 #include "cli/saved_file.h"
 #include "cli/whatif_output.h"
 #include "cli/with_model.h"
-#include "store/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,7 +72,8 @@ static bool check_setting(const struct invocation *invocation, struct model *mod
     const bool has_incidents = invocation->operands.count || invocation_flag(invocation, "output");
     if (has_incidents && strcmp(name, "gateway.late_after") == 0)
         return true;
-    return whatif_check_setting(question, name, error) && check_section(model, name, error);
+    return whatif_check_setting(question->timeline, name, error) &&
+           check_section(model, name, error);
 }
 
 /* Only --set is checked: the settings file is the gateway's, and rightly holds much else. */
@@ -100,6 +100,7 @@ static bool answer(const struct invocation *invocation, struct model *model,
     if (path &&
         !(question->output = saved_file_begin(path, ORIGIN_WHATIF, model_store(model), error)))
         return false;
+    const struct timeline *timeline = question->timeline;
     struct whatif whatif = {0};
     bool done =
         whatif_run(model, question, &whatif, error) &&
@@ -111,7 +112,7 @@ static bool answer(const struct invocation *invocation, struct model *model,
     if (done && invocation_flag(invocation, "json")) {
         whatif_print_json(choice, &whatif);
     } else if (done) {
-        whatif_print(choice, &whatif, question->config);
+        whatif_print(choice, &whatif, timeline->periods.items[timeline->periods.count - 1].tried);
         if (path) {
             putchar('\n');
             output_line("Saved the simulated run. To see it: chatquota replay %s", path);
@@ -121,28 +122,35 @@ static bool answer(const struct invocation *invocation, struct model *model,
     return done;
 }
 
-/* The settings to try are those of the time, then the file's, then --set. */
+/* The settings to try are those of each time, then the file's, then --set. */
+static bool apply_settings(const struct invocation *invocation, const struct timeline *timeline,
+                           struct error *error)
+{
+    PERIOD_EACH (period, timeline)
+        if (!invocation_apply_settings(invocation, period->tried, error))
+            return false;
+    return true;
+}
+
 static enum exit_status ask(const struct invocation *invocation, struct model *model,
                             const struct choice *choice, struct error *error)
 {
     struct store *store = model_store(model);
-    const int64_t at_ms = choice->incident ? choice->incident->start_ms : choice->span.from_ms;
-    struct config *config = config_new();
+    struct timeline timeline = {0};
     struct controls controls = {0};
     store_begin_read(store);
-    settings_load(store, at_ms, config);
-    struct whatif_question question = {choice->span, model_config_at(model, at_ms), config,
-                                       &controls, NULL};
+    timeline_read(store, choice->span, &timeline);
+    struct whatif_question question = {choice->span, &timeline, &controls, NULL};
 
     enum exit_status status = store_end(store, error) ? EXIT_DONE : EXIT_FAILED;
-    if (status == EXIT_DONE && (!invocation_apply_settings(invocation, config, error) ||
+    if (status == EXIT_DONE && (!apply_settings(invocation, &timeline, error) ||
                                 !check_settings(invocation, model, &question, error) ||
                                 !read_controls(invocation, model, &controls, error)))
         status = EXIT_USAGE;
     if (status == EXIT_DONE && !answer(invocation, model, choice, &question, error))
         status = EXIT_FAILED;
     free(controls.list.items);
-    config_free(config);
+    timeline_release(&timeline);
     return status;
 }
 

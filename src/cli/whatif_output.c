@@ -83,7 +83,7 @@ void whatif_print(const struct choice *choice, const struct whatif *whatif,
     output_line("What-if for %s", choice_times(choice).text);
     if (!whatif->changes.count)
         output_line("  with %s; try others with --set, --throttle or --merge",
-                    whatif->from_logs ? "chatquota's pacing" : "the settings of the time");
+                    whatif->from_logs ? "chatquota as installed" : "the settings of the time");
     for (size_t i = 0; i < whatif->changes.count; i++)
         output_line("  with %s", whatif->changes.items[i]);
 

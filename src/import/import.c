@@ -157,6 +157,7 @@ static bool add_earlier_call(void *context, const struct stored_call *call,
         .status = (int16_t)attempt->status,
         .latency_name = -1,
         .is_coarse = attempt->detail != NULL,
+        .thread = call->details.traits.thread,
         .facts = call->facts,
     };
     staging_add(import->staging, &(struct staged_call){logged, EARLIER_IMPORTS, 0});
@@ -220,6 +221,7 @@ static void record_call(void *context, const struct staged_call *staged)
     const bool delivered = reply_verdict(call->status) == VERDICT_DELIVERED;
     const struct move move = {.to = delivered ? OUTCOME_DELIVERED : OUTCOME_FAILED};
     recorder_accept(import->recorder, id, &call->facts, call->at_ms);
+    recorder_describe(import->recorder, &(struct call_details){.traits.thread = call->thread});
     recorder_send(import->recorder, id, place, &attempt);
     recorder_reply(import->recorder, id, place, &attempt, call->at_ms);
     recorder_move(import->recorder, id, place, move, call->at_ms);

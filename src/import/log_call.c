@@ -296,7 +296,7 @@ enum entry_reading log_call_read(struct call_reader *reader, const struct log_en
     memset(reader->used, 0, sizeof reader->used);
     if (!reader->findings->doubts[DOUBT_UNREADABLE].count)
         *reader->findings->cure.message = '\0';
-    switch (log_request_read(entry, &reader->ids, &call->facts, reader->used)) {
+    switch (log_request_read(entry, &reader->ids, call, reader->used)) {
     case REQUEST_CHAT:
         break;
     case REQUEST_NONE:

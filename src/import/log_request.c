@@ -1,5 +1,7 @@
 #include "import/log_request.h"
 
+#include "chat/url.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,8 +162,18 @@ static bool classify(struct call_request request, struct call_facts *facts)
            route.pattern;
 }
 
+/* A hash of the query's thread key, or 0. */
+static uint32_t thread_in(const char *query)
+{
+    char *key = url_parameter(query, "threadKey");
+    key = key ? key : url_parameter(query, "thread_key");
+    const uint32_t hash = key ? (uint32_t)crc32_z(0, (const unsigned char *)key, strlen(key)) : 0;
+    free(key);
+    return hash;
+}
+
 static enum request_reading read_urls(const struct log_entry *entry, struct call_request request,
-                                      struct call_facts *facts,
+                                      struct logged_call *call,
                                       const struct log_value *used[FIELD_COUNT])
 {
     enum request_reading reading = REQUEST_NONE;
@@ -179,7 +191,8 @@ static enum request_reading read_urls(const struct log_entry *entry, struct call
             request.verb = url.verb ? url.verb : method;
             request.path = url.path;
             request.query = url.query;
-            if (classify(request, facts)) {
+            if (classify(request, &call->facts)) {
+                call->thread = url.query ? thread_in(url.query) : 0;
                 used[FIELD_METHOD] = url.verb ? value : used[FIELD_METHOD];
                 return REQUEST_CHAT;
             }
@@ -194,7 +207,7 @@ static enum request_reading read_urls(const struct log_entry *entry, struct call
 }
 
 enum request_reading log_request_read(const struct log_entry *entry, struct made_ids *ids,
-                                      struct call_facts *facts,
+                                      struct logged_call *call,
                                       const struct log_value *used[FIELD_COUNT])
 {
     const struct route *named = NULL;
@@ -206,7 +219,8 @@ enum request_reading log_request_read(const struct log_entry *entry, struct made
         request.project = project;
     }
 
-    const enum request_reading reading = read_urls(entry, request, facts, used);
+    call->thread = 0;
+    const enum request_reading reading = read_urls(entry, request, call, used);
     const struct log_value *given = log_entry_next(entry, FIELD_SPACE, NULL);
     const bool is_chosen = given && given->name->ranks[FIELD_SPACE] >= RANK_GIVEN;
     if (reading == REQUEST_CHAT || (reading == REQUEST_OTHER && !is_chosen) || (!given && !named))
@@ -216,5 +230,5 @@ enum request_reading log_request_read(const struct log_entry *entry, struct made
     used[FIELD_SPACE] = given;
     make_up_path(space, request.verb, named, path);
     request.path = path;
-    return classify(request, facts) ? REQUEST_CHAT : REQUEST_INVALID;
+    return classify(request, &call->facts) ? REQUEST_CHAT : REQUEST_INVALID;
 }

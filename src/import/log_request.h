@@ -1,8 +1,8 @@
 /* Which Chat call an entry tells of: its URL or space, its method and its project. */
 #pragma once
 
-#include "call/facts.h"
 #include "import/log_entry.h"
+#include "store/staging.h"
 
 enum request_reading {
     REQUEST_CHAT,
@@ -17,9 +17,9 @@ struct made_ids {
     struct error note;                   /* of the first space that had no id; else empty */
 };
 
-/* Sets those of `used` that it takes. */
+/* Sets the call's facts and thread, and marks in `used` each field that was read. */
 enum request_reading log_request_read(const struct log_entry *entry, struct made_ids *ids,
-                                      struct call_facts *facts,
+                                      struct logged_call *call,
                                       const struct log_value *used[FIELD_COUNT]);
 void made_ids_release(struct made_ids *ids);
 

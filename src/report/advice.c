@@ -1,6 +1,7 @@
 #include "report/advice.h"
 
 #include "base/timestamp.h"
+#include "report/unmerged.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,14 +15,29 @@ enum {
     MAX_MERGES_NAMED = 5,
 };
 
+enum trial_use {
+    USE_ALWAYS_SHOWN,
+    USE_IF_IT_HELPS, /* its row alone would read as a suggestion */
+    USE_TO_COMPARE,  /* shown, and never suggested */
+};
+
 /* A what-if that is worth trying. It has no title if it is not. */
 struct trial {
     const char *title;
-    struct config *config;
+    const char *advice; /* what to do if it helps, or NULL */
+    enum trial_use use;
+    struct timeline timeline;
     struct controls controls;
-    const char *setting; /* as --set takes it, or NULL */
+    struct sentences settings; /* as --set takes them */
     struct whatif whatif;
 };
+
+static void try_setting(struct trial *trial, const char *name, const char *value)
+{
+    *ARRAY_PUSH(&trial->settings) = mem_format("%s=%s", name, value);
+    PERIOD_EACH (period, &trial->timeline)
+        config_set(period->tried, name, value, &(struct error){""});
+}
 
 static bool has_ending(const struct incident *incident, bool (*matches)(const struct ending *))
 {
@@ -80,13 +96,12 @@ static void plan_throttles(const struct report_page *page, struct trial *trial)
 
 static void plan_longer_hold(const struct report_page *page, struct trial *trial)
 {
-    struct error never;
-    if (has_ending(page->incident, was_given_up) &&
-        config_set(trial->config, "gateway.hold", LONGER_HOLD, &never) &&
-        trial->config->gateway.hold_ms > page->then->gateway.hold_ms) {
-        trial->title = "Holding relayed calls for " LONGER_HOLD;
-        trial->setting = "gateway.hold=" LONGER_HOLD;
-    }
+    if (!has_ending(page->incident, was_given_up))
+        return;
+    try_setting(trial, "gateway.hold", LONGER_HOLD);
+    PERIOD_EACH (period, &trial->timeline)
+        if (period->tried->gateway.hold_ms > period->then->gateway.hold_ms)
+            trial->title = "Holding relayed calls for " LONGER_HOLD;
 }
 
 static int64_t simulated_max_wait_ms(const struct report_page *page, const struct target *space)
@@ -109,13 +124,61 @@ static void put_longest_wait_first(const struct report_page *page, struct contro
     }
 }
 
+static bool is_late_unchanged(const struct report_page *page, const struct target *space)
+{
+    return simulated_max_wait_ms(page, space) > model_late_after_ms(page->model, page->then);
+}
+
+/* Whether the setting holds merging back for longer than the default, in a space that was late. */
+static bool delays_merging(const struct report_page *page, const struct config_entry *entry,
+                           int64_t default_ms)
+{
+    int64_t after_ms = NEVER;
+    if (!setting_is_merge_after(entry) ||
+        (duration_parse(entry->value, &after_ms, &(struct error){""}) && after_ms <= default_ms))
+        return false;
+    const char *own_space = text_after(entry->name, "space.");
+    for (size_t i = 0; i < page->incident->spaces.list.count; i++) {
+        const struct target *space = &page->incident->spaces.list.items[i].target;
+        const char *key = own_space ? text_after(own_space, target_bare_name(space)) : NULL;
+        if (is_late_unchanged(page, space) && (!own_space || (key && *key == '.')))
+            return true;
+    }
+    return false;
+}
+
+static void plan_default_merging(const struct report_page *page, struct trial *trial)
+{
+    struct config *defaults = config_new();
+    const struct config_entry *standard = map_get_text(&defaults->spelled, "merge.after"), *entry;
+    PERIOD_EACH (period, &trial->timeline)
+        CONFIG_EACH (entry, period->then)
+            if (delays_merging(page, entry, defaults->merge.after_ms) &&
+                !setting_differs(entry, period->tried))
+                try_setting(trial, entry->name, standard->value);
+    config_free(defaults);
+    trial->title = trial->settings.count ? "Merging as chatquota does by default" : NULL;
+    trial->advice = "To get that, remove each setting that it names from the gateway's settings.";
+    trial->use = USE_IF_IT_HELPS;
+}
+
+/* A log cannot tell whether its messages could merge, so both ends of the range are shown. */
+static void plan_pacing_alone(const struct report_page *page, struct trial *trial)
+{
+    if (page->unchanged.from_logs && page->unchanged.comparison.totals[SIDE_SIMULATED].merged) {
+        trial->title = "Pacing alone, if no message could merge";
+        trial->use = USE_TO_COMPARE;
+        try_setting(trial, "merge.after", "off");
+    }
+}
+
 static void plan_merging(const struct report_page *page, struct trial *trial)
 {
     const struct impacts *spaces = &page->incident->spaces;
-    const int64_t late_after_ms = model_late_after_ms(page->model, page->then);
+    trial->use = USE_IF_IT_HELPS;
     struct error never;
     for (size_t i = 0; i < spaces->list.count; i++) {
-        if (simulated_max_wait_ms(page, &spaces->list.items[i].target) <= late_after_ms)
+        if (!is_late_unchanged(page, &spaces->list.items[i].target))
             continue;
         trial->title = "Merging the waiting messages";
         if (trial->controls.list.count == MAX_MERGES_NAMED) {
@@ -189,7 +252,7 @@ static void write_merge_commands(const struct report_page *page, const struct co
             page_write_db_flag(page);
         fputc('`', page->out);
     }
-    fputs(". To merge every backlog, set `merge.after`.\n", page->out);
+    fputs(".\n", page->out);
 }
 
 static void write_command(const struct report_page *page, const struct trial *trial)
@@ -201,8 +264,8 @@ static void write_command(const struct report_page *page, const struct trial *tr
     else
         fprintf(out, "--from %s --to %s", timestamp_utc(page->span.from_ms).text,
                 timestamp_utc(page->span.to_ms).text);
-    if (trial->setting)
-        fprintf(out, " --set %s", trial->setting);
+    for (size_t i = 0; i < trial->settings.count; i++)
+        fprintf(out, " --set %s", trial->settings.items[i]);
     for (size_t i = 0; i < trial->controls.list.count; i++) {
         const struct control *control = &trial->controls.list.items[i];
         fprintf(out, " --%s %s%s%s", control_action_name(control->action), control->target.name,
@@ -210,8 +273,17 @@ static void write_command(const struct report_page *page, const struct trial *tr
     }
     page_write_db_flag(page);
     fputs("\n```\n", out);
+    if (trial->advice)
+        fprintf(out, "\n%s\n", trial->advice);
     if (trial->controls.list.count && trial->controls.list.items[0].action == CONTROL_MERGE)
         write_merge_commands(page, &trial->controls);
+}
+
+static bool helps(const struct report_page *page, const struct trial *trial)
+{
+    return trial->title && trial->use != USE_TO_COMPARE &&
+           is_better(figures_of_hit(page, &trial->whatif, SIDE_SIMULATED),
+                     figures_of_hit(page, &page->unchanged, SIDE_SIMULATED));
 }
 
 /* Gives whether any helps. */
@@ -222,10 +294,9 @@ static bool write_gains(const struct report_page *page, const struct trial *tria
     bool helped = page->unchanged.from_logs &&
                   is_better(unchanged, figures_of_hit(page, &page->unchanged, SIDE_RECORDED));
     if (helped)
-        write_gain(page, "Pacing by chatquota", &page->unchanged);
+        write_gain(page, "chatquota as installed", &page->unchanged);
     for (const struct trial *trial = trials; trial < trials + count; trial++) {
-        if (trial->title &&
-            is_better(figures_of_hit(page, &trial->whatif, SIDE_SIMULATED), unchanged)) {
+        if (helps(page, trial)) {
             write_gain(page, trial->title, &trial->whatif);
             write_command(page, trial);
             *last = &trial->whatif;
@@ -249,16 +320,19 @@ static void write_trials(const struct report_page *page, const struct trial *tri
             page_time(page->span.to_ms).text);
     fputs("| | delivered | 429s | longest wait | time to drain |\n|---|--:|--:|--:|--:|\n", out);
     write_row(page, "As recorded", unchanged, SIDE_RECORDED);
-    write_row(page, unchanged->from_logs ? "Paced by chatquota" : "Simulated, with no change",
+    write_row(page, unchanged->from_logs ? "chatquota as installed" : "Simulated, with no change",
               unchanged, SIDE_SIMULATED);
     for (const struct trial *trial = trials; trial < trials + count; trial++)
-        if (trial->title)
+        if (trial->use == USE_IF_IT_HELPS ? helps(page, trial) : trial->title != NULL)
             write_row(page, trial->title, &trial->whatif, SIDE_SIMULATED);
 
-    if (!write_gains(page, trials, count, &last))
-        fputs("\nNothing that was tried would have done better. To try other settings:\n", out);
-    if (last == unchanged)
+    const bool helped = write_gains(page, trials, count, &last);
+    const bool explained = report_write_unmerged(page);
+    if (last == unchanged) {
+        fprintf(out, "\n%sTo try other settings:\n",
+                helped || explained ? "" : "Nothing that was tried would have done better. ");
         write_command(page, &(struct trial){0});
+    }
     fputs("\nThis is an estimate. It assumes:\n\n", out);
     for (size_t i = 0; i < last->assumptions.count; i++) {
         fputs("- ", out);
@@ -269,16 +343,16 @@ static void write_trials(const struct report_page *page, const struct trial *tri
 
 static bool try_what_ifs(const struct report_page *page, struct error *error)
 {
-    static void (*const plans[])(const struct report_page *,
-                                 struct trial *) = {plan_throttles, plan_longer_hold, plan_merging};
+    static void (*const plans[])(const struct report_page *, struct trial *) = {
+        plan_pacing_alone, plan_throttles, plan_longer_hold, plan_default_merging, plan_merging};
     struct trial trials[COUNT_OF(plans)] = {0};
     bool ran = true;
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         struct trial *trial = &trials[i];
-        trial->config = config_copy(page->then);
+        timeline_read(model_store(page->model), page->span, &trial->timeline);
         plans[i](page, trial);
         struct whatif_question question = page->question;
-        question.config = trial->config;
+        question.timeline = &trial->timeline;
         question.extra = &trial->controls;
         ran = ran && (!trial->title || whatif_run(page->model, &question, &trial->whatif, error));
     }
@@ -287,7 +361,8 @@ static bool try_what_ifs(const struct report_page *page, struct error *error)
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         whatif_release(&trials[i].whatif);
         free(trials[i].controls.list.items);
-        config_free(trials[i].config);
+        sentences_release(&trials[i].settings);
+        timeline_release(&trials[i].timeline);
     }
     return ran;
 }

@@ -16,7 +16,7 @@ struct report_page {
     const struct incidents *incidents; /* all in the record if it is of a range; else NULL */
     const char *db_path;               /* for commands to name; NULL if they find it themselves */
     struct span span;
-    const struct config *then;
+    const struct config *then;       /* at the incident's start */
     const struct impacts *hit;       /* its spaces, else its projects, else "all" */
     struct whatif_question question; /* with the settings of the time */
     struct whatif unchanged;         /* the answer to that */

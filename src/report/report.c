@@ -173,7 +173,9 @@ static bool write_page(struct report_page page, struct error *error)
     page.then =
         model_config_at(page.model, page.incidents ? page.span.from_ms : incident->start_ms);
     page.hit = page_places_hit(incident)->list.count ? page_places_hit(incident) : &all;
-    page.question = (struct whatif_question){page.span, page.then, page.then, &none, NULL};
+    struct timeline timeline = {0};
+    timeline_read(model_store(page.model), page.span, &timeline);
+    page.question = (struct whatif_question){page.span, &timeline, &none, NULL};
     bool written = whatif_run(page.model, &page.question, &page.unchanged, error);
     if (written) {
         if (page.incidents)
@@ -188,6 +190,7 @@ static bool write_page(struct report_page page, struct error *error)
         written = report_write_advice(&page, error);
     }
     whatif_release(&page.unchanged);
+    timeline_release(&timeline);
     return written;
 }
 

@@ -113,13 +113,13 @@ int64_t run_jump_since_ms(struct store *store, int64_t now_ms)
 static struct run read_run(sqlite3_stmt *row)
 {
     return (struct run){sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),
-                        phrase_of("%s", sql_text(row, 3))};
+                        phrase_of("%s", sql_text(row, 3)), phrase_of("%s", sql_text(row, 4))};
 }
 
 void runs_read(struct store *store, int64_t from_ms, int64_t to_ms, struct runs *runs)
 {
     sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT started_ms, seen_ms, stopped, url FROM runs"
+                                  "SELECT started_ms, seen_ms, stopped, url, version FROM runs"
                                   " WHERE seen_ms >= ? AND started_ms <= ? ORDER BY id",
                                   INT(from_ms), INT(to_ms));
     runs->list.count = 0;
@@ -130,7 +130,7 @@ void runs_read(struct store *store, int64_t from_ms, int64_t to_ms, struct runs 
 struct run run_at(struct store *store, int64_t at_ms)
 {
     sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT started_ms, seen_ms, stopped, url FROM runs"
+                                  "SELECT started_ms, seen_ms, stopped, url, version FROM runs"
                                   " WHERE started_ms <= ? ORDER BY id DESC LIMIT 1",
                                   INT(at_ms));
     return sql_next(store, row) ? read_run(row) : (struct run){0};
@@ -142,6 +142,13 @@ int64_t settings_version(struct store *store, int64_t at_ms)
                    "SELECT coalesce((SELECT max(from_ms) FROM settings WHERE from_ms <= ?),"
                    " (SELECT min(from_ms) FROM settings))",
                    INT(at_ms));
+}
+
+int64_t settings_next_change(struct store *store, int64_t at_ms)
+{
+    const int64_t next_ms = SQL_INT(store, "SELECT min(from_ms) FROM settings WHERE from_ms > ?",
+                                    INT(settings_version(store, at_ms)));
+    return next_ms > at_ms ? next_ms : NEVER;
 }
 
 void settings_write(struct store *store, int64_t from_ms, const struct setting_text *settings,

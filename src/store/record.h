@@ -22,7 +22,7 @@ struct run {
     int64_t started_ms; /* 0 if there is no such run */
     int64_t seen_ms;
     bool stopped; /* cleanly */
-    struct phrase url;
+    struct phrase url, version;
 };
 
 struct runs {
@@ -60,5 +60,7 @@ void settings_write(struct store *store, int64_t from_ms, const struct setting_t
                     size_t count);
 /* When the settings in force at `at_ms` began. The first set also covers all earlier time. */
 int64_t settings_version(struct store *store, int64_t at_ms);
+/* When other settings next took over after `at_ms`, or NEVER. */
+int64_t settings_next_change(struct store *store, int64_t at_ms);
 void settings_each(struct store *store, int64_t version,
                    void (*visit)(void *context, const struct setting_text *setting), void *context);

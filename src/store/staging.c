@@ -12,7 +12,7 @@ struct store *staging_open(struct error *error)
     store_begin_write(staging, false);
     sql_script(staging, "CREATE TABLE staged (at_ms, latency, status, latency_name, is_coarse,"
                         " project, space, method, quotas, user, writes, repeatable, queued,"
-                        " log, number)");
+                        " log, number, thread)");
     return staging;
 }
 
@@ -20,11 +20,12 @@ void staging_add(struct store *staging, const struct staged_call *staged)
 {
     const struct logged_call *call = &staged->call;
     const struct call_facts *facts = &call->facts;
-    SQL_RUN(staging, "INSERT INTO staged VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    SQL_RUN(staging, "INSERT INTO staged VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             INT(call->at_ms), REAL(call->latency), INT(call->status), INT(call->latency_name),
             INT(call->is_coarse), TEXT(facts->place.project), TEXT(facts->place.space),
             TEXT(facts->method), INT(facts->quotas), INT(facts->user), INT(facts->writes),
-            INT(facts->repeatable), INT(facts->queued), INT(staged->log), INT(staged->number));
+            INT(facts->repeatable), INT(facts->queued), INT(staged->log), INT(staged->number),
+            INT(call->thread));
 }
 
 static struct staged_call read_staged(sqlite3_stmt *row)
@@ -35,6 +36,7 @@ static struct staged_call read_staged(sqlite3_stmt *row)
                  .status = (int16_t)sql_int(row, 2),
                  .latency_name = (int8_t)sql_int(row, 3),
                  .is_coarse = sql_int(row, 4),
+                 .thread = (uint32_t)sql_int(row, 15),
                  .facts = {.method = call_method_named(sql_text(row, 7)),
                            .quotas = (quota_set)sql_int(row, 8),
                            .user = sql_int(row, 9),

@@ -4,13 +4,14 @@
 #include "call/facts.h"
 #include "store/db/store.h"
 
-/* All that is kept of a log entry: nothing of its URL but the space and the method. */
+/* All that is kept of a log entry: of its URL, only the space, the method and a thread's hash. */
 struct logged_call {
     int64_t at_ms;
     double latency; /* -1 if the log does not give it */
     int16_t status;
     int8_t latency_name; /* index of the field name that gives the unit; -1 for milliseconds */
     bool is_coarse;      /* the time has no seconds */
+    uint32_t thread;     /* 0 if the URL names none */
     struct call_facts facts;
 };
 

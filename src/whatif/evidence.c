@@ -1,5 +1,6 @@
 #include "whatif/evidence.h"
 
+#include "config/value.h"
 #include "store/history.h"
 
 #include <stdlib.h>
@@ -259,19 +260,30 @@ void evidence_find_obstacles(struct store *store, struct span span, struct obsta
 }
 
 /* A higher figure means that Google granted more. A lower one is only the operator's caution. */
-struct config *evidence_of_quotas(const struct config *then)
+static bool grants_more(const struct config_entry *entry, const struct config *google)
+{
+    const char *key = strrchr(entry->name, '.') + 1;
+    const enum quota quota = quota_named(key);
+    struct error never;
+    bool is_on;
+    if (quota == QUOTA_NONE)
+        return strcmp(key, "import_mode") == 0 && value_parse_flag(entry->value, &is_on, &never) &&
+               is_on;
+    struct rate rate, granted = quota_info(quota)->published;
+    const struct config_entry *earlier = map_get_text(&google->spelled, entry->name);
+    if (earlier)
+        rate_parse(earlier->value, &granted, &never);
+    return rate_parse(entry->value, &rate, &never) && rate_per_s(rate) >= rate_per_s(granted);
+}
+
+struct config *evidence_of_quotas(const struct timeline *timeline)
 {
     struct config *google = config_new();
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, then) {
-        const char *key = strrchr(entry->name, '.') + 1;
-        const enum quota quota = quota_named(key);
-        struct rate rate;
-        struct error never;
-        if (quota == QUOTA_NONE ? strcmp(key, "import_mode") == 0
-                                : rate_parse(entry->value, &rate, &never) &&
-                                      rate_per_s(rate) >= rate_per_s(quota_info(quota)->published))
-            config_set(google, entry->name, entry->value, &never);
+    PERIOD_EACH (period, timeline) {
+        const struct config_entry *entry;
+        CONFIG_EACH (entry, period->then)
+            if (grants_more(entry, google))
+                config_set(google, entry->name, entry->value, &(struct error){""});
     }
     return google;
 }

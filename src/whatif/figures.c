@@ -40,7 +40,11 @@ static void count(struct figures *figures, const struct call_result *call, int64
     figures->calls++;
     figures->delivered += call->outcome == OUTCOME_DELIVERED;
     figures->http_429 += call->http_429;
-    figures->max_wait_ms = max_i64(figures->max_wait_ms, call->ended_ms - call->accepted_ms);
+    figures->merged += call->merged;
+    if (call->ended_ms - call->accepted_ms > figures->max_wait_ms) {
+        figures->max_wait_ms = call->ended_ms - call->accepted_ms;
+        figures->max_wait_from_ms = call->accepted_ms;
+    }
     figures->drain_ms = max_i64(figures->drain_ms, period_ms);
 }
 

@@ -4,9 +4,10 @@
 #include "whatif/simulation.h"
 
 struct figures {
-    int64_t calls, delivered, http_429;
-    int64_t max_wait_ms; /* from a call's acceptance to its end */
-    int64_t drain_ms;    /* the longest that one space's queue took to clear */
+    int64_t calls, delivered, merged, http_429;
+    int64_t max_wait_ms;      /* from a call's acceptance to its end */
+    int64_t max_wait_from_ms; /* when the call that waited longest was accepted */
+    int64_t drain_ms;         /* the longest that one space's queue took to clear */
 };
 
 enum side {

@@ -64,9 +64,10 @@ static struct running_call *find(const struct simulation *simulation, int64_t id
 static void end_call(struct simulation *simulation, const struct change *change)
 {
     struct running_call *call = find(simulation, change->call_id);
-    const struct call_result result = {&change->facts.place,
-                                       outcome_of_end(change->end.reason, change->facts.queued),
-                                       call->given.at_ms, change->at_ms, call->http_429};
+    const struct call_result result = {
+        &change->facts.place, outcome_of_end(change->end.reason, change->facts.queued),
+        call->given.at_ms,    change->at_ms,
+        call->http_429,       change->end.merged_into != 0};
     if (simulation->setup.observe)
         simulation->setup.observe(simulation->setup.context, &result);
     heap_remove(&simulation->events, &call->drop.node);
@@ -276,6 +277,18 @@ static void run_until(struct simulation *simulation, int64_t until_us)
     while (step(simulation, until_us))
         continue;
     simulation->now_us = max_i64(simulation->now_us, until_us);
+}
+
+void simulation_configure(struct simulation *simulation, int64_t at_ms, const struct config *config)
+{
+    run_until(simulation, at_ms * US_PER_MS);
+    simulation->setup.config = config;
+    simulation->sample_step_us = sample_step_us(&simulation->setup);
+    simulation->sample_us = next_sample_us(simulation->now_us);
+    if (simulation->setup.store)
+        settings_save(simulation->setup.store, at_ms, config);
+    core_configure(simulation->core, config);
+    advance(simulation);
 }
 
 void simulation_call(struct simulation *simulation, const struct simulated_call *given)

@@ -28,6 +28,7 @@ struct call_result {
     enum outcome outcome;
     int64_t accepted_ms, ended_ms;
     int64_t http_429;
+    bool merged;
 };
 
 /* All that it points to must outlast the simulation. */
@@ -51,6 +52,9 @@ struct simulation_setup {
 struct simulation;
 
 struct simulation *simulation_new(const struct simulation_setup *setup);
+/* Reloads at that instant. The settings must outlast the simulation. */
+void simulation_configure(struct simulation *simulation, int64_t at_ms,
+                          const struct config *config);
 void simulation_call(struct simulation *simulation, const struct simulated_call *given);
 /*
  * Runs until nothing more can happen, and at least to `until_ms`. Calls that a pause with no end

@@ -1,35 +1,16 @@
 #include "whatif/whatif.h"
 
 #include "base/random.h"
-#include "base/timestamp.h"
 #include "store/activity.h"
 #include "store/imports.h"
+#include "store/record.h"
 #include "store/tally.h"
 
 #include <stdlib.h>
 
 enum {
-    ASSUMED_LATENCY_MS = 100,
-    /* Logs round latency or leave it out, and a network with no jitter would flatter the pacing. */
-    ASSUMED_JITTER_MS = 20,
-    ASSUMED_TEXT_BYTES = 200,
     ASSUMED_BODY_BYTES = ASSUMED_TEXT_BYTES + sizeof "{\"text\":\"\"}",
-    MAX_LIMITS_NAMED = 5,
     CLIENT_CLOSED_REQUEST = 499, /* nginx's own status, which says nothing of Google's answer */
-};
-
-/* The facts from which the list of assumptions is written. */
-struct rerun_facts {
-    int64_t earlier;             /* calls that were waiting already at the start */
-    const struct config *quotas; /* of the model of Google */
-    size_t controls;             /* taken over from the record */
-    int64_t unfinished;          /* still waiting where the record ends */
-    int64_t dropped;             /* by operators, while they waited */
-    int64_t urgent;
-    int64_t sized, unsized; /* messages whose size the record has, and lacks */
-    bool merges;            /* a control or a setting turns merging on somewhere */
-    bool has_latency;
-    bool coarse_times; /* a log gave times only to the minute */
 };
 
 struct rerun {
@@ -37,6 +18,8 @@ struct rerun {
     struct store *store;
     struct simulation *simulation;
     int64_t history_to_ms;
+    size_t periods_begun;
+    bool may_merge;          /* a control or a setting turns merging on somewhere */
     struct stored_call call; /* whose attempts are being read; its id is 0 before the first */
     int64_t http_429;
     int32_t status;
@@ -50,6 +33,18 @@ static void observe(void *context, const struct call_result *result)
 {
     struct whatif *whatif = context;
     comparison_add(&whatif->comparison, SIDE_SIMULATED, result);
+}
+
+/* Gives the simulation each change of settings up to that instant. */
+static void follow_timeline(struct rerun *rerun, int64_t until_ms)
+{
+    const struct timeline *timeline = rerun->facts.timeline;
+    for (; rerun->periods_begun < timeline->periods.count; rerun->periods_begun++) {
+        const struct period *period = &timeline->periods.items[rerun->periods_begun];
+        if (period->from_ms > until_ms)
+            break;
+        simulation_configure(rerun->simulation, period->from_ms, period->tried);
+    }
 }
 
 static bool note_death(void *died_ms, const struct stored_call *call, const struct death *death)
@@ -78,17 +73,19 @@ static int32_t status_of_call(struct rerun *rerun, const struct stored_call *cal
 }
 
 /* A call with no sender is from a log or the first schema, neither of which has sizes. */
-static void complete_traits(struct simulated_call *call, struct rerun_facts *facts)
+static void complete_traits(struct rerun *rerun, struct simulated_call *call)
 {
+    struct rerun_facts *facts = &rerun->facts;
     struct merge_traits *traits = &call->details.traits;
     if (traits->kind == MERGE_EDIT) {
         traits->message = traits->group;
     } else if (traits->kind == MERGE_MESSAGE) {
         facts->sized++;
-    } else if (facts->merges && !*call->details.sender.text && call->facts.queued &&
+    } else if (rerun->may_merge && !*call->details.sender.text && call->facts.queued &&
                strcmp(call->facts.method, "spaces.messages.create") == 0) {
-        *traits = (struct merge_traits){
-            .kind = MERGE_MESSAGE, .group = 1, .size = {ASSUMED_TEXT_BYTES, 0, ASSUMED_BODY_BYTES}};
+        traits->kind = MERGE_MESSAGE;
+        traits->group = traits->thread ? traits->thread : 1;
+        traits->size = (struct message_size){ASSUMED_TEXT_BYTES, 0, ASSUMED_BODY_BYTES};
         facts->unsized++;
     }
 }
@@ -99,8 +96,9 @@ static void pass_call_on(struct rerun *rerun)
     if (!call->id)
         return;
     const int64_t ended_ms = call->ended_ms == NEVER ? rerun->history_to_ms : call->ended_ms;
-    const struct call_result recorded = {&call->facts.place, call->outcome, call->accepted_ms,
-                                         ended_ms, rerun->http_429};
+    const struct call_result recorded = {&call->facts.place, call->outcome,
+                                         call->accepted_ms,  ended_ms,
+                                         rerun->http_429,    call->merged_into != 0};
     comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
 
     struct simulated_call again = {call->accepted_ms,           call->facts,   rerun->latency_ms,
@@ -113,10 +111,12 @@ static void pass_call_on(struct rerun *rerun)
         again.facts.queued = again.facts.writes;
         again.latency_ms += random_between(&rerun->random, 0, ASSUMED_JITTER_MS);
     }
-    complete_traits(&again, &rerun->facts);
+    complete_traits(rerun, &again);
+    rerun->facts.threaded += again.details.traits.thread != 0;
     rerun->facts.urgent += again.details.urgent;
-    rerun->whatif->relayed += !again.facts.queued;
+    rerun->facts.relayed += !again.facts.queued;
     rerun->facts.unfinished += call->ended_ms == NEVER;
+    follow_timeline(rerun, again.at_ms);
     simulation_call(rerun->simulation, &again);
 }
 
@@ -167,16 +167,18 @@ static size_t gather_controls(struct store *store, const struct whatif_question 
     return kept;
 }
 
-static bool may_merge(const struct config *config, const struct controls *controls)
+static bool may_merge(const struct timeline *timeline, const struct controls *controls)
 {
     for (size_t i = 0; i < controls->list.count; i++)
         if (controls->list.items[i].action == CONTROL_MERGE)
             return true;
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, config)
-        if (strstr(entry->name, ".merge_after") && strcmp(entry->value, "off") != 0)
-            return true;
-    return config->merge.after_ms != NEVER;
+    PERIOD_EACH (period, timeline) {
+        const struct config_entry *entry;
+        CONFIG_EACH (entry, period->tried)
+            if (setting_is_merge_after(entry) && strcmp(entry->value, "off") != 0)
+                return true;
+    }
+    return false;
 }
 
 static int64_t waiting_before(struct store *store, int64_t at_ms)
@@ -188,28 +190,15 @@ static int64_t waiting_before(struct store *store, int64_t at_ms)
     return tally.calls[OUTCOME_WAITING];
 }
 
-#define ASSUME(whatif, ...) (*ARRAY_PUSH(&(whatif)->assumptions) = mem_format(__VA_ARGS__))
-
-static bool differs(const struct config_entry *entry, const struct config *other)
+/* The version of the first gateway that ran in the span, or empty. */
+static struct phrase version_of_record(struct store *store, struct span span)
 {
-    const struct config_entry *theirs = map_get_text(&other->spelled, entry->name);
-    return !theirs || strcmp(theirs->value, entry->value) != 0;
-}
-
-static bool is_quota(const struct config_entry *entry)
-{
-    return quota_named(strrchr(entry->name, '.') + 1) != QUOTA_NONE;
-}
-
-static bool is_simulated(const struct config_entry *entry)
-{
-    static const char *const keys[] = {".merge_after", ".expire_after", ".import_mode"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (strcmp(strrchr(entry->name, '.'), keys[i]) == 0)
-            return true;
-    return is_quota(entry) || text_after(entry->name, "merge.") ||
-           (text_after(entry->name, "retry.") && strcmp(entry->name, "retry.keep_dead") != 0) ||
-           strcmp(entry->name, "gateway.hold") == 0;
+    struct runs runs = {0};
+    runs_read(store, span.from_ms, span.to_ms, &runs);
+    const struct phrase version =
+        runs.list.count ? runs.list.items[0].version : (struct phrase){""};
+    free(runs.list.items);
+    return version;
 }
 
 /* Whether the setting chooses the record, or labels a row. */
@@ -219,122 +208,16 @@ static bool shapes_question(const struct config_entry *entry)
            strcmp(strrchr(entry->name, '.'), ".label") == 0;
 }
 
-bool whatif_check_setting(const struct whatif_question *question, const char *name,
-                          struct error *error)
+bool whatif_check_setting(const struct timeline *timeline, const char *name, struct error *error)
 {
-    const struct config_entry *entry = map_get_text(&question->config->spelled, name);
-    const bool is_as_recorded = entry->recorded && !differs(entry, question->then);
-    return is_simulated(entry) || shapes_question(entry) || is_as_recorded ||
+    const struct period *first = &timeline->periods.items[0];
+    const struct config_entry *entry = map_get_text(&first->tried->spelled, name);
+    const bool is_as_recorded = entry->recorded && !setting_differs(entry, first->then);
+    return setting_is_simulated(entry) || shapes_question(entry) || is_as_recorded ||
            FAIL(error,
                 "a what-if cannot try %s%s; it can try quotas, merging, retries, expiry and "
                 "gateway.hold",
                 name, strstr(name, "urgent_match") ? ", since the record has no message text" : "");
-}
-
-static void list_changes(const struct whatif_question *question, struct whatif *whatif)
-{
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, question->config)
-        if (is_simulated(entry) && differs(entry, question->then))
-            *ARRAY_PUSH(&whatif->changes) = mem_format("%s = %s", entry->name, entry->value);
-    for (size_t i = 0; i < question->extra->list.count; i++) {
-        const struct control *control = &question->extra->list.items[i];
-        *ARRAY_PUSH(&whatif->changes) =
-            control->action == CONTROL_MERGE
-                ? mem_format("%s merged", control->target.name)
-                : mem_format("%s throttled to %s", control->target.name, control->rate.text);
-    }
-}
-
-static void list_quotas(const struct config *quotas, struct whatif *whatif)
-{
-    ASSUME(whatif, "Google enforces its published quotas, in strict sliding windows.");
-    struct config *published = config_new();
-    const struct config_entry *entry;
-    CONFIG_EACH (entry, quotas)
-        if (is_quota(entry) && differs(entry, published))
-            ASSUME(whatif, "Google had granted %s = %s, as the settings said then.", entry->name,
-                   entry->value);
-    config_free(published);
-}
-
-static void list_obstacles(struct span span, struct whatif *whatif)
-{
-    int64_t limits = 0, runs_of_429s = 0, outages = 0;
-    for (size_t i = 0; i < whatif->obstacles.list.count; i++) {
-        const struct obstacle *obstacle = &whatif->obstacles.list.items[i];
-        if (!obstacle->allowed.count) {
-            ++*(obstacle->outage ? &outages : &runs_of_429s);
-        } else if (++limits <= MAX_LIMITS_NAMED) {
-            const struct phrase from = timestamp_local(obstacle->from_ms, " from %T");
-            const struct phrase to =
-                timestamp_local(min_i64(obstacle->to_ms, span.to_ms), " until %T");
-            ASSUME(whatif, "%s had a hidden limit of about %s on %s%s%s, judging by its 429s.",
-                   obstacle->target.name, rate_format(obstacle->allowed).text,
-                   obstacle->writes ? "writes" : "reads", obstacle->from_ms ? from.text : "",
-                   obstacle->to_ms == NEVER ? "" : to.text);
-        }
-    }
-    if (limits > MAX_LIMITS_NAMED)
-        ASSUME(whatif, "The record shows %s.",
-               count_of(limits - MAX_LIMITS_NAMED, "more hidden limit").text);
-    if (runs_of_429s)
-        ASSUME(whatif, "In %s of 429s that no rate explains, every call there gets 429.",
-               count_of(runs_of_429s, "run").text);
-    if (outages)
-        ASSUME(whatif, "In %s of faults, every call there fails with 503 and can be tried again.",
-               count_of(outages, "run").text);
-}
-
-static void list_merging_and_urgency(const struct rerun_facts *facts, struct whatif *whatif)
-{
-    if (facts->merges && facts->sized)
-        ASSUME(whatif,
-               "Messages merge by their recorded sizes and groups, and no two are the same.");
-    if (facts->unsized)
-        ASSUME(whatif,
-               "The record has no size for %s: each is %d bytes of text, and all of a project's to "
-               "one space can merge.",
-               count_of(facts->unsized, "message").text, ASSUMED_TEXT_BYTES);
-    if (facts->urgent)
-        ASSUME(whatif, "Calls that were urgent or promoted are urgent from the start (%s).",
-               count_of(facts->urgent, "call").text);
-}
-
-static void list_assumptions(const struct whatif_question *question,
-                             const struct rerun_facts *facts, struct whatif *whatif)
-{
-    list_changes(question, whatif);
-    if (facts->coarse_times)
-        ASSUME(whatif, "%s", IMPORTS_COARSE_WARNING);
-    list_quotas(facts->quotas, whatif);
-    list_obstacles(question->span, whatif);
-    ASSUME(whatif, "Calls come when they did, whatever the answers, to a gateway that stays up.");
-    if (whatif->from_logs)
-        ASSUME(whatif, "Each line is a separate call, and writes are queued, as webhooks are.");
-    if (whatif->relayed)
-        ASSUME(whatif, "A relayed call fails if it cannot go within %s.",
-               duration_exact(question->config->gateway.hold_ms).text);
-    const struct phrase jitter = phrase_of(", plus up to %d ms of jitter", ASSUMED_JITTER_MS);
-    if (facts->has_latency)
-        ASSUME(whatif, "Each reply takes as long as it did%s.",
-               whatif->from_logs ? jitter.text : "");
-    else
-        ASSUME(whatif, "Each reply takes %d ms%s; the record does not say.", ASSUMED_LATENCY_MS,
-               whatif->from_logs ? jitter.text : "");
-    list_merging_and_urgency(facts, whatif);
-    if (facts->controls)
-        ASSUME(whatif, "Operators pause, throttle and merge as they did (%s).",
-               count_of((int64_t)facts->controls, "control").text);
-    if (facts->dropped)
-        ASSUME(whatif, "Operators drop the same calls at the same times (%s), if they still wait.",
-               count_of(facts->dropped, "call").text);
-    if (facts->earlier)
-        ASSUME(whatif, "Queues start empty, though the record has %s from before still waiting.",
-               count_of(facts->earlier, "call").text);
-    if (facts->unfinished)
-        ASSUME(whatif, "The recorded waits stop where the record does, with %s still waiting.",
-               count_of(facts->unfinished, "call").text);
 }
 
 bool whatif_run(struct model *model, const struct whatif_question *question, struct whatif *whatif,
@@ -346,7 +229,7 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
     const struct present present = model_present(model);
     whatif->from_logs = present.record.from_logs;
 
-    struct config *quotas = evidence_of_quotas(question->then);
+    struct config *quotas = evidence_of_quotas(question->timeline);
     struct google *google = google_new(quotas->limits);
     evidence_find_obstacles(store, span, &whatif->obstacles);
     for (size_t i = 0; i < whatif->obstacles.list.count; i++)
@@ -358,21 +241,31 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
         .store = store,
         .history_to_ms = present.at_ms,
         .latency_ms = ASSUMED_LATENCY_MS,
-        .facts = {.earlier = waiting_before(store, span.from_ms),
+        .periods_begun = 1,
+        .facts = {.span = span,
+                  .timeline = question->timeline,
+                  .obstacles = &whatif->obstacles,
+                  .version = version_of_record(store, span),
+                  .from_logs = whatif->from_logs,
+                  .earlier = waiting_before(store, span.from_ms),
                   .quotas = quotas,
                   .coarse_times =
                       whatif->from_logs && imports_are_coarse(store, span.from_ms, span.to_ms),
                   .controls = gather_controls(store, question, &controls)},
     };
-    rerun.facts.merges = may_merge(question->config, &controls);
-    rerun.simulation = simulation_new(&(struct simulation_setup){
-        span.from_ms, question->config, google, &controls, question->output, observe, whatif});
+    rerun.may_merge = may_merge(question->timeline, &controls);
+    rerun.simulation = simulation_new(
+        &(struct simulation_setup){span.from_ms, question->timeline->periods.items[0].tried, google,
+                                   &controls, question->output, observe, whatif});
     attempts_by_call(store, span.from_ms, span.to_ms, read_attempt, &rerun);
     pass_call_on(&rerun);
+    follow_timeline(&rerun, span.to_ms);
     simulation_finish(rerun.simulation, span.to_ms);
 
     comparison_sort(&whatif->comparison);
-    list_assumptions(question, &rerun.facts, whatif);
+    rerun.facts.merged = whatif->comparison.totals[SIDE_SIMULATED].merged > 0;
+    assumptions_list_changes(question->timeline, question->extra, &whatif->changes);
+    assumptions_list(&rerun.facts, &whatif->assumptions);
     free(controls.list.items);
     map_clear(&rerun.rejected, free);
     google_free(google);
@@ -383,12 +276,8 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
 void whatif_release(struct whatif *whatif)
 {
     comparison_release(&whatif->comparison);
-    for (size_t i = 0; i < whatif->changes.count; i++)
-        free(whatif->changes.items[i]);
-    for (size_t i = 0; i < whatif->assumptions.count; i++)
-        free(whatif->assumptions.items[i]);
-    free(whatif->changes.items);
-    free(whatif->assumptions.items);
+    sentences_release(&whatif->changes);
+    sentences_release(&whatif->assumptions);
     free(whatif->obstacles.list.items);
 }
 

@@ -1,30 +1,27 @@
 /* Runs recorded calls through the core again, under other settings, and compares the two. */
 #pragma once
 
-#include "whatif/evidence.h"
+#include "whatif/assumptions.h"
 #include "whatif/figures.h"
 
 struct whatif_question {
-    struct span span;             /* the calls accepted in it */
-    const struct config *then;    /* the settings that were in force */
-    const struct config *config;  /* those to try */
-    const struct controls *extra; /* to try, in place of like ones on their targets */
-    struct store *output;         /* to record the run in, inside a write transaction; or NULL */
+    struct span span;                /* the calls accepted in it */
+    const struct timeline *timeline; /* of the span */
+    const struct controls *extra;    /* to try, in place of like ones on their targets */
+    struct store *output;            /* to record the run in, inside a write transaction; or NULL */
 };
 
 /* Start it as {0}. */
 struct whatif {
     struct comparison comparison;
-    bool from_logs;  /* so the recorded waits are not known */
-    int64_t relayed; /* calls whose callers wait */
+    bool from_logs; /* so the recorded waits are not known */
     struct obstacles obstacles;
-    ARRAY(char *) changes;     /* what was tried: "quota.space_writes = 2/s" */
-    ARRAY(char *) assumptions; /* neither list is yet made inert */
+    struct sentences changes; /* what was tried: "quota.space_writes = 2/s" */
+    struct sentences assumptions;
 };
 
-/* Refuses a setting of the question's `config` that could make no difference to the answer. */
-bool whatif_check_setting(const struct whatif_question *question, const char *name,
-                          struct error *error);
+/* Refuses a tried setting that could make no difference to the answer. */
+bool whatif_check_setting(const struct timeline *timeline, const char *name, struct error *error);
 bool whatif_run(struct model *model, const struct whatif_question *question, struct whatif *whatif,
                 struct error *error);
 void whatif_release(struct whatif *whatif);

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.scene import START_MS, Call, Scene, Try
+from support.scene import Call, Scene, Try
 
 
 def storm(space, at, calls):
@@ -17,7 +17,6 @@ def record(chatquota):
     def write(calls, name="night.db"):
         scene = Scene(end=1000)
         scene.run(0, 1000)
-        scene.insert("settings", START_MS, "merge.after", "off")
         scene.calls = calls
         return scene.write(chatquota.directory / name)
 

@@ -36,8 +36,7 @@ def test_the_report_suggests_merging_with_a_command_that_shows_it(chatquota):
     command = shlex.split(re.search("^chatquota (whatif.*--merge.*)", report, re.M)[1])
     assert chatquota(*command, "--json").json["simulated"]["max_wait_s"] < 2
     brief = imported(chatquota, [(0.1, post("A"), 200), (0.2, post("A"), 429)])
-    assert "merg" not in chatquota("report", "--db", brief.name, "last").out.lower().partition(
-        "this is an estimate")[0]
+    assert "merg" not in chatquota("report", "--db", brief.name, "last").out.lower()
 
 
 def simulated_attempts(gateway, *flags):

@@ -1,0 +1,66 @@
+#include "report/unmerged.h"
+
+#include "model/merge_estimate.h"
+#include "store/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Fewer calls than this go within seconds anyway. */
+    MIN_BACKLOG_CALLS = 10,
+};
+
+/* NULL where the sender is not the cause. */
+static const char *const cures[OBSTACLE_COUNT] = {
+    [OBSTACLE_RELAYED] = "A sender that needs no reply can add the header `Prefer: respond-async`, "
+                         "so that its calls are queued and can merge.",
+    [OBSTACLE_UNMERGEABLE] = "The sender could post only `text` or `cardsV2`, set no message id, "
+                             "and not wait for each reply.",
+    [OBSTACLE_THREADS] = "The sender could post a storm's alerts with no thread, or give related "
+                         "alerts one `threadKey`.",
+    [OBSTACLE_EDITS] = "The sender could keep its news in fewer messages, or edit less often.",
+    [OBSTACLE_KINDS] = "The sender could post with one webhook or token, in one thread or none, "
+                       "and either all texts or all cards.",
+    [OBSTACLE_SIZE] = "The sender could post shorter messages, or you could raise `merge.max_text` "
+                      "or `merge.max_cards`.",
+};
+
+/* Judges the space's backlog halfway through its longest wait. */
+static enum merge_obstacle obstacle_in(const struct report_page *page, const struct impact *space)
+{
+    const struct compared *row =
+        map_get_text(&page->unchanged.comparison.by_name, space->target.name);
+    if (!row || !(space->late || space->failed || space->dead))
+        return OBSTACLE_NONE;
+    const struct figures *recorded = &row->sides[SIDE_RECORDED];
+    const int64_t at_ms = recorded->max_wait_from_ms + recorded->max_wait_ms / 2;
+    struct store *store = model_store(page->model);
+    const struct subject subject = subject_find(store, &space->target, NULL);
+    struct tally tally;
+    tally_at(store, &subject, at_ms, &tally);
+    return tally.calls[OUTCOME_WAITING] < MIN_BACKLOG_CALLS
+               ? OBSTACLE_NONE
+               : merge_obstacle_at(page->model, &space->target, at_ms);
+}
+
+bool report_write_unmerged(const struct report_page *page)
+{
+    const struct impacts *spaces = &page->incident->spaces;
+    struct impacts held_by[OBSTACLE_COUNT] = {0};
+    for (size_t i = 0; i < spaces->list.count && i < PAGE_MAX_ROWS; i++) {
+        struct impacts *alike = &held_by[obstacle_in(page, &spaces->list.items[i])];
+        *ARRAY_PUSH(&alike->list) = spaces->list.items[i];
+    }
+    bool written = false;
+    for (enum merge_obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
+        if (cures[obstacle] && held_by[obstacle].list.count) {
+            fputs("\nThe calls that waited for ", page->out);
+            page_write_places(page, &held_by[obstacle]);
+            fprintf(page->out, " could not merge: %s. %s\n", merge_obstacle_words(obstacle),
+                    cures[obstacle]);
+            written = true;
+        }
+        free(held_by[obstacle].list.items);
+    }
+    return written;
+}
