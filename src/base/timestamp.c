@@ -339,6 +339,17 @@ struct phrase timestamp_local(int64_t at_ms, const char *format)
     return spelled;
 }
 
+struct phrase timestamp_with_zone(int64_t at_ms, const char *format)
+{
+    /* Many zones have only a number, such as "-03", for a name. */
+    const struct phrase name = timestamp_local(at_ms, "%Z");
+    const struct phrase offset = timestamp_local(at_ms, "UTC%z");
+    const bool is_named =
+        isalpha((unsigned char)name.text[0]) && strlen(name.text) <= strlen(offset.text);
+    return phrase_of("%s %s", timestamp_local(at_ms, format).text,
+                     is_named ? name.text : offset.text);
+}
+
 bool timestamp_same_day(int64_t a_ms, int64_t b_ms)
 {
     return strcmp(timestamp_local(a_ms, "%F").text, timestamp_local(b_ms, "%F").text) == 0;

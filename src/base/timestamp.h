@@ -63,5 +63,7 @@ int64_t timestamp_zone_offset_ms(int64_t at_ms);
 struct phrase timestamp_utc(int64_t at_ms);
 /* In the local zone, by a strftime format. */
 struct phrase timestamp_local(int64_t at_ms, const char *format);
+/* The same, and then the zone's name in at most 8 bytes: "14:05 CET" or "14:05 UTC+0545". */
+struct phrase timestamp_with_zone(int64_t at_ms, const char *format);
 /* In the local zone too. */
 bool timestamp_same_day(int64_t a_ms, int64_t b_ms);
