@@ -19,6 +19,8 @@ enum {
     WIDEST_SPARKLINE = 30,
     /* For "+12 more". */
     MORE_WIDTH = 10,
+    /* A long host name is cut to make room for the remark on controls, but no further than this. */
+    NARROWEST_HOST = 16,
 };
 
 static void draw_live(const struct console *console, struct pen *pen)
@@ -33,12 +35,6 @@ static void draw_live(const struct console *console, struct pen *pen)
         const struct phrase warning = record_clock_warning(&snapshot->present.record);
         if (warning.text[0])
             pen_whole(pen, ROLE_BAD, "  %s", warning.text);
-        const int64_t up_ms = snapshot->at_ms - run->started_ms;
-        pen_whole(pen, ROLE_FAINT, "  gateway up %s",
-                  up_ms < 10 * MS_PER_S ? duration_exact(up_ms - up_ms % MS_PER_S).text
-                                        : duration_brief(up_ms).text);
-        if (pen_room(pen) > (int)sizeof run->url)
-            pen_text(pen, ROLE_FAINT, " at %s", run->url.text);
         return;
     }
     pen_badge(pen, ROLE_BAD, "STALE");
@@ -69,6 +65,26 @@ static void draw_replay(const struct console *console, struct pen *pen)
         pen_whole(pen, ROLE_FAINT, "  %s", origins[snapshot->present.record.origin]);
 }
 
+/* A standby has controls of its own, so the operator must see which gateway this is. */
+static void draw_host(const char *host, struct pen *pen, int reserved_width)
+{
+    if (!host[0] || !pen_whole(pen, ROLE_FAINT, " on "))
+        return;
+    const int widest = (int)max_i64(pen_room(pen) - reserved_width, NARROWEST_HOST);
+    struct pen name = pen_take(pen, (int)min_i64((int64_t)text_width(host), widest));
+    pen_text(&name, ROLE_STRONG, "%s", host);
+}
+
+static void draw_uptime(const struct snapshot *snapshot, struct pen *pen)
+{
+    const struct run *run = &snapshot->run;
+    const int64_t up_ms = snapshot->at_ms - run->started_ms;
+    pen_whole(pen, ROLE_FAINT, "  gateway up %s",
+              up_ms < 10 * MS_PER_S ? duration_exact(up_ms - up_ms % MS_PER_S).text
+                                    : duration_brief(up_ms).text);
+    pen_whole(pen, ROLE_FAINT, " at %s ", run->url.text);
+}
+
 static void draw_mode(const struct console *console, struct pen pen)
 {
     pen_fill(&pen, GROUND_BAND);
@@ -83,8 +99,13 @@ static void draw_mode(const struct console *console, struct pen pen)
                       : console->read_only ? "read-only: controls off"
                       : console->demo      ? "demo traffic: nothing reaches Google"
                                            : "";
-    if ((int)strlen(off) < pen_room(&pen))
-        pen_right(&pen, console->demo ? ROLE_FAINT : ROLE_WARNING, "%s ", off);
+    const int off_width = (int)strlen(off) + 2;
+    if (!console->playback.on && !console->demo)
+        draw_host(console->snapshot.present.host.text, &pen, off_width);
+    if (off_width <= pen_room(&pen))
+        pen_right(&pen, console->demo ? ROLE_FAINT : ROLE_WARNING, " %s ", off);
+    if (!console->playback.on && console->snapshot.running)
+        draw_uptime(&console->snapshot, &pen);
 }
 
 static void draw_totals(struct console *console, struct pen pen)

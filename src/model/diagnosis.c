@@ -50,7 +50,8 @@ static struct sentence describe_control(const struct explanation *explanation,
         control->reason[0] ? ": " : "", control->reason);
 }
 
-static struct sentence describe_blocker(const struct explanation *explanation, enum outlook outlook)
+static struct sentence describe_blocker(const struct explanation *explanation, enum outlook outlook,
+                                        bool brief)
 {
     const struct snapshot *snapshot = explanation->snapshot;
     const struct row *row = explanation->row;
@@ -62,7 +63,8 @@ static struct sentence describe_blocker(const struct explanation *explanation, e
     const bool too_high =
         control && control == row->throttle && row_throttle_excess(snapshot, row).text[0];
     if (control && !too_high)
-        return describe_control(explanation, control);
+        return brief ? owned(explanation, control_action_name(control->action), &control->target)
+                     : describe_control(explanation, control);
     if (snapshot->gap)
         return sentence_of("%s", "");
     const bool waits_for_itself =
@@ -76,11 +78,11 @@ static struct sentence describe_blocker(const struct explanation *explanation, e
         return owned(explanation, "backoff", &hold->owner);
     if (hold->kind == HOLD_LEARNED) {
         const struct sentence limit = owned(explanation, "learned limit", &hold->owner);
-        return row->lane_status.learned_per_hour
+        return row->lane_status.learned_per_hour && !brief
                    ? sentence_of("%s (%s)", limit.text, row_learned_limit(row).text)
                    : limit;
     }
-    if (hold->quota == QUOTA_NONE)
+    if (hold->quota == QUOTA_NONE || brief)
         return owned(explanation, "quota", &hold->owner);
     const struct phrase quota = phrase_of("%s quota", quota_info(hold->quota)->name);
     return sentence_of(
@@ -106,7 +108,8 @@ static void describe_waiting(const struct explanation *explanation, struct diagn
     const struct row *row = explanation->row;
     diagnosis->forecast = forecast_of(explanation->model, explanation->snapshot, row);
     diagnosis->prospect = describe_prospect(explanation->snapshot, diagnosis->forecast);
-    diagnosis->blocker = describe_blocker(explanation, diagnosis->forecast.outlook);
+    diagnosis->blocker = describe_blocker(explanation, diagnosis->forecast.outlook, false);
+    diagnosis->brief_blocker = describe_blocker(explanation, diagnosis->forecast.outlook, true);
     const int64_t merged_in_ms = diagnosis->forecast.merged_in_ms;
     const enum merge_obstacle obstacle = diagnosis->forecast.obstacle;
     const bool merges = diagnosis->forecast.calls_per_attempt > 1 && !obstacle;

@@ -23,8 +23,9 @@ enum finding {
 /* Any of the words may be empty. None has been made inert. */
 struct diagnosis {
     struct forecast forecast;
-    struct phrase prospect;  /* "clear in 33s", "growing" */
-    struct sentence blocker; /* "its space_writes quota (1/s)", "a pause on all (by ...)" */
+    struct phrase prospect;        /* "clear in 33s", "growing" */
+    struct sentence blocker;       /* "its space_writes quota (1/s)", "a pause on all (by ...)" */
+    struct sentence brief_blocker; /* "its quota", "the pause on all" */
     struct sentence findings[FINDING_COUNT];
 };
 

@@ -14,6 +14,7 @@ struct store *model_store(const struct model *model);
 const struct config *model_local_config(const struct model *model);
 
 struct present {
+    struct phrase host; /* the gateway's; empty if it is not known */
     struct record record;
     int64_t now_ms; /* by the record's clock; where no gateway writes, the end of history */
     int64_t at_ms;  /* the newest instant that is completely recorded, which live views show */

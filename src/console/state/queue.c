@@ -114,7 +114,10 @@ void queue_load(struct console *console, struct page *page)
                  queue->groups.list.items[i]);
     for (size_t i = 0; !level->grouping && i < backlog->selected.count; i++)
         list_add(&page->list, (uint64_t)backlog->selected.items[i]->id, backlog->selected.items[i]);
-    list_settle(&page->list);
+    if (page->list.at_end && !level->grouping)
+        list_select(&page->list, NEVER);
+    else
+        list_settle(&page->list);
 }
 
 static void start_at_top(struct console *console)

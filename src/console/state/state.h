@@ -45,8 +45,9 @@ enum {
 struct page {
     const struct view *view;
     struct list list;
-    size_t top;       /* the first line shown */
-    int fitted_width; /* of the column that is as wide as its contents */
+    size_t top;          /* the first line shown */
+    int fitted_width;    /* of the column that is as wide as its contents */
+    bool shows_clear_in; /* as a column, so a row's state need not repeat the time */
     char filter[FILTER_SIZE];
     size_t narrowings;    /* the steps, besides the filter, that Esc takes back */
     size_t sort;          /* 0 for the worst first, else 1 + a column's index */

@@ -36,6 +36,7 @@ void list_settle(struct list *list)
 
 void list_select(struct list *list, int64_t index)
 {
+    list->at_end = index == NEVER;
     if (!list->entries.count) {
         list->cursor = NO_ENTRY;
         return;
@@ -47,7 +48,7 @@ void list_select(struct list *list, int64_t index)
 
 void list_forget_selection(struct list *list)
 {
-    list->has_selection = list->chosen = false;
+    list->has_selection = list->chosen = list->at_end = false;
 }
 
 const void *list_selection(const struct list *list)

@@ -19,6 +19,7 @@ struct list {
     size_t cursor;     /* or NO_ENTRY */
     uint64_t selected; /* the key that the cursor follows, if it has one */
     bool has_selection;
+    bool at_end; /* End chose the last entry, whichever that is */
     bool chosen; /* by the operator, and not merely the first */
 };
 
@@ -29,7 +30,7 @@ struct list_entry *list_add(struct list *list, uint64_t key, const void *item);
 bool list_find_selection(struct list *list);
 /* Likewise, but stays at the top until something is chosen, and nearby if that has gone. */
 void list_settle(struct list *list);
-/* Selects the entry that is nearest to `index`. */
+/* Selects the entry that is nearest to `index`. NEVER asks for the end. */
 void list_select(struct list *list, int64_t index);
 void list_forget_selection(struct list *list);
 /* NULL if nothing is selected. */

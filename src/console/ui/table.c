@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 enum {
     MAX_COLUMNS = 24,
     LAST_TIER = 9,
@@ -35,7 +37,9 @@ static struct grid choose_grid(const struct table_layout *table, int room)
         for (size_t i = 0; columns[i].title; i++) {
             if (columns[i].tier != tier || (columns[i].only && !(columns[i].only & table->kind)))
                 continue;
-            grid.widths[i] = columns[i].width ? columns[i].width : table->fitted_width;
+            grid.widths[i] = columns[i].width == FITTED_TO_NAMES ? table->name_width
+                             : columns[i].width                  ? columns[i].width
+                                                                 : table->fitted_width;
             if (tier > 0 && set_gaps(columns, &grid) > room)
                 grid.widths[i] = 0;
         }
@@ -50,6 +54,21 @@ static struct grid choose_grid(const struct table_layout *table, int room)
         }
     }
     return grid;
+}
+
+bool table_shows(const struct table_layout *table, int width, const char *title)
+{
+    const struct grid grid = choose_grid(table, width);
+    for (size_t i = 0; table->columns[i].title; i++)
+        if (grid.widths[i] && strcmp(table->columns[i].title, title) == 0)
+            return true;
+    return false;
+}
+
+int table_folded_height(size_t count, size_t idle_count)
+{
+    const int64_t shown = max_i64((int64_t)(count - idle_count), FEW_LINES);
+    return count ? 1 + (int)min_i64((int64_t)count, shown + 1) : 0;
 }
 
 static void draw_titles(const struct table_owner *owner, const struct table_layout *table,
@@ -103,6 +122,16 @@ static void scroll_to_cursor(const struct table_layout *table, size_t cursor, si
     *table->top = (size_t)top;
 }
 
+static void draw_position(const struct table_layout *table, size_t lines, struct pen pen)
+{
+    const size_t top = *table->top, below = table->count - top - lines;
+    if (!top && below <= table->idle_count)
+        pen_text(&pen, ROLE_FAINT, " ↓ %zu more, all idle", below);
+    else
+        pen_text(&pen, ROLE_FAINT, " %s%s %zu-%zu of %zu", top ? "↑" : "", below ? "↓" : "",
+                 top + 1, top + lines, table->count);
+}
+
 size_t table_draw(const struct table_owner *owner, const struct table_layout *table,
                   struct area *area)
 {
@@ -120,11 +149,7 @@ size_t table_draw(const struct table_owner *owner, const struct table_layout *ta
     for (size_t line = 0; line < lines; line++)
         draw_entry(owner, table->first + *table->top + line, table->columns, &grid,
                    area_next_line(area));
-    if (cut) {
-        struct pen pen = area_next_line(area);
-        pen_text(&pen, ROLE_FAINT, " %s%s %zu-%zu of %zu", *table->top ? "↑" : "",
-                 *table->top + lines < table->count ? "↓" : "", *table->top + 1,
-                 *table->top + lines, table->count);
-    }
+    if (cut)
+        draw_position(table, lines, area_next_line(area));
     return lines;
 }

@@ -21,6 +21,11 @@ struct hotspots {
     ARRAY(struct hotspot) list;
 };
 
+enum {
+    /* As a column's width: the table's name_width. */
+    FITTED_TO_NAMES = -1,
+};
+
 struct column {
     const char *title;
     int width;  /* the least; 0 for the table's fitted_width */
@@ -43,7 +48,8 @@ struct column {
 struct table_layout {
     const struct column *columns; /* ends with a NULL title */
     unsigned kind;
-    int fitted_width;
+    int fitted_width, name_width;
+    size_t idle_count;   /* of the last entries, which need no attention when out of sight */
     size_t first, count; /* the entries that it shows */
     size_t *top;         /* how far it is scrolled, which it changes to keep the cursor in sight */
 };
@@ -58,6 +64,10 @@ struct table_owner {
     console_action *sort_by; /* takes a value for `sort` */
 };
 
+/* Whether a table of that width has room for the column. */
+bool table_shows(const struct table_layout *table, int width, const char *title);
+/* The fewest lines that show the titles, each entry that is not idle, and a count of the rest. */
+int table_folded_height(size_t count, size_t idle_count);
 /* Takes a line for the titles and one for each entry, as far as the area goes. Gives the latter. */
 size_t table_draw(const struct table_owner *owner, const struct table_layout *table,
                   struct area *area);

@@ -7,12 +7,39 @@
 enum {
     /* Lines to spare, from which a chart of the selected row is added. */
     ROOM_FOR_CHART = 9,
+    /* The chart's height where idle rows are folded to make room. */
+    FAIR_CHART = 14,
     TALLEST_CHART = 22,
+};
+
+struct table_heights {
+    int projects, spaces;
 };
 
 static void load_overview(struct console *console, struct page *page)
 {
     row_list_load(console, page, OF_PROJECTS | OF_SPACES);
+}
+
+/* Folds idle rows, the spaces first, if that makes room for the chart. */
+static struct table_heights share_lines(const struct row_list *rows, size_t space_count, int room)
+{
+    const struct table_heights whole = {table_folded_height(rows->project_count, 0),
+                                        table_folded_height(space_count, 0)};
+    const struct table_heights folded = {
+        table_folded_height(rows->project_count, rows->idle_projects),
+        table_folded_height(space_count, rows->idle_spaces)};
+    const int blank_lines = (whole.projects > 0) + (whole.spaces > 0);
+    const int beside_chart = room - blank_lines - ROOM_FOR_CHART;
+    if (whole.projects + whole.spaces > beside_chart &&
+        folded.projects + folded.spaces <= beside_chart) {
+        const int lines = room - blank_lines - FAIR_CHART;
+        const int spaces = clamp_int(lines - whole.projects, folded.spaces, whole.spaces);
+        return (struct table_heights){clamp_int(lines - spaces, folded.projects, whole.projects),
+                                      spaces};
+    }
+    const int projects = (int)min_i64(whole.projects, max_i64(room / 3, room - whole.spaces));
+    return (struct table_heights){projects, clamp_int(whole.spaces, 0, room - projects)};
 }
 
 static void draw_overview(struct console *console, struct page *page, struct area area)
@@ -22,19 +49,15 @@ static void draw_overview(struct console *console, struct page *page, struct are
     const struct row_list *rows = page->data;
     const int projects = (int)rows->project_count;
     const int spaces = (int)page->list.entries.count - projects;
-    const int min_panel = panel_why_height(area);
-    const int room = area.height - min_panel;
-    const int project_lines =
-        projects ? (int)min_i64(1 + projects, max_i64(room / 3, room - (spaces ? 1 + spaces : 0)))
-                 : 0;
-    const int space_lines = spaces ? clamp_int(1 + spaces, 0, room - project_lines) : 0;
-    int spare = room - project_lines - space_lines;
+    const int room = area.height - panel_why_height(area);
+    const struct table_heights heights = share_lines(rows, (size_t)spaces, room);
+    int spare = room - heights.projects - heights.spaces;
 
-    struct area table = area_take_top(&area, project_lines);
+    struct area table = area_take_top(&area, heights.projects);
     row_list_draw(console, page, OF_PROJECTS, &table);
     if (projects && spaces && spare >= 2)
         spare -= area_take_top(&area, 1).height;
-    table = area_take_top(&area, space_lines);
+    table = area_take_top(&area, heights.spaces);
     row_list_draw(console, page, OF_SPACES, &table);
     if (spare >= 1)
         spare -= area_take_top(&area, 1).height;

@@ -12,12 +12,27 @@ enum {
     /* Otherwise it is below, if that leaves the list this many lines. */
     MIN_LIST_HEIGHT = 8,
     SENDER_SHARE = 5,
+    /* As long as the id that Chat gives a space. */
+    NARROWEST_NAME = 11,
+    WIDEST_NAME = 28,
 };
 
 static int sender_width(const struct console *console, int room)
 {
     const int widest = (int)queue_of(console)->backlog.longest_sender;
     return widest ? clamp_int(widest, (int)strlen("SENDER"), room / SENDER_SHARE) : 0;
+}
+
+static int name_width(const struct console *console)
+{
+    const struct rows *spaces = &console->snapshot.spaces;
+    int64_t widest = 0;
+    for (size_t i = 0; i < spaces->list.count; i++) {
+        const struct row *space = &spaces->list.items[i];
+        if (space->calls[OUTCOME_WAITING] || space->calls[OUTCOME_DEAD])
+            widest = max_i64(widest, (int64_t)text_width(row_title(space)));
+    }
+    return clamp_int((int)widest, NARROWEST_NAME, WIDEST_NAME);
 }
 
 /* What is listed and what is marked, which the keys then act on. */
@@ -126,6 +141,7 @@ static void draw_sample(struct console *console, const struct page *page, struct
                &(struct table_layout){.columns = queue_call_columns,
                                       .kind = by_text ? WITH_TEXT : WITHOUT_TEXT,
                                       .fitted_width = sender_width(console, area.width),
+                                      .name_width = name_width(console),
                                       .count = sample.entries.count,
                                       .top = &(size_t){0}},
                &area);
@@ -163,6 +179,7 @@ static void draw(struct console *console, struct page *page, struct area area)
         &(struct table_layout){.columns = grouping ? queue_group_columns : queue_call_columns,
                                .kind = text_column ? WITH_TEXT : WITHOUT_TEXT,
                                .fitted_width = sender_width(console, area.width),
+                               .name_width = name_width(console),
                                .count = page->list.entries.count,
                                .top = &page->top},
         &area);

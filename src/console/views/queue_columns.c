@@ -73,8 +73,11 @@ static void draw_tries(struct console *console, struct pen *pen, const void *ite
 
 static void draw_target(struct console *console, struct pen *pen, const void *item)
 {
-    pen_text(pen, ROLE_STRONG, "%s",
-             console_title(console, &((const struct listed_call *)item)->origin->target));
+    const struct target *target = &((const struct listed_call *)item)->origin->target;
+    const char *title = console_title(console, target);
+    /* Names differ only after "spaces/", so that part is the first to go. */
+    if (!pen_whole(pen, ROLE_STRONG, "%s", title))
+        pen_text(pen, ROLE_STRONG, "%s", title == target->name ? target_bare_name(target) : title);
 }
 
 static void draw_sender(struct console *console, struct pen *pen, const void *item)
@@ -121,7 +124,8 @@ const struct column queue_call_columns[] = {
     {"AGE", 6, 0, 2, true, draw_age, NULL, WITH_TEXT},
     {"GOES IN", 7, 0, 0, true, draw_goes_in, NULL, 0},
     {"TRIES", 5, 0, 3, true, draw_tries, NULL, 0},
-    {"TO", 11, 20, 0, false, draw_target, NULL, 0},
+    {"TO", FITTED_TO_NAMES, 20, 0, false, draw_target, NULL, WITHOUT_TEXT},
+    {"TO", 11, 20, 0, false, draw_target, NULL, WITH_TEXT},
     {"SENDER", 0, 0, 1, false, draw_sender, NULL, 0},
     {"PROJECT", 12, 0, 4, false, draw_project, NULL, WITHOUT_TEXT},
     {"METHOD", 32, 0, 5, false, draw_method, NULL, WITHOUT_TEXT},

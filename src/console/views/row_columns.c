@@ -216,7 +216,8 @@ void draw_row_state(struct console *console, struct pen *pen, const void *item)
         draw_backoff(console, pen, &row->lane_status);
     else if (row->state > STATE_PACED)
         draw_control(console, pen, row);
-    else if (row->state == STATE_PACED && !failing && !console->snapshot.gap)
+    else if (row->state == STATE_PACED && !failing && !console->snapshot.gap &&
+             !console_page(console)->shows_clear_in)
         draw_outlook(pen, row_cache_diagnosis(console, row));
     else
         draw_aside(console, pen, row);
@@ -239,7 +240,9 @@ static void draw_prospect(struct console *console, struct pen *pen, const void *
 
 static void draw_blocker(struct console *console, struct pen *pen, const void *row)
 {
-    pen_text(pen, ROLE_PLAIN, "%s", row_cache_diagnosis(console, row)->blocker.text);
+    const struct diagnosis *diagnosis = row_cache_diagnosis(console, row);
+    if (!pen_whole(pen, ROLE_PLAIN, "%s", diagnosis->blocker.text))
+        pen_text(pen, ROLE_PLAIN, "%s", diagnosis->brief_blocker.text);
 }
 
 static void draw_last_minute(struct console *console, struct pen *pen, const void *item)
@@ -269,6 +272,6 @@ const struct column row_columns[] = {
     {"DELIVERED", 9, 10, 8, true, draw_delivered, rank_delivered, 0},
     {"ALL 429", 7, 8, 9, true, draw_all_429, rank_all_429, 0},
     {"CLEAR IN", 8, 9, 5, true, draw_prospect, NULL, 0},
-    {"HELD BY", 34, 200, 6, false, draw_blocker, NULL, 0},
+    {"HELD BY", 40, 200, 6, false, draw_blocker, NULL, 0},
     {NULL},
 };

@@ -65,6 +65,20 @@ static void add_rows(struct page *page, const struct row *items, size_t count)
               compare_entries);
 }
 
+static bool is_idle(const struct row *row)
+{
+    return row->state == STATE_IDLE && !row->calls[OUTCOME_DEAD] && !row_lost_per_min(row) &&
+           !row->http_429_per_min && !row->faults_per_min && !row->throttle && !row->merge;
+}
+
+static size_t count_idle_at_end(const struct list *list, size_t first, size_t end)
+{
+    size_t idle = 0;
+    while (first + idle < end && is_idle(list->entries.items[end - idle - 1].item))
+        idle++;
+    return idle;
+}
+
 /* The first space, unless a filter fits a project better. */
 static size_t first_choice(const struct page *page)
 {
@@ -101,6 +115,9 @@ void row_list_load(struct console *console, struct page *page, unsigned kinds)
     rows->project_count = page->list.entries.count;
     if (kinds & OF_SPACES && snapshot->spaces.list.count)
         add_rows(page, snapshot->spaces.list.items, snapshot->spaces.list.count);
+    rows->idle_projects = count_idle_at_end(&page->list, 0, rows->project_count);
+    rows->idle_spaces =
+        count_idle_at_end(&page->list, rows->project_count, page->list.entries.count);
 
     /* If a chosen row has gone, none takes its place: the next key would hit the wrong one. */
     if (!list_find_selection(&page->list) && !page->list.chosen)
@@ -118,6 +135,7 @@ void row_list_draw(struct console *console, struct page *page, enum row_kind kin
         .columns = row_columns,
         .kind = kind,
         .fitted_width = clamp_int(page->fitted_width, NARROWEST_NAME, widest),
+        .idle_count = spaces ? rows->idle_spaces : rows->idle_projects,
         .first = spaces ? rows->project_count : 0,
         .count = spaces ? list->entries.count - rows->project_count : rows->project_count,
         .top = spaces ? &page->top : &rows->project_top,
@@ -127,6 +145,7 @@ void row_list_draw(struct console *console, struct page *page, enum row_kind kin
     if (!list->chosen && table.count > lines && list->cursor >= table.first + lines - 1 &&
         list->cursor < table.first + table.count)
         select_first(page);
+    page->shows_clear_in = table_shows(&table, area->width, "CLEAR IN");
     console_draw_table(console, page, &table, area);
 }
 

@@ -7,6 +7,7 @@
 struct row_list {
     size_t project_count; /* projects come first in the list, then spaces */
     size_t project_top;
+    size_t idle_projects, idle_spaces; /* how many at the end of each table need no attention */
     /* Ranks are kept for some seconds, so that rows do not trade places at every frame. */
     struct map ranks;
     int64_t ranked_ms;
