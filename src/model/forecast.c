@@ -1,8 +1,10 @@
 #include "model/forecast.h"
 
+#include "model/fed_spaces.h"
 #include "model/merge_estimate.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     SHORTEST_TREND_MS = 4000,
@@ -330,12 +332,43 @@ static struct forecast forecast_by_hold(struct model *model, const struct snapsh
                                              : forecast_of_rest(model, snapshot, row, space));
 }
 
+/* As far as the last minute's rates tell, which takes no query. Very long for a growing backlog. */
+static double rough_drain_s(const struct snapshot *snapshot, const struct row *space)
+{
+    const double gain_per_s = allowed_per_s(snapshot, space) - (double)space->offered_per_min / 60;
+    return (double)space->calls[OUTCOME_WAITING] / fmax(gain_per_s, 1e-6);
+}
+
+static int compare_slowest_first(const void *a, const void *b)
+{
+    const struct fed_space *first = a, *second = b;
+    return (first->drain_s < second->drain_s) - (first->drain_s > second->drain_s);
+}
+
+/* A short backlog that is still being added to can outlast the longest. */
+static struct forecast forecast_of_fed_spaces(struct model *model, const struct snapshot *snapshot,
+                                              const struct row *row)
+{
+    struct fed_spaces fed = fed_spaces_find(model, snapshot, row);
+    for (size_t i = 0; i < fed.list.count; i++)
+        fed.list.items[i].drain_s = rough_drain_s(snapshot, fed.list.items[i].row);
+    if (fed.list.count)
+        qsort(fed.list.items, fed.list.count, sizeof *fed.list.items, compare_slowest_first);
+    struct forecast worst = {.outlook = OUTLOOK_CLEAR};
+    for (size_t i = 0; i < fed.list.count && i < MAX_SPACES_COMPARED; i++)
+        worst = worse_of(worst, own_forecast(model, snapshot, fed.list.items[i].row));
+    free(fed.list.items);
+    return worst;
+}
+
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row)
 {
     if (!row->calls[OUTCOME_WAITING])
         return (struct forecast){.outlook = OUTLOOK_CLEAR};
     struct forecast worst = forecast_by_hold(model, snapshot, row);
+    if (target_kind(&row->subject.target) != TARGET_SPACE)
+        worst = worse_of(worst, forecast_of_fed_spaces(model, snapshot, row));
     if (target_kind(&row->subject.target) != TARGET_ALL)
         return worst;
 

@@ -86,3 +86,26 @@ def test_a_call_that_keeps_drawing_500s_is_named_and_google_is_not_blamed(upstre
     poll_until(lambda: "call 2 keeps drawing 500s" in explanation(gateway),
                explain=lambda: explanation(gateway))
     assert "Google" not in gateway.cli("status").out
+
+
+@pytest.mark.parametrize("feeder", ["bot", "cron"])
+@pytest.mark.parametrize("gap, clear_in_s", [(0.5, None), (2, 500)])
+def test_a_project_clears_no_sooner_than_a_space_that_it_still_feeds(chatquota, tmp_path, feeder,
+                                                                     gap, clear_in_s):
+    scene = Scene(end=120)
+    scene.run(0, 120)
+
+    def queue(project, space, times):
+        scene.calls += [Call(project, space, at, [Try(times[0] + n)] * (times[0] + n < 119))
+                        for n, at in enumerate(times)]
+
+    queue("bot", "LONG", [1 + n / 100 for n in range(500)])
+    queue("bot", "SHORT", [2 + n / 100 for n in range(400)])
+    queue(feeder, "FED", [10] * 300 + [10 + n * gap for n in range(int(100 / gap))])
+    status = chatquota("status", "--db", scene.write(tmp_path / "scene.db"), "--json",
+                       "--at", "14:01:30").json
+    clear = {row["name"]: row["clear_in_s"] for row in status["spaces"] + status["projects"]}
+    fed = clear["spaces/FED"]
+    assert fed is None if clear_in_s is None else fed > clear_in_s
+    assert clear[f"projects/{feeder}"] == status["totals"]["clear_in_s"] == fed
+    assert feeder == "bot" or clear["projects/bot"] == clear["spaces/LONG"] == 411
