@@ -35,7 +35,7 @@ static bool set_label(struct config *config, const struct target *space, const c
     if (config_space_labelled(config, value, &other) && !target_equals(&other, space))
         return FAIL(error, "'%s' is already the label of %s", value, other.name);
 
-    const char *old_label = config_label(config, space);
+    const char *old_label = config_own_label(config, space);
     if (old_label) {
         free(map_get_text(&config->labelled_spaces, old_label));
         map_remove(&config->labelled_spaces, old_label, strlen(old_label));
@@ -173,6 +173,23 @@ static const char *read_target(const char *name, struct target *target)
     return quota ? quota : name_is_valid(kind, bare_name) ? dot + 1 : NULL;
 }
 
+static void index_webhook_spaces(struct config *config)
+{
+    map_clear(&config->webhook_spaces, NULL);
+    struct webhook_settings *webhook;
+    MAP_EACH (webhook, &config->webhooks) {
+        if (!webhook->space)
+            continue;
+        const struct webhook_settings *other =
+            map_get_text(&config->webhook_spaces, webhook->space);
+        if (other && strcmp(other->name, webhook->name) < 0)
+            continue;
+        if (other)
+            map_remove(&config->webhook_spaces, webhook->space, strlen(webhook->space));
+        map_put_text(&config->webhook_spaces, webhook->space, webhook);
+    }
+}
+
 /* `name` is like "ops.url_file". */
 static bool set_for_webhook(struct config *config, const char *name, const char *value,
                             enum recording *recording, struct error *error)
@@ -208,6 +225,8 @@ static bool set_for_webhook(struct config *config, const char *name, const char 
                     "a project's name has at most %d letters, digits and . _ - :", NAME_SIZE - 1);
     *recording = text == &webhook->space ? RECORDED : NOT_RECORDED;
     *text = *value ? value : NULL;
+    if (text == &webhook->space)
+        index_webhook_spaces(config);
     return true;
 }
 
@@ -293,6 +312,7 @@ void config_free(struct config *config)
     free(config->gateway.trusted_proxies.list.items);
     pattern_free(config->gateway.urgent_match);
     map_clear(&config->overrides, free_override);
+    map_clear(&config->webhook_spaces, NULL);
     map_clear(&config->webhooks, free);
     free(config);
 }
@@ -327,12 +347,36 @@ bool config_check_gateway(const struct config *config, struct error *error)
     return check_exposure(config, &config->gateway.listen, error);
 }
 
-const char *config_label(const struct config *config, const struct target *space)
+const char *config_own_label(const struct config *config, const struct target *space)
 {
     char name[sizeof "space..label" + NAME_SIZE];
     stpcpy(stpcpy(stpcpy(name, "space."), target_bare_name(space)), ".label");
     const struct config_entry *entry = map_get_text(&config->spelled, name);
     return entry && entry->value[0] && target_kind(space) == TARGET_SPACE ? entry->value : NULL;
+}
+
+const char *config_label(const struct config *config, const struct target *space)
+{
+    const char *label = config_own_label(config, space);
+    if (label || target_kind(space) != TARGET_SPACE)
+        return label;
+    const struct webhook_settings *webhook =
+        map_get_text(&config->webhook_spaces, target_bare_name(space));
+    /* A name that commands would take for another target cannot stand for this space. */
+    struct target other;
+    return webhook && !target_parse(webhook->name, &other, &(struct error){0}) &&
+                   !config_space_labelled(config, webhook->name, &other)
+               ? webhook->name
+               : NULL;
+}
+
+bool config_space_of_webhook(const struct config *config, const char *name, struct target *space)
+{
+    const struct webhook_settings *webhook = map_get_text(&config->webhooks, name);
+    if (!webhook || !webhook->space || !name_is_valid(TARGET_SPACE, webhook->space))
+        return false;
+    *space = target_of(TARGET_SPACE, webhook->space);
+    return true;
 }
 
 bool config_space_labelled(const struct config *config, const char *label, struct target *space)

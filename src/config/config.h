@@ -51,6 +51,7 @@ struct config {
     struct map project_listeners; /* of project_listener, by project */
     struct map labelled_spaces;   /* of target, by label */
     struct map webhooks;          /* of webhook_settings, by name */
+    struct map webhook_spaces;    /* by a space's id, its webhook whose name sorts first */
     struct map overrides;         /* by target; read them with config_at */
     struct map spelled;           /* every setting as text, by name; read it with CONFIG_EACH */
 };
@@ -82,7 +83,11 @@ bool config_check_gateway(const struct config *config, struct error *error);
 
 struct place_settings config_at(const struct config *config, const struct place *place);
 
-/* NULL if the space has none. */
+/* The space's own label, else its webhook's name; NULL if it has neither. */
 const char *config_label(const struct config *config, const struct target *space);
+/* The `label` setting alone, or NULL. */
+const char *config_own_label(const struct config *config, const struct target *space);
+/* Finds the space that has this as its own label. */
 bool config_space_labelled(const struct config *config, const char *label, struct target *space);
+bool config_space_of_webhook(const struct config *config, const char *name, struct target *space);
 bool config_upstream_is_loopback(const struct config *config);

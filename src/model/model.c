@@ -87,8 +87,14 @@ const struct config *model_config_at(struct model *model, int64_t at_ms)
 const char *model_label(const struct model *model, const struct config *then,
                         const struct target *space)
 {
-    const char *label = config_label(then, space);
-    return label ? label : config_label(model->local, space);
+    const char *label = config_own_label(then, space);
+    if (!label)
+        label = config_own_label(model->local, space);
+    if (label)
+        return label;
+    const char *webhook = config_label(then, space);
+    return webhook && !config_space_labelled(model->local, webhook, &(struct target){""}) ? webhook
+                                                                                          : NULL;
 }
 
 int64_t model_late_after_ms(const struct model *model, const struct config *then)
@@ -131,8 +137,11 @@ bool model_parse_target(struct model *model, const char *text, struct target *ta
                         struct error *error)
 {
     store_begin_read(model->store);
-    const bool named = model_name_is_taken(model, model_config_at(model, NEVER), text, target) ||
-                       read_full_name(text, target) || read_project_name(model, text, target);
+    const struct config *config = model_config_at(model, NEVER);
+    /* A webhook is often named after its project, and scripts name that project. */
+    const bool named = model_name_is_taken(model, config, text, target) ||
+                       read_full_name(text, target) || read_project_name(model, text, target) ||
+                       config_space_of_webhook(config, text, target);
     *seen =
         named && (target_kind(target) == TARGET_ALL || subject_find(model->store, target, NULL).id);
     return store_end(model->store, error) && (named || target_parse(text, target, error));
