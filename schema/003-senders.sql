@@ -49,3 +49,43 @@ SELECT orders.id, CAST(value AS INTEGER)
 FROM orders, json_each('[' || replace(json_quote(ids), ' ', '","') || ']')
 WHERE done_ms IS NULL AND ids IS NOT NULL;
 ALTER TABLE orders DROP COLUMN ids;
+
+-- SQLite cannot change a CHECK, so this table is made again.
+-- A control is in force from from_ms to the earlier of until_ms and lifted_ms.
+CREATE TABLE new_controls (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    target        TEXT NOT NULL,
+    action        TEXT NOT NULL CHECK (action IN ('pause', 'throttle', 'mute', 'merge')),
+    rate          TEXT,    -- of a throttle, as typed
+    from_ms       INTEGER NOT NULL,
+    until_ms      INTEGER,
+    set_by        TEXT NOT NULL,
+    reason        TEXT NOT NULL,
+    taken_ms      INTEGER, -- when a gateway first read it
+    lifted_ms     INTEGER,
+    lifted_by     TEXT,    -- NULL if a newer control replaced it
+    lift_reason   TEXT,
+    lift_taken_ms INTEGER,
+    planned_ms    INTEGER, -- when it was set, if that was before from_ms
+    sender        TEXT,    -- as --sender takes it; NULL for every sender
+    except_urgent INTEGER NOT NULL DEFAULT 0, -- 1 if a pause lets urgent calls through
+    pattern       TEXT     -- that a mute's messages match; empty once the mute has ended
+) STRICT;
+
+INSERT INTO new_controls SELECT *, NULL, 0, NULL FROM controls;
+DROP TABLE controls;
+ALTER TABLE new_controls RENAME TO controls;
+CREATE INDEX controls_by_end ON controls (coalesce(lifted_ms, until_ms, 9223372036854775807));
+CREATE INDEX controls_quoting ON controls (id) WHERE pattern <> '';
+
+-- Dropped calls that a mute took. Such a call's row in calls has the failure 'muted'.
+ALTER TABLE subjects ADD COLUMN muted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE samples ADD COLUMN muted INTEGER NOT NULL DEFAULT 0;
+-- How many waiting calls are urgent, and when the oldest of them was accepted.
+ALTER TABLE subjects ADD COLUMN urgent_waiting INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE samples ADD COLUMN urgent_waiting INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE subjects ADD COLUMN oldest_urgent_ms INTEGER;
+ALTER TABLE samples ADD COLUMN oldest_urgent_ms INTEGER;
+-- 1 if the hold is a pause or throttle on some senders only.
+ALTER TABLE subjects ADD COLUMN hold_of_sender INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE samples ADD COLUMN hold_of_sender INTEGER NOT NULL DEFAULT 0;

@@ -12,5 +12,6 @@ void hold_describe(const struct hold *hold, char *text, size_t size)
     if (hold->kind == HOLD_QUOTA && hold->quota != QUOTA_NONE)
         snprintf(text, size, "the %s quota of %s", quota_info(hold->quota)->name, hold->owner.name);
     else
-        snprintf(text, size, "%s %s", wordings[hold->kind], hold->owner.name);
+        snprintf(text, size, "%s %s%s", wordings[hold->kind], hold->of_sender ? "a sender in " : "",
+                 hold->owner.name);
 }

@@ -10,9 +10,9 @@ const char *outcome_name(enum outcome outcome)
 
 const char *end_reason_name(enum end_reason end_reason)
 {
-    static const char *const names[] = {"retry",       "delivered",   "refused",    "exhausted",
-                                        "expired",     "unknown",     "unreadable", "no_webhook",
-                                        "other_space", "other_token", "hung_up",    "dropped"};
+    static const char *const names[] = {
+        "retry",      "delivered",   "refused",     "exhausted", "expired", "unknown", "unreadable",
+        "no_webhook", "other_space", "other_token", "hung_up",   "dropped", "muted"};
     return names[end_reason];
 }
 
@@ -48,7 +48,7 @@ bool end_is_by_reply(enum end_reason reason)
 
 enum outcome outcome_of_end(enum end_reason end_reason, bool queued)
 {
-    if (end_reason == END_DROPPED)
+    if (end_reason == END_DROPPED || end_reason == END_MUTED)
         return OUTCOME_DROPPED;
     return end_reason == END_NONE        ? OUTCOME_WAITING
            : end_reason == END_DELIVERED ? OUTCOME_DELIVERED

@@ -28,6 +28,7 @@ enum end_reason {
                       */
     END_HUNG_UP,
     END_DROPPED,
+    END_MUTED, /* it counts as dropped, and never waited */
     END_COUNT,
 };
 

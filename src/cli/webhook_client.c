@@ -185,6 +185,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     client->answer = json_loadb(received, size, 0, NULL);
     answer->status = (int32_t)status;
     answer->body = client->answer;
+    const char *name = json_string_value(json_object_get(answer->body, "name"));
+    answer->is_stored |= status == 200 && name && text_after(name, "spaces/");
     free(received);
     free(body);
     json_decref(message);

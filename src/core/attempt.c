@@ -158,7 +158,7 @@ static void record_doubt(struct core *core, const struct call *call)
 /* While the database fails, only a call that must not be repeated waits for its record. */
 void attempt_recorded(struct core *core, struct call *call, bool stored)
 {
-    if (engine_is_under(core->engine, CONTROL_PAUSE, call_place(call))) {
+    if (engine_coverage(core->engine, CONTROL_PAUSE, &call->engine) != COVERED_NOT) {
         attempt_cancel(core, call, "Not sent: paused meanwhile");
         return;
     }

@@ -208,6 +208,7 @@ void call_end_waiting(struct core *core, struct call *call, enum end_reason reas
     if (!call->engine.queued) {
         struct answer answer = {.kind = ANSWER_GAVE_UP, .reason = reason};
         answer.hold = engine_hold(&call->engine, core_now(core).us, &answer.wait_us);
+        answer.behind_id = engine_blocker_id(&call->engine);
         call_answer(core, call, answer);
     }
     call_end(core, call, (struct call_end){.reason = reason}, NULL);

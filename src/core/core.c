@@ -117,6 +117,19 @@ struct call *core_submit(struct core *core, const struct submission *submission)
     return call;
 }
 
+int64_t core_mute(struct core *core, const struct call_facts *facts,
+                  const struct call_details *details)
+{
+    struct call *call = call_new(core, ++core->last_id, facts, details);
+    call_activity(core, call)->facts = *facts;
+    call_record(
+        core, call,
+        &(struct change){
+            .kind = CHANGE_ACCEPT, .continues = true, .facts = *facts, .accept.details = *details});
+    call_end(core, call, (struct call_end){.reason = END_MUTED}, NULL);
+    return core->last_id;
+}
+
 static void give_receipt(struct core *core, struct call *call)
 {
     call_answer(core, call, (struct answer){.kind = ANSWER_RECEIPT});

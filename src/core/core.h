@@ -1,7 +1,7 @@
 /*
  * A call's life, from being accepted to its end. Every change to a call is made here. The core does
- * no I/O and reads no clock: a driver does those. The gateway's driver uses libcurl and the journal,
- * and a simulation's driver uses a model of Google.
+ * no I/O and reads no clock: a driver does those. The gateway's driver uses libcurl and the
+ * journal, and a simulation's driver uses a model of Google.
  *
  *     storing -> waiting <-> recording -> in flight -> ended
  *                 ^  |  ^------------------'
@@ -57,6 +57,7 @@ struct answer {
     bool in_doubt;
     struct hold hold; /* after ANSWER_GAVE_UP: what held the call, and a guess at how much longer */
     int64_t wait_us;
+    int64_t behind_id; /* likewise, another sender's call that had to go first, or 0 */
 };
 
 /* None of these may call the core. */
@@ -125,6 +126,9 @@ struct submission {
 
 /* The call that is returned may be used until its caller is answered. */
 struct call *core_submit(struct core *core, const struct submission *submission);
+/* Counts a queued call that a mute takes, and gives its id. Nobody is answered. */
+int64_t core_mute(struct core *core, const struct call_facts *facts,
+                  const struct call_details *details);
 int64_t core_call_id(const struct call *call);
 bool core_is_storing(const struct core *core, int64_t id);
 /* Whether a queued call is still to be sent, which the record shows only a commit later. */

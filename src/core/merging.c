@@ -20,10 +20,13 @@ struct storm {
 
 static int64_t merge_after_ms(const struct core *core, const struct call *call)
 {
-    const struct place *place = call_place(call);
-    return engine_is_under(core->engine, CONTROL_MERGE, place)
-               ? 0
-               : config_at(core->setup.config, place).merge_after_ms;
+    if (engine_coverage(core->engine, CONTROL_MERGE, &call->engine) != COVERED_NOT)
+        return 0;
+    const int64_t after_ms = config_at(core->setup.config, call_place(call)).merge_after_ms;
+    /* A throttled sender's turn carries all that it has posted since its last turn. */
+    const bool is_throttled =
+        engine_coverage(core->engine, CONTROL_THROTTLE, &call->engine) == COVERED_AS_SENDER;
+    return is_throttled && after_ms != NEVER ? 0 : after_ms;
 }
 
 bool merging_is_on(const struct core *core, const struct call *call)
@@ -35,7 +38,7 @@ bool merging_is_on(const struct core *core, const struct call *call)
 static const struct storm *follow_storm(struct core *core, const struct call *call)
 {
     const int64_t now_us = core_now(core).us, after_us = merge_after_ms(core, call) * US_PER_MS;
-    const struct space_load load = engine_space_load(&call->engine, now_us);
+    const struct space_load load = engine_space_load(core->engine, &call->engine, now_us);
     if (!load.calls)
         return NULL;
     const struct target space = place_target(call_place(call));
@@ -47,7 +50,7 @@ static const struct storm *follow_storm(struct core *core, const struct call *ca
         storm = mem_copy(&(struct storm){space, now_us, now_us}, sizeof *storm);
         map_put_text(&core->storms, space.name, storm);
     }
-    storm->merges_until_us = now_us + after_us;
+    storm->merges_until_us = max_i64(storm->merges_until_us, now_us + after_us);
     const int64_t slow_us = max_i64(after_us, (int64_t)SLOW_ROUND_MS * US_PER_MS);
     if (load.round_us >= slow_us)
         storm->mixes_until_us = now_us + slow_us;
@@ -111,7 +114,7 @@ static void gather_messages(struct core *core, struct call *first, bool across_s
     struct search_for_members search = {first, bounds.last_id};
     const struct rider_search riders = {&first->engine, across_senders, judge_member, &search};
     struct engine_call *calls[MAX_MERGED_MESSAGES] = {&first->engine};
-    size_t count = 1 + engine_find_riders(&riders, calls + 1, (size_t)max_count - 1);
+    size_t count = 1 + engine_find_riders(core->engine, &riders, calls + 1, (size_t)max_count - 1);
 
     int64_t ids[MAX_MERGED_MESSAGES];
     for (size_t i = 0; i < count; i++)

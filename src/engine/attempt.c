@@ -6,21 +6,24 @@
 
 enum {
     LARGEST_EXPONENT = 30,
+    /* About half a minute of them. */
+    THREAD_GOES_ON_AFTER_500S = 6,
 };
 
 /* An attempt keeps its own list of gates, because the lane's may change during the flight. */
 struct flying_attempt {
     struct attempt attempt;
     struct gate_list gates;
-    bool others_got_through; /* since its lane last failed */
+    bool others_got_through;     /* since its lane last failed */
     bool neighbours_got_through; /* likewise, in its own space */
-    bool is_trial;           /* its call went ahead of a suspect */
+    bool is_trial;               /* its call went ahead of a suspect */
 };
 
 static void mark_flying(struct engine_call *call)
 {
     lane_extract(call);
     call_list_insert(&call->lane->lists[LIST_FLYING], &call->in_lane);
+    call->lane->urgent_count += call->urgent;
     call->in_flight = true;
     call->tries++;
 }
@@ -40,7 +43,7 @@ struct attempt *attempt_start(struct engine *engine, struct lane *lane, int64_t 
         .others_got_through = call->has_failed && engine->delivered_sent_us > lane->failed_us,
         .neighbours_got_through =
             call->has_failed && lane->space->delivered_sent_us > lane->failed_us,
-        .is_trial = call != lane_first(lane, list_of(call)),
+        .is_trial = !lane->key.aside && call != lane_first(lane, list_of(call)),
     };
     turn_take(engine, lane, now_us);
     mark_flying(call);
@@ -104,15 +107,28 @@ static int64_t slot_start_us(struct engine *engine, const struct attempt *attemp
     return round_trips_add(trips, flight.left_us, flight.replied_us);
 }
 
+/* The gate that is to back off, or NULL. */
+static struct gate *gate_to_blame(const struct flying_attempt *flying, const struct reply *reply)
+{
+    if (got_through(reply) || (flying->attempt.cargo == CARGO_PART && reply->status == 500))
+        return NULL;
+    struct gate *shared = gates_to_back_off(&flying->gates, reply->named_scope);
+    const struct engine_call *call = flying->attempt.call;
+    struct gate *own = gates_find(&flying->gates, QUOTA_NONE);
+    if (!own || reply->status != 500 || !(engine_is_suspect(call) || call->lane->key.aside))
+        return shared;
+    /* A suspect carries on up the same ladder alone, so that no other call waits for its backoff.
+     */
+    if (!own->backoff.number && shared->backoff.number)
+        own->backoff = (struct backoff_state){.number = shared->backoff.number, .probe = flying};
+    return own;
+}
+
 static struct backoff leave_gates(struct engine *engine, struct flying_attempt *flying,
                                   const struct reply *reply, struct flight flight, int64_t now_us)
 {
     const int64_t start_us = slot_start_us(engine, &flying->attempt, reply, flight, now_us);
-    const bool is_expected = flying->attempt.cargo == CARGO_PART && reply->status == 500;
-    const struct gate *blamed = got_through(reply) || is_expected ? NULL
-                                : is_own_fault(flying->attempt.call, reply)
-                                    ? gates_find(&flying->gates, QUOTA_NONE)
-                                    : gates_to_back_off(&flying->gates, reply->named_scope);
+    const struct gate *blamed = gate_to_blame(flying, reply);
     struct backoff backoff = {.quota = QUOTA_NONE};
 
     for (size_t i = 0; i < flying->gates.list.count; i++) {
@@ -159,20 +175,25 @@ static enum end_reason decide_end(const struct engine *engine, const struct flyi
     return call->retries++ < engine->settings.max_retries ? END_NONE : END_EXHAUSTED;
 }
 
-/* A suspect holds up no thread, and is set aside once another call of its space gets through. */
+/*
+ * A suspect is set aside once another call of its space gets through. Its thread waits for more
+ * evidence than that, so that a short fault at Google cannot change the thread's order.
+ */
 static void count_500(struct engine *engine, const struct flying_attempt *flying, int64_t now_us)
 {
     struct engine_call *call = flying->attempt.call;
     /* One 500 is enough for a call on trial, or each bad call would cost several backoffs. */
-    call->http_500 = flying->is_trial || engine_is_suspect(call) ? SUSPECT_AFTER_500S
-                                                                 : (uint8_t)(call->http_500 + 1);
-    if (flying->attempt.cargo != CARGO_CALL || !engine_is_suspect(call) || call->lane->key.aside)
+    const int64_t count = max_i64(call->http_500 + 1, flying->is_trial ? SUSPECT_AFTER_500S : 0);
+    call->http_500 = (uint8_t)min_i64(count, THREAD_GOES_ON_AFTER_500S);
+    if (flying->attempt.cargo != CARGO_CALL || !engine_is_suspect(call))
         return;
-    conversation_leave(engine, call, CONVERSATION_THREAD, now_us);
-    if (flying->neighbours_got_through)
+    if (flying->neighbours_got_through || call->lane->key.aside) {
         engine_set_aside(engine, call, now_us);
-    else
-        call->lane->trial_due = true;
+        return;
+    }
+    call->lane->trial_due = true;
+    if (call->http_500 == THREAD_GOES_ON_AFTER_500S)
+        conversation_release_thread(engine, call, now_us);
 }
 
 static void set_suspects_aside(struct engine *engine, const struct engine_call *passer,
@@ -180,7 +201,7 @@ static void set_suspects_aside(struct engine *engine, const struct engine_call *
 {
     struct engine_call *first;
     while ((first = lane_first(passer->lane, list_of(passer))) && engine_is_suspect(first))
-        engine_set_aside(engine, first, now_us);
+        conversations_move_aside(engine, first, now_us);
 }
 
 struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
@@ -192,7 +213,7 @@ struct attempt_end engine_finish(struct engine *engine, struct attempt *attempt,
     const struct backoff backoff = leave_gates(engine, flying, reply, flight, now_us);
     const enum end_reason end_reason = decide_end(engine, flying, reply);
 
-    if (flying->is_trial && got_through(reply) && !lane->key.aside)
+    if (flying->is_trial && got_through(reply))
         set_suspects_aside(engine, call, now_us);
     mark_waiting(call, now_us);
     if (end_reason == END_DELIVERED) {
@@ -237,11 +258,11 @@ void engine_substitute(struct engine *engine, struct attempt *attempt, struct en
     lane_requeue(engine, later->lane, now_us);
 }
 
-void engine_restore(struct engine *engine, const struct call_facts *facts,
+void engine_restore(struct engine *engine, const struct call_facts *facts, const char *sender,
                     const struct past_attempt *past, int64_t now_us)
 {
-    struct lane *lane = lanes_choose(engine, facts, "");
-    lane_find_gates(engine, lane, facts->quotas, now_us);
+    struct lane *lane = lanes_choose(engine, facts, sender);
+    lane_find_gates(engine, lane, (struct passage){.quotas = facts->quotas}, now_us);
     for (size_t i = 0; i < lane->gates.list.count; i++) {
         struct gate *gate = lane->gates.list.items[i];
         gate_pass(gate, past->sent_us);

@@ -59,12 +59,27 @@ static void move_ahead(struct engine *engine, struct engine_call *call, int64_t 
     lane_reconsider(engine, call, now_us);
 }
 
+/* An operator who holds one sender does not mean to hold another sender's page. */
+static void escort(struct engine *engine, const struct engine_call *call, const struct lane *by,
+                   int64_t now_us)
+{
+    struct lane *lane = call->lane;
+    if (lane == by || call->id <= lane->escorted_id)
+        return;
+    lane->escorted_id = call->id;
+    lane->escort = by->key.sender;
+    lane->gates_version = 0;
+    lane_requeue(engine, lane, now_us);
+}
+
 void conversations_hurry(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
+    const struct lane *by = call->lane;
     ARRAY(struct engine_call *) pending = {0};
     *ARRAY_PUSH(&pending) = call;
     while (pending.count) {
         call = pending.items[--pending.count];
+        escort(engine, call, by, now_us);
         if (call->hurried)
             continue;
         move_ahead(engine, call, now_us);
@@ -103,24 +118,39 @@ void conversations_admit(struct engine *engine, struct lane *lane, struct engine
         lane_reconsider(engine, call, now_us);
 }
 
+void conversation_release_thread(struct engine *engine, struct engine_call *call, int64_t now_us)
+{
+    call->left_thread |= call->in_conversations[CONVERSATION_THREAD] != NULL;
+    conversation_leave(engine, call, CONVERSATION_THREAD, now_us);
+}
+
 static void move_aside(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
     struct lane *lane = call->lane;
     lane_extract(call);
     lane_insert(lanes_aside(engine, lane), call, now_us);
-    conversation_leave(engine, call, CONVERSATION_THREAD, now_us);
     lane_requeue(engine, lane, now_us);
     lane_requeue(engine, call->lane, now_us);
 }
 
 /* Later calls on the same message would be pointless without the call, so they follow it. */
-void engine_set_aside(struct engine *engine, struct engine_call *call, int64_t now_us)
+void conversations_move_aside(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
-    call->http_500 = SUSPECT_AFTER_500S;
+    call->http_500 = (uint8_t)max_i64(call->http_500, SUSPECT_AFTER_500S);
     call->retries = (int32_t)max_i64(call->retries, min_i64(call->tries, SUSPECT_AFTER_500S));
     move_aside(engine, call, now_us);
     const struct link *link = call->in_conversations[CONVERSATION_MESSAGE];
-    while (link && (link = link->next))
-        if (!link->call->in_flight)
+    while (link && (link = link->next)) {
+        if (!link->call->in_flight) {
+            conversation_release_thread(engine, link->call, now_us);
             move_aside(engine, link->call, now_us);
+        }
+    }
+}
+
+void engine_set_aside(struct engine *engine, struct engine_call *call, int64_t now_us)
+{
+    conversation_release_thread(engine, call, now_us);
+    if (!call->lane->key.aside)
+        conversations_move_aside(engine, call, now_us);
 }

@@ -34,17 +34,35 @@ void engine_free(struct engine *engine)
     map_clear(&engine->lanes, free);
     map_clear(&engine->spaces, free);
     map_clear(&engine->gates, gate_free);
-    map_clear(&engine->controls_in_force, NULL);
+    map_clear(&engine->place_controls, NULL);
+    map_clear(&engine->sender_controls, NULL);
     heap_release(&engine->ready);
     heap_release(&engine->waking);
     free(engine->controls.items);
     free(engine);
 }
 
+/* Settings or controls have changed, so each lane finds its gates again. */
+static void apply_rules(struct engine *engine, int64_t now_us)
+{
+    controls_refresh(engine, now_us);
+    engine->rules_version++;
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes)
+        lane_requeue(engine, lane, now_us);
+}
+
+void engine_set_controls(struct engine *engine, const struct engine_control *controls, size_t count,
+                         int64_t now_us)
+{
+    controls_replace(engine, controls, count);
+    apply_rules(engine, now_us);
+}
+
 void engine_configure(struct engine *engine, const struct engine_settings *settings, int64_t now_us)
 {
     engine->settings = *settings;
-    controls_refresh(engine, now_us);
+    apply_rules(engine, now_us);
 }
 
 void engine_distrust_past(struct engine *engine, int64_t now_us)
@@ -74,6 +92,7 @@ void engine_remove(struct engine *engine, struct engine_call *call, int64_t now_
 
 void engine_promote(struct engine *engine, struct engine_call *call, int64_t now_us)
 {
+    call->lane->urgent_count += !call->urgent;
     call->urgent = true;
     conversations_hurry(engine, call, now_us);
 }
@@ -133,7 +152,10 @@ static void claim_if_starving(struct engine *engine, struct lane *lane, struct g
 static struct attempt *try_lane(struct engine *engine, struct lane *lane, int64_t now_us)
 {
     struct gate *opened = lane->stopped_at;
-    lane_find_gates(engine, lane, lane->head->quotas, now_us);
+    const struct engine_call *head = lane->head;
+    lane_find_gates(engine, lane,
+                    (struct passage){head->quotas, privilege_of(head), engine_is_suspect(head)},
+                    now_us);
     struct opening opening;
     struct gate *shut = last_to_open(lane, now_us, &opening);
     if (!shut && (shut = not_its_turn_at(lane)))
@@ -168,14 +190,15 @@ static struct lane *next_in_line(struct engine *engine, int64_t now_us)
 {
     struct heap_node *stopped = first_at_open_gate(engine, now_us);
     struct heap_node *untried = heap_first(&engine->ready);
-    struct heap_node *first = stopped && (!untried || stopped->key < untried->key) ? stopped : untried;
+    struct heap_node *first =
+        stopped && (!untried || stopped->key < untried->key) ? stopped : untried;
     return first ? OWNER_OF(first, struct lane, turn) : NULL;
 }
 
 struct attempt *engine_next(struct engine *engine, int64_t now_us)
 {
     if (engine->controls_change_us <= now_us)
-        controls_refresh(engine, now_us);
+        apply_rules(engine, now_us);
     struct attempt *attempt = NULL;
     for (struct lane *lane; !attempt && (lane = next_in_line(engine, now_us));)
         attempt = try_lane(engine, lane, now_us);

@@ -13,6 +13,7 @@
 #include "call/facts.h"
 #include "call/limits.h"
 #include "call/outcome.h"
+#include "call/sender.h"
 
 struct engine;
 struct lane;
@@ -36,7 +37,9 @@ struct engine_settings {
 struct engine_control {
     int64_t id; /* not 0, and different for each */
     struct target target;
+    struct sender_filter sender; /* the senders that match share one throttle */
     enum control_action action;
+    bool except_urgent;
     struct throttle throttle;
     int64_t from_us, until_us;
 };
@@ -64,12 +67,13 @@ struct engine_call {
     int32_t tries;
     int32_t retries;                            /* those that count toward max_retries */
     uint32_t conversations[CONVERSATION_COUNT]; /* 0 for none */
-    uint8_t http_500;                           /* how many it has drawn, up to a suspect's */
+    uint8_t http_500;                           /* how many it has drawn, up to a few */
     bool urgent : 1;     /* once the engine has the call, see engine_promote */
     bool renewed : 1;    /* it was dead and retried, so later calls may expire before it */
     bool repeatable : 1; /* engine_add sets it, and the owner may change it for an attempt */
 
-    bool hurried : 1; /* urgent, or before an urgent call in a conversation */
+    bool hurried : 1;     /* urgent, or before an urgent call in a conversation */
+    bool left_thread : 1; /* for its 500s, so that later calls may pass it */
     bool queued : 1;
     bool in_flight : 1;
     bool has_failed : 1; /* since engine_add */
@@ -125,7 +129,8 @@ void engine_set_aside(struct engine *engine, struct engine_call *call, int64_t n
 /* NULL if the engine has no such call. Searches cost least in the order of their ids. */
 struct engine_call *engine_find(struct engine *engine, const struct call_facts *facts,
                                 const char *sender, int64_t id);
-/* Whether a later urgent call of the same sender has left before this call. */
+/* Whether a later urgent call of the same sender has left, or later calls of the thread may have.
+ */
 bool engine_was_overtaken(const struct engine_call *call);
 
 /* How the space of a call in flight stands, if every call there were to go alone. */
@@ -135,7 +140,8 @@ struct space_load {
     int64_t round_us; /* until every sender would have had a turn */
 };
 
-struct space_load engine_space_load(const struct engine_call *call, int64_t now_us);
+struct space_load engine_space_load(const struct engine *engine, const struct engine_call *call,
+                                    int64_t now_us);
 
 enum fellowship {
     FELLOW_RIDES,
@@ -151,8 +157,8 @@ struct rider_search {
 };
 
 /* Lists later calls that may ride with the carrier, by rising id. Any first few of them may. */
-size_t engine_find_riders(const struct rider_search *search, struct engine_call **riders,
-                          size_t max_count);
+size_t engine_find_riders(const struct engine *engine, const struct rider_search *search,
+                          struct engine_call **riders, size_t max_count);
 /* The next call on the same message, if it may go in this call's place; else NULL. */
 struct engine_call *engine_next_on_message(const struct engine_call *call);
 /* A rider keeps its place in its lane, and is not sent itself. A NULL carrier ends the ride. */
@@ -164,9 +170,16 @@ static inline bool engine_is_suspect(const struct engine_call *call)
     return call->http_500 >= SUSPECT_AFTER_500S;
 }
 
-/* Whether a control of that kind covers the place, as of the last engine_next. */
-bool engine_is_under(const struct engine *engine, enum control_action action,
-                     const struct place *place);
+/* How a control of some kind covers a call. */
+enum control_cover {
+    COVERED_NOT,
+    COVERED_WITH_PLACE,
+    COVERED_AS_SENDER,
+};
+
+/* As of the last engine_next. A pause that lets the call through does not cover it. */
+enum control_cover engine_coverage(const struct engine *engine, enum control_action action,
+                                   const struct engine_call *call);
 /* The place of a call that the engine has. The pointer lasts until the first survey after its end.
  */
 const struct place *engine_place(const struct engine_call *call);
@@ -185,10 +198,13 @@ void engine_cancel(struct engine *engine, struct attempt *attempt, int64_t now_u
 void engine_substitute(struct engine *engine, struct attempt *attempt, struct engine_call *later,
                        int64_t now_us);
 
+/* The earlier call of a conversation for which a waiting call's lane waits, or 0. */
+int64_t engine_blocker_id(const struct engine_call *call);
 /* What holds up a waiting call, and a guess at how long; NEVER for a pause with no end. */
 struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t *wait_us);
 
-typedef void lane_visitor(void *context, const struct place *place,
+/* For a lane that senders share, `sender` is their address, or empty. */
+typedef void lane_visitor(void *context, const struct place *place, const char *sender,
                           const struct lane_status *lane_status);
 /*
  * Visits each lane that is not idle, and frees those that are: call it every second or so.
@@ -218,7 +234,7 @@ struct past_attempt {
     struct backoff backoff;
 };
 
-void engine_restore(struct engine *engine, const struct call_facts *facts,
+void engine_restore(struct engine *engine, const struct call_facts *facts, const char *sender,
                     const struct past_attempt *past, int64_t now_us);
 /* After a crash, the last attempts may be unrecorded: leaves room for them. Call it first. */
 void engine_distrust_past(struct engine *engine, int64_t now_us);

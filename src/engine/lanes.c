@@ -68,8 +68,10 @@ struct lane *lanes_choose(struct engine *engine, const struct call_facts *facts,
     const struct lane_key pool_key = key_of(facts, sender, true);
     struct lane *pool = find_or_make(engine, &pool_key);
     /* A busy pool may hold this sender's earlier calls, which a lane of its own would pass. */
-    if (lane_is_busy(pool) ||
-        pool->own_lanes == (pool_key.sender.text[0] ? MAX_LANES_OF_ADDRESS : MAX_LANES_OF_NAMES))
+    const bool is_full =
+        lane_is_busy(pool) ||
+        pool->own_lanes >= (pool_key.sender.text[0] ? MAX_LANES_OF_ADDRESS : MAX_LANES_OF_NAMES);
+    if (is_full && !controls_single_out(engine, &key, &pool_key))
         return pool;
     lane = find_or_make(engine, &key);
     lane->pool = pool;

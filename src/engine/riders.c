@@ -18,9 +18,10 @@ void engine_set_carrier(struct engine *engine, struct engine_call *call,
     lane_reconsider(engine, call, now_us);
 }
 
-static bool is_held_by_operator(const struct lane *lane)
+static bool is_held_by_operator(const struct engine *engine, const struct lane *lane)
 {
-    return lane->stopped_at && lane->stopped_at->hold.kind == HOLD_PAUSE;
+    return (lane->stopped_at && lane->stopped_at->hold.kind == HOLD_PAUSE) ||
+           controls_restrain_sender(engine, lane);
 }
 
 /* The time from one of this lane's space's turns to the next. */
@@ -48,12 +49,16 @@ static int64_t changes_of_sender(const struct engine_call *call)
     return changes;
 }
 
-struct space_load engine_space_load(const struct engine_call *call, int64_t now_us)
+struct space_load engine_space_load(const struct engine *engine, const struct engine_call *call,
+                                    int64_t now_us)
 {
+    /* A sender that an operator holds back is no storm for the rest of its space. */
+    if (controls_restrain_sender(engine, call->lane))
+        return (struct space_load){.calls = lane_waiting(call->lane)};
     int64_t calls = 0, lanes = 0;
     const struct lane *lane = call->lane->space->lanes;
     for (int32_t looked = 0; lane && looked < MAX_LOOK_AHEAD; lane = lane->next, looked++) {
-        if (lane->key.ordered && !lane->key.aside && !is_held_by_operator(lane)) {
+        if (lane->key.ordered && !lane->key.aside && !is_held_by_operator(engine, lane)) {
             calls += lane_waiting(lane);
             lanes += lane != call->lane && lane_waiting(lane);
         }
@@ -111,26 +116,31 @@ static enum fellowship judge_rider(const struct rider_search *search,
 }
 
 /* Fills `cursors` with the first call of each lane that may give riders, and gives how many. */
-static size_t find_sources(const struct rider_search *search, struct link **cursors)
+static size_t find_sources(const struct engine *engine, const struct rider_search *search,
+                           struct link **cursors)
 {
     const struct engine_call *carrier = search->carrier;
     const enum lane_list list = list_of(carrier);
     size_t count = 0;
     if (carrier->lane->lists[list].first)
         cursors[count++] = carrier->lane->lists[list].first;
-    const struct lane *lane = search->across_senders ? carrier->lane->space->lanes : NULL;
+    const struct lane *lane =
+        search->across_senders && !controls_restrain_sender(engine, carrier->lane)
+            ? carrier->lane->space->lanes
+            : NULL;
     for (int32_t looked = 0; lane && looked < MAX_LOOK_AHEAD && count < MAX_LANES_GATHERED;
          lane = lane->next, looked++)
-        if (lane->lists[list].first && may_share_with(carrier, lane))
+        if (lane->lists[list].first && may_share_with(carrier, lane) &&
+            !controls_restrain_sender(engine, lane))
             cursors[count++] = lane->lists[list].first;
     return count;
 }
 
-size_t engine_find_riders(const struct rider_search *search, struct engine_call **riders,
-                          size_t max_count)
+size_t engine_find_riders(const struct engine *engine, const struct rider_search *search,
+                          struct engine_call **riders, size_t max_count)
 {
     struct link *cursors[MAX_LANES_GATHERED];
-    size_t sources = find_sources(search, cursors), count = 0;
+    size_t sources = find_sources(engine, search, cursors), count = 0;
     for (int32_t looked = 1; sources && looked < MAX_LOOK_AHEAD && count < max_count; looked++) {
         struct link **earliest = cursors;
         for (size_t i = 1; i < sources; i++)
@@ -167,5 +177,5 @@ struct engine_call *engine_next_on_message(const struct engine_call *call)
 
 bool engine_was_overtaken(const struct engine_call *call)
 {
-    return call->id < call->lane->last_urgent_id;
+    return call->id < call->lane->last_urgent_id || call->left_thread;
 }

@@ -70,8 +70,9 @@ static void add_quota(struct routing *routing, enum quota quota)
     const struct lane_key *lane = &routing->lane->key;
     const enum quota_scope scope = quota_info(quota)->scope;
     const bool of_space = scope == SCOPE_SPACE;
-    struct hold hold = {HOLD_QUOTA, quota,
-                        target_at(of_space ? TARGET_SPACE : TARGET_PROJECT, &lane->place)};
+    struct hold hold = {.kind = HOLD_QUOTA,
+                        .quota = quota,
+                        .owner = target_at(of_space ? TARGET_SPACE : TARGET_PROJECT, &lane->place)};
     struct rate shared = limits_get(limits, &hold.owner, quota);
     const bool shared_is_set = limits_get_own(limits, &hold.owner, quota, &shared);
 
@@ -94,18 +95,19 @@ static void add_quota(struct routing *routing, enum quota quota)
     }
 }
 
-/* A lane that has no space quota, or is aside, has a gate of its own to back off. */
+/* A lane that has no space quota has a gate of its own to back off, and so have suspects. */
 static void add_own_gate(struct routing *routing)
 {
     const struct lane_key *lane = &routing->lane->key;
     const struct gate_key key = {
         .place = lane->place,
         .user = lane->user,
-        .variant = -1 - ((int64_t)lane->quotas * 4 + lane->aside * 2 + lane->ordered),
+        .variant = -1 - ((int64_t)lane->quotas * 4 +
+                         (lane->aside || routing->lane->passage.is_suspect) * 2 + lane->ordered),
     };
     const enum target_kind kind = lane->place.space[0] ? TARGET_SPACE : TARGET_PROJECT;
     add_gate(routing, &key,
-             &(struct hold){HOLD_BACKOFF, QUOTA_NONE, target_at(kind, &lane->place)});
+             &(struct hold){HOLD_BACKOFF, QUOTA_NONE, target_at(kind, &lane->place), false});
 }
 
 /* A window of no length counts only the attempts in flight. */
@@ -113,14 +115,14 @@ static void add_project_share(struct routing *routing)
 {
     struct gate_key key = {.control_id = INT64_MIN};
     TEXT_COPY(key.place.project, routing->lane->key.place.project);
-    const struct hold hold = {HOLD_NONE, QUOTA_NONE, target_at(TARGET_PROJECT, &key.place)};
+    const struct hold hold = {HOLD_NONE, QUOTA_NONE, target_at(TARGET_PROJECT, &key.place), false};
     add_gate(routing, &key, &hold)->window.limit = routing->engine->settings.max_project_attempts;
 }
 
 static void add_throttle(struct routing *routing, const struct engine_control *control)
 {
     const struct throttle *throttle = &control->throttle;
-    const struct hold hold = {HOLD_THROTTLE, QUOTA_NONE, control->target};
+    const struct hold hold = {HOLD_THROTTLE, QUOTA_NONE, control->target, control->sender.text[0]};
     if (throttle->percent == 0) {
         const struct gate_key key = {.control_id = control->id};
         add_gate(routing, &key, &hold)->spacing_us =
@@ -138,39 +140,35 @@ static void add_throttle(struct routing *routing, const struct engine_control *c
     }
 }
 
-static void add_controls(struct routing *routing, const struct target *target)
+static void add_control(void *routing, const struct engine_control *control)
 {
-    const struct engine_control *pause = control_in_force(routing->engine, CONTROL_PAUSE, target);
-    if (pause) {
-        const struct gate_key key = {.control_id = pause->id};
-        add_gate(routing, &key, &(struct hold){HOLD_PAUSE, QUOTA_NONE, *target})->next_us =
-            pause->until_us;
-    }
-    const struct engine_control *throttle =
-        control_in_force(routing->engine, CONTROL_THROTTLE, target);
-    if (throttle)
-        add_throttle(routing, throttle);
+    const struct hold pause = {HOLD_PAUSE, QUOTA_NONE, control->target, control->sender.text[0]};
+    if (control->action == CONTROL_PAUSE)
+        add_gate(routing, &(struct gate_key){.control_id = control->id}, &pause)->next_us =
+            control->until_us;
+    else if (control->action == CONTROL_THROTTLE)
+        add_throttle(routing, control);
 }
 
-void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas, int64_t now_us)
+void lane_find_gates(struct engine *engine, struct lane *lane, struct passage passage,
+                     int64_t now_us)
 {
-    if (lane->gates_version == engine->rules_version && lane->gates_quotas == quotas)
+    if (lane->gates_version == engine->rules_version && lane->passage.quotas == passage.quotas &&
+        lane->passage.privilege == passage.privilege &&
+        lane->passage.is_suspect == passage.is_suspect)
         return;
     lane->gates_version = engine->rules_version;
-    lane->gates_quotas = quotas;
-    lane->charged = limits_charged(engine->settings.limits, lane->key.place.space, quotas);
+    lane->passage = passage;
+    lane->charged = limits_charged(engine->settings.limits, lane->key.place.space, passage.quotas);
 
     struct routing routing = {.engine = engine, .lane = lane};
     QUOTA_EACH (quota, lane->charged)
         add_quota(&routing, quota);
-    if (!quotas_in_scope(lane->charged, SCOPE_SPACE) || lane->key.aside)
+    if (!quotas_in_scope(lane->charged, SCOPE_SPACE) || lane->key.aside || passage.is_suspect)
         add_own_gate(&routing);
     if (engine->settings.max_project_attempts)
         add_project_share(&routing);
-    for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
-        const struct target target = target_at(kind, &lane->key.place);
-        add_controls(&routing, &target);
-    }
+    controls_each(engine, lane, passage.privilege, add_control, &routing);
 
     gates_release(&lane->gates);
     lane->gates = routing.gates;

@@ -8,7 +8,8 @@
 #include "engine/round_trip.h"
 
 enum {
-    /* After this many urgent calls in a row, or calls of quiet senders, another lane gets a slot. */
+    /* After this many urgent calls in a row, or calls of quiet senders, another lane gets a slot.
+     */
     MAX_FAVOURED_RUN = 4,
 };
 
@@ -38,6 +39,20 @@ enum standing {
     STANDING_COUNT,
 };
 
+/* Which controls a call need not obey. */
+enum privilege {
+    PRIVILEGE_NONE,
+    PRIVILEGE_HURRIED,  /* a pause that lets urgent calls through */
+    PRIVILEGE_ESCORTED, /* that, and controls on its sender that are not on its escort too */
+};
+
+/* What decides which gates a call of some lane must pass. */
+struct passage {
+    quota_set quotas;
+    enum privilege privilege;
+    bool is_suspect;
+};
+
 /* The lanes and conversations of one space. Calls with no space share their project's. */
 struct space {
     struct target name;
@@ -62,15 +77,19 @@ struct lane {
     int32_t own_lanes;        /* how many lanes have this lane as their `pool` */
 
     struct call_list lists[LIST_COUNT];
-    struct engine_call *head;   /* to send next; NULL if none waits, or another lane's must go first */
+    struct engine_call
+        *head; /* to send next; NULL if none waits, or another lane's must go first */
     int64_t earliest_queued_us; /* no later than that of any waiting call */
     int64_t last_urgent_id;     /* of the urgent calls that have left */
-    int32_t urgent_run;         /* hurried calls sent in a row while others waited */
-    bool trial_due;             /* the next call is to be one that is no suspect */
+    int64_t urgent_count;       /* of its calls, waiting or in flight */
+    int64_t escorted_id;  /* its hurried calls up to here go with another sender's urgent call */
+    struct phrase escort; /* that sender */
+    int32_t urgent_run;   /* hurried calls sent in a row while others waited */
+    bool trial_due;       /* the next call is to be one that is no suspect */
 
     struct gate_list gates; /* those of its head */
-    quota_set gates_quotas; /* the head's quotas */
-    quota_set charged;      /* and those of them that apply */
+    struct passage passage; /* the head's */
+    quota_set charged;      /* those of the head's quotas that apply */
     uint64_t gates_version; /* the engine's `rules_version` when the gates were found */
 
     enum standing standing;
@@ -114,7 +133,8 @@ struct engine {
     struct heap waking; /* gates that lanes wait at, by when they open */
 
     ARRAY(struct engine_control) controls; /* by from_us */
-    struct map controls_in_force;          /* by action and target */
+    struct map place_controls;  /* those in force on every sender, by action and target */
+    struct map sender_controls; /* and the others in force */
     int64_t controls_change_us;
     uint64_t rules_version; /* rises with each change of settings or controls; routing.c reads it */
 
@@ -126,7 +146,8 @@ struct engine {
 
 /* lanes.c */
 /* The lane for a new call, made if need be. */
-struct lane *lanes_choose(struct engine *engine, const struct call_facts *facts, const char *sender);
+struct lane *lanes_choose(struct engine *engine, const struct call_facts *facts,
+                          const char *sender);
 /* The lane that differs only in being aside, made if need be. */
 struct lane *lanes_aside(struct engine *engine, const struct lane *lane);
 /* Frees a lane that has no calls and is in no line, unless the lane is a pool in use. */
@@ -149,7 +170,8 @@ void turn_stop_at(struct engine *engine, struct lane *lane, struct gate *gate, i
 void turn_leave_line(struct engine *engine, struct lane *lane, int64_t now_us);
 /* Sets the standing of a lane that is about to get a call. */
 void turn_note_arrival(struct lane *lane, int64_t now_us);
-/* The lane's head passes its gates: ranks the lanes that are now owed a slot, and this lane last. */
+/* The lane's head passes its gates: ranks the lanes that are now owed a slot, and this lane last.
+ */
 void turn_take(struct engine *engine, struct lane *lane, int64_t now_us);
 /* Call it after any change to when a gate opens. */
 void gate_reschedule(struct engine *engine, struct gate *gate, int64_t now_us);
@@ -160,12 +182,17 @@ void conversations_admit(struct engine *engine, struct lane *lane, struct engine
                          int64_t now_us);
 void conversation_leave(struct engine *engine, struct engine_call *call, enum conversation kind,
                         int64_t now_us);
+/* Lets the later calls of the call's thread pass the call. */
+void conversation_release_thread(struct engine *engine, struct engine_call *call, int64_t now_us);
+/* Moves a suspect, and the later calls on its message, to the lanes aside. */
+void conversations_move_aside(struct engine *engine, struct engine_call *call, int64_t now_us);
 /* Moves a call, and all that must go before it, ahead of their lanes' other calls. */
 void conversations_hurry(struct engine *engine, struct engine_call *call, int64_t now_us);
 
 /* routing.c */
-/* Makes `lane->gates` those that a call with these quotas must pass. */
-void lane_find_gates(struct engine *engine, struct lane *lane, quota_set quotas, int64_t now_us);
+/* Makes `lane->gates` those that a call of this kind must pass. */
+void lane_find_gates(struct engine *engine, struct lane *lane, struct passage passage,
+                     int64_t now_us);
 void gates_release(struct gate_list *gates);
 /* The gate of that quota; for QUOTA_NONE, the lane's own. NULL if the list has no such gate. */
 struct gate *gates_find(const struct gate_list *gates, enum quota quota);
@@ -174,11 +201,22 @@ struct gate *gates_to_back_off(const struct gate_list *gates, enum quota_scope n
 bool gates_need_record(const struct gate_list *gates);
 
 /* controls.c */
+void controls_replace(struct engine *engine, const struct engine_control *controls, size_t count);
+/* Finds the controls that are in force. */
 void controls_refresh(struct engine *engine, int64_t now_us);
-const struct engine_control *control_in_force(const struct engine *engine,
-                                              enum control_action action,
-                                              const struct target *target);
-int64_t controls_paused_us(const struct engine *engine, const struct place *place, int64_t from_us,
+enum privilege privilege_of(const struct engine_call *call);
+/* Visits each control in force that the lane's calls of that privilege must obey. */
+void controls_each(const struct engine *engine, const struct lane *lane, enum privilege privilege,
+                   void (*visit)(void *context, const struct engine_control *control),
+                   void *context);
+/* Whether a control in force picks this sender out from the pool that it would share. */
+bool controls_single_out(const struct engine *engine, const struct lane_key *own,
+                         const struct lane_key *pool);
+/* Whether a pause or throttle is on the lane's sender. */
+bool controls_restrain_sender(const struct engine *engine, const struct lane *lane);
+/* Whether the lane's other calls must obey a control that this call need not. */
+bool controls_exempt(const struct engine *engine, const struct engine_call *call);
+int64_t controls_paused_us(const struct engine *engine, const struct lane *lane, int64_t from_us,
                            int64_t to_us);
 
 /* attempt.c */

@@ -22,6 +22,18 @@ static const struct engine_call *oldest_in(const struct lane *lane)
     return oldest;
 }
 
+/* Past the look-ahead, a call that goes with the urgent call stands in for it. */
+static int64_t oldest_urgent_ms(const struct lane *lane)
+{
+    const struct engine_call *flying = lane_first(lane, LIST_FLYING);
+    const struct link *link = lane->lists[LIST_HURRIED].first;
+    if (!link || (flying && flying->urgent))
+        return flying->accepted_ms;
+    for (int32_t looked = 0; !link->call->urgent && link->next && looked < MAX_LOOK_AHEAD; looked++)
+        link = link->next;
+    return link->call->accepted_ms;
+}
+
 /* A lane that waits for another lane's call is held by whatever holds that lane. */
 static const struct lane *held_lane(const struct lane *lane)
 {
@@ -51,6 +63,13 @@ static struct hold lane_hold(const struct lane *lane, int64_t now_us, int64_t *o
     return hold;
 }
 
+int64_t engine_blocker_id(const struct engine_call *call)
+{
+    const struct engine_call *blocker =
+        call->lane->head ? NULL : call_blocker(oldest_in(call->lane));
+    return blocker ? blocker->id : 0;
+}
+
 struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t *wait_us)
 {
     const struct lane *lane = call->lane;
@@ -70,6 +89,8 @@ static struct lane_status status_of(const struct lane *lane, int64_t now_us, int
     if (oldest) {
         int64_t opens_us;
         lane_status.oldest_ms = oldest->accepted_ms;
+        lane_status.urgent_waiting = lane->urgent_count;
+        lane_status.oldest_urgent_ms = lane->urgent_count ? oldest_urgent_ms(lane) : 0;
         lane_status.hold = lane_hold(lane, now_us, &opens_us);
     }
 
@@ -99,7 +120,7 @@ void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, l
     MAP_EACH (lane, &engine->lanes) {
         if (lane_is_busy(lane)) {
             const struct lane_status lane_status = status_of(lane, now_us, now_ms);
-            visit(context, &lane->key.place, &lane_status);
+            visit(context, &lane->key.place, lane->key.sender.text, &lane_status);
         }
     }
 }
@@ -110,9 +131,8 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
     struct lane *lane;
     MAP_EACH (lane, &engine->lanes) {
         const struct lane_status lane_status = status_of(lane, now_us, now_ms);
-        if (lane_is_busy(lane) || lane_status.backoff_number ||
-            lane_status.learned_per_hour) {
-            visit(context, &lane->key.place, &lane_status);
+        if (lane_is_busy(lane) || lane_status.backoff_number || lane_status.learned_per_hour) {
+            visit(context, &lane->key.place, lane->key.sender.text, &lane_status);
         } else if (lane->served_us + LANE_MEMORY_US <= now_us) {
             lanes_forget(engine, lane);
         }
@@ -146,8 +166,8 @@ struct expiry {
 static bool is_past_due(const struct expiry *expiry, const struct lane *lane, int64_t queued_us)
 {
     const int64_t over_us = expiry->now_us - queued_us - expiry->allowed_us;
-    return over_us >= 0 && over_us >= controls_paused_us(expiry->engine, &lane->key.place,
-                                                         queued_us, expiry->now_us);
+    return over_us >= 0 &&
+           over_us >= controls_paused_us(expiry->engine, lane, queued_us, expiry->now_us);
 }
 
 /* Gives false if the visitor stopped the walk. */

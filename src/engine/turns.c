@@ -97,12 +97,13 @@ static void count_quiet(struct gate *gate, const struct lane *served)
     }
 }
 
-static void owe_a_normal_call(struct gate *gate)
+static void owe_a_normal_call(struct gate *gate, enum standing lowest)
 {
     struct lane *owed = NULL;
     for (size_t i = 1; i <= gate->waiting.count; i++) {
         struct lane *lane = OWNER_OF(gate->waiting.nodes[i], struct lane, turn);
-        if (!lane->head->hurried && (!owed || lane->turn.key < owed->turn.key))
+        if (!lane->head->hurried && lane->standing >= lowest &&
+            (!owed || lane->turn.key < owed->turn.key))
             owed = lane;
     }
     if (owed) {
@@ -119,7 +120,9 @@ void turn_take(struct engine *engine, struct lane *lane, int64_t now_us)
         struct gate *gate = lane->gates.list.items[i];
         count_quiet(gate, lane);
         if (extend_run(&gate->urgent_run, hurried))
-            owe_a_normal_call(gate);
+            owe_a_normal_call(gate, STANDING_BACKLOG);
+        else if (hurried && lane->lists[LIST_HURRIED].count > MAX_QUIET_CALLS)
+            owe_a_normal_call(gate, STANDING_QUIET); /* a flood of pages is a flood too */
     }
     extend_run(&lane->urgent_run, hurried && lane->lists[LIST_NORMAL].count);
     lane->standing = STANDING_BACKLOG;

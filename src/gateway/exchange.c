@@ -53,12 +53,12 @@ void exchange_hold(struct exchange *exchange, const struct arrival *arrival, boo
 static void give_receipt(struct evhttp_request *request, const struct exchange *exchange,
                          int64_t id)
 {
-    answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space, false);
+    answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space,
+                   RECEIPT_QUEUED);
 }
 
-/* Also tells `send` that the answer is a gateway's. */
-static void mark_webhook(struct evhttp_request *request, const struct gateway *gateway,
-                         const struct webhook *webhook)
+void exchange_mark_webhook(struct evhttp_request *request, const struct gateway *gateway,
+                           const struct webhook *webhook)
 {
     struct request *bare = request_new("POST", webhook->path, "", "", 0);
     struct request *authorized = webhook_authorize(webhook, bare);
@@ -75,7 +75,7 @@ static void answer_queued(struct evhttp_request *request, const struct exchange 
     const struct webhook *webhook =
         webhooks_find(exchange->gateway->webhooks, exchange->kept.webhook.name);
     if (webhook)
-        mark_webhook(request, exchange->gateway, webhook);
+        exchange_mark_webhook(request, exchange->gateway, webhook);
     struct response *response =
         answer->kind == ANSWER_REPLY ? exchange->gateway->ending->response : NULL;
     /* Google's reply to a notification's first message would say nothing of the others. */
@@ -103,9 +103,13 @@ static void answer_held(struct evhttp_request *request, const struct exchange *e
     const char *fault = exchange->last_fault;
     hold_describe(&answer->hold, holder, sizeof holder);
     answer_retry_after(request, answer->wait_us == NEVER ? UNKNOWN_WAIT_US : answer->wait_us);
-    answer_error(request, 429, "this call could not go within %s, held by %s%s%s",
-                 duration_exact(exchange->gateway->config->gateway.hold_ms).text, holder,
-                 fault ? ": " : "", fault ? fault : "");
+    const struct phrase behind =
+        answer->behind_id
+            ? phrase_of(" behind call %" PRId64 " of a conversation,", answer->behind_id)
+            : (struct phrase){""};
+    answer_error(request, 429, "this call could not go within %s,%s held by %s%s%s",
+                 duration_exact(exchange->gateway->config->gateway.hold_ms).text, behind.text,
+                 holder, fault ? ": " : "", fault ? fault : "");
 }
 
 /* Tells the caller of a relayed call how it ended, as far as anyone knows. */

@@ -28,3 +28,5 @@ void exchange_hold(struct exchange *exchange, const struct arrival *arrival, boo
 void exchange_answer(void *gateway, void *context, const struct answer *answer);
 /* Answers 503 now. The exchange lasts until the core's answer. */
 void exchange_turn_away(struct exchange *exchange, const char *why);
+/* Says in a header whether a named webhook looks revoked, which also tells `send` that a gateway answers. */
+void exchange_mark_webhook(struct evhttp_request *request, const struct gateway *gateway, const struct webhook *webhook);

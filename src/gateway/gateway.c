@@ -40,6 +40,7 @@ static void gateway_free(struct gateway *gateway)
     store_close(gateway->writer);
     alerts_free(gateway->alerts);
     webhooks_free(gateway->webhooks);
+    mutes_release(&gateway->mutes);
     revocations_release(&gateway->revocations);
     admission_release(&gateway->admission);
     config_free(gateway->config);

@@ -172,7 +172,9 @@ static int32_t check_named_query(struct intake *intake)
     if (!intake->named.for_alertmanager)
         return webhook_route_check_query(intake->query, &intake->error) ? TAKEN : 400;
     return intake->query && *intake->query
-               ? TURN_AWAY(intake, 400, "Alertmanager's route takes only key, chatquota_urgent and chatquota_sender")
+               ? TURN_AWAY(
+                     intake, 400,
+                     "Alertmanager's route takes only key, chatquota_urgent and chatquota_sender")
                : TAKEN;
 }
 
@@ -182,6 +184,7 @@ static int32_t read_own_parameters(struct intake *intake)
     post->sender = arrival_sender(intake->arrival);
     if (!intake->query || !strstr(intake->query, "chatquota_"))
         return TAKEN;
+    const bool names_sender = strstr(intake->query, "chatquota_sender=");
     char *urgent = take_parameter(intake, "chatquota_urgent"),
          *wait = take_parameter(intake, "chatquota_wait"),
          *sender = take_parameter(intake, "chatquota_sender");
@@ -190,7 +193,8 @@ static int32_t read_own_parameters(struct intake *intake)
         status = TURN_AWAY(intake, 400, "chatquota_urgent must be true or false");
     else if (wait && !duration_parse(wait, &post->wait_ms, &intake->error))
         status = TURN_AWAY(intake, 400, "chatquota_wait must be a duration, such as 10s");
-    else if (sender && !sender_parse_name(sender, &post->sender, &intake->error))
+    else if (names_sender &&
+             !sender_parse_name(sender ? sender : "", &post->sender, &intake->error))
         status = TURN_AWAY(intake, 400, "chatquota_sender: %s", intake->error.message);
     else if (text_after(intake->query, "chatquota_") || strstr(intake->query, "&chatquota_"))
         status = TURN_AWAY(intake, 400,
@@ -210,7 +214,9 @@ static int32_t read_wait(struct intake *intake)
     if (!post->wait_ms)
         post->wait_ms = headers_preferred_wait_ms(intake->headers);
     post->wait_ms = min_i64(post->wait_ms, intake->gateway->config->gateway.hold_ms);
-    post->wait = post->wait_ms > 0 ? WAIT_AS_ASKED : intake->wants_receipt ? WAIT_NOT : WAIT_IF_FIRST;
+    post->wait = post->wait_ms > 0       ? WAIT_AS_ASKED
+                 : intake->wants_receipt ? WAIT_NOT
+                                         : WAIT_IF_FIRST;
     return TAKEN;
 }
 
@@ -315,6 +321,15 @@ static int32_t check_size(struct intake *intake)
                : TAKEN;
 }
 
+static void answer_muted(const struct intake *intake, int64_t call_id)
+{
+    struct evhttp_request *http = intake->arrival->http;
+    if (intake->named.webhook)
+        exchange_mark_webhook(http, intake->gateway, intake->named.webhook);
+    answer_receipt(http, intake->wants_receipt ? 202 : 200, call_id, intake->facts.place.space,
+                   RECEIPT_MUTED);
+}
+
 /* Takes the requests. Gives the first call's id, or 0 if there is no room. */
 static int64_t submit(struct intake *intake, struct request **requests, size_t count)
 {
@@ -325,13 +340,13 @@ static int64_t submit(struct intake *intake, struct request **requests, size_t c
     post.webhook = intake->named.webhook;
     post.requests = requests;
     post.count = count;
-    struct exchange *exchange = submit_post(intake->gateway, &post, &intake->error);
-    if (!exchange)
-        return 0;
-    exchange_hold(exchange, intake->arrival, intake->wants_receipt);
-    const int64_t id = core_call_id(exchange->call);
+    const struct submitted first = submit_post(intake->gateway, &post, &intake->error);
+    if (first.exchange)
+        exchange_hold(first.exchange, intake->arrival, intake->wants_receipt);
+    else if (first.id)
+        answer_muted(intake, first.id);
     gateway_advance(intake->gateway);
-    return id;
+    return first.id;
 }
 
 static int32_t accept_call(struct intake *intake)

@@ -122,9 +122,10 @@ static void say_late(struct late_spaces *late, const struct busy_space *space,
            held_by);
 }
 
-static void check_lane(void *context, const struct place *place,
+static void check_lane(void *context, const struct place *place, const char *sender,
                        const struct lane_status *lane_status)
 {
+    (void)sender;
     struct late_spaces *late = context;
     const struct target target = place_target(place);
     struct busy_space *space = map_get_text(&late->spaces, target.name);

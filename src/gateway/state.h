@@ -7,6 +7,7 @@
 #include "gateway/http/server.h"
 #include "gateway/late_spaces.h"
 #include "gateway/metrics.h"
+#include "gateway/mutes.h"
 #include "gateway/notices.h"
 #include "gateway/record_clock.h"
 #include "gateway/revocations.h"
@@ -35,6 +36,7 @@ struct gateway {
     struct late_spaces *late_spaces;
     struct webhooks *webhooks;
     struct alerts *alerts;
+    struct mutes mutes;
     struct revocations revocations;
     struct admission admission;
     struct notices notices;

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-static bool has_room(const struct gateway *gateway, const struct post *post, struct error *error)
+static bool has_room(const struct gateway *gateway, const struct post *post, bool is_stored,
+                     struct error *error)
 {
     const struct place *place = &post->facts->place;
     int64_t size_bytes = 0;
@@ -16,7 +17,7 @@ static bool has_room(const struct gateway *gateway, const struct post *post, str
     if (!admission_has_room(&gateway->admission, gateway->config,
                             server_max_connections(gateway->server), place, size_bytes, error))
         return false;
-    return !post->facts->queued || storage_has_room(gateway->storage, place, size_bytes, error) ||
+    return !is_stored || storage_has_room(gateway->storage, place, size_bytes, error) ||
            FAIL(error, "%s, so this call was not taken", error->message);
 }
 
@@ -45,6 +46,15 @@ static bool matches_urgent(struct gateway *gateway, const struct post *post,
     return false;
 }
 
+static bool is_muted(struct gateway *gateway, const struct post *post,
+                     struct message *const *messages)
+{
+    const struct mute_candidate candidate = {&post->facts->place, post->sender.text, messages,
+                                             post->count};
+    return post->facts->queued && strcmp(post->facts->method, "spaces.messages.create") == 0 &&
+           mutes_take(&gateway->mutes, &candidate, gateway_now(gateway).ms);
+}
+
 static struct merge_traits traits_of(const struct post *post, const struct message *message,
                                      struct kept_request *kept)
 {
@@ -62,7 +72,18 @@ static struct merge_traits traits_of(const struct post *post, const struct messa
                                              .credential = traits.credential};
 }
 
-static struct exchange *submit_one(struct gateway *gateway, const struct post *post, size_t index,
+static struct submitted mute_one(struct gateway *gateway, const struct post *post, size_t index,
+                                 const struct message *message)
+{
+    struct kept_request kept = {.request = post->requests[index]};
+    /* With its traits, a what-if can show how the call would have gone. */
+    const struct call_details details = {.sender = post->sender,
+                                         .traits = traits_of(post, message, &kept)};
+    free(kept.request);
+    return (struct submitted){core_mute(gateway->core, post->facts, &details), NULL};
+}
+
+static struct submitted submit_one(struct gateway *gateway, const struct post *post, size_t index,
                                    const struct message *message, bool urgent)
 {
     struct kept_request kept = {.request = post->requests[index],
@@ -81,25 +102,27 @@ static struct exchange *submit_one(struct gateway *gateway, const struct post *p
         .stored_with_next = index + 1 < post->count,
     };
     exchange->call = core_submit(gateway->core, &submission);
-    return exchange;
+    return (struct submitted){core_call_id(exchange->call), exchange};
 }
 
-struct exchange *submit_post(struct gateway *gateway, const struct post *post, struct error *error)
+struct submitted submit_post(struct gateway *gateway, const struct post *post, struct error *error)
 {
-    if (!has_room(gateway, post, error)) {
-        for (size_t i = 0; i < post->count; i++)
-            free(post->requests[i]);
-        return NULL;
-    }
     struct message **messages = mem_zeroed(post->count * sizeof(struct message *));
     for (size_t i = 0; writes_message(post->facts) && i < post->count; i++)
         messages[i] = request_message(post->requests[i]);
     const bool urgent = post->urgent || matches_urgent(gateway, post, messages);
+    const bool muted = !urgent && is_muted(gateway, post, messages);
+    const bool is_taken = has_room(gateway, post, post->facts->queued && !muted, error);
 
-    struct exchange *first = NULL;
+    struct submitted first = {0};
     for (size_t i = 0; i < post->count; i++) {
-        struct exchange *exchange = submit_one(gateway, post, i, messages[i], urgent);
-        first = first ? first : exchange;
+        struct submitted one = {0};
+        if (!is_taken)
+            free(post->requests[i]);
+        else
+            one = muted ? mute_one(gateway, post, i, messages[i])
+                        : submit_one(gateway, post, i, messages[i], urgent);
+        first = i == 0 ? one : first;
         message_free(messages[i]);
     }
     free(messages);

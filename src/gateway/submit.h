@@ -19,8 +19,10 @@ struct post {
     int64_t wait_ms;
 };
 
-/*
- * Takes the requests, and returns the first call's exchange. The others have the ids that follow.
- * NULL, with the cause, if the gateway has no room. Call gateway_advance next.
- */
-struct exchange *submit_post(struct gateway *gateway, const struct post *post, struct error *error);
+struct submitted {
+    int64_t id; /* of the first call, which the others follow; 0 if the gateway has no room */
+    struct exchange *exchange; /* the first call's; NULL if a mute took the calls */
+};
+
+/* Takes the requests. The error says why there is no room. Call gateway_advance next. */
+struct submitted submit_post(struct gateway *gateway, const struct post *post, struct error *error);

@@ -77,6 +77,7 @@ static void obey_controls(struct gateway *gateway, int64_t reread_from_ms)
     if (store_end(gateway->reader, &unreadable) && changed) {
         gateway->controls_edition = edition;
         recovery_set_controls(gateway->core, &controls);
+        mutes_set(&gateway->mutes, &controls, gateway->clock.latest_ms);
         /* So that whoever sees the change taken also sees its effect. */
         if (mark_taken(gateway, &controls, gateway_now(gateway).ms))
             ticks_sample(gateway, gateway_now(gateway).ms);

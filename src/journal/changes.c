@@ -79,6 +79,8 @@ static int64_t write_token(struct store *store, const struct change *change)
 
 static int64_t write_end(struct store *store, const struct change *change)
 {
+    if (change->end.reason == END_MUTED)
+        return 0;
     if (change->facts.queued && change->end.reason != END_DELIVERED)
         alert_group_forget_call(store, change->call_id);
     if (change->end.reason == END_UNREADABLE)

@@ -152,8 +152,10 @@ struct surveying {
     int64_t at_ms;
 };
 
-static void add_survey(void *context, const struct place *place, const struct lane_status *status)
+static void add_survey(void *context, const struct place *place, const char *sender,
+                       const struct lane_status *status)
 {
+    (void)sender;
     const struct surveying *surveying = context;
     struct entry *entry = add(surveying->journal, ENTRY_SURVEY, surveying->at_ms, DURABLE_LATER);
     entry->continues = true;
@@ -220,6 +222,7 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
     run_beat(journal->writer.store, entry->at_ms, heartbeat->clock_ahead_ms, heartbeat->last);
     journal->wanted_reserve_bytes = heartbeat->reserve_bytes;
     measure_room(journal);
+    controls_erase_patterns(journal->writer.store, entry->at_ms);
     disk_record(journal->writer.store, journal->result.room);
 
     const int64_t until_us = clock_steady_us() + (MAX_PRUNING_US >> journal->halvings);

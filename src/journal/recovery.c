@@ -19,8 +19,8 @@ struct recovery {
     const struct config *config;
     struct instant now;
     struct controls controls;
-    int64_t jump_ms; /* of the clock since the last run, which ages no call and no attempt */
-    struct map withdrawn;  /* calls that were answered 503, by id */
+    int64_t jump_ms;      /* of the clock since the last run, which ages no call and no attempt */
+    struct map withdrawn; /* calls that were answered 503, by id */
 };
 
 void recovery_read_controls(struct store *store, int64_t since_ms, struct controls *controls)
@@ -42,7 +42,9 @@ void recovery_set_controls(struct core *core, const struct controls *controls)
         *ARRAY_PUSH(&converted) = (struct engine_control){
             .id = control->id,
             .target = control->target,
+            .sender = control->sender,
             .action = control->action,
+            .except_urgent = control->except_urgent,
             .throttle = control->throttle,
             .from_us = now.us + (control->from_ms - now.ms) * US_PER_MS,
             .until_us = end_ms == NEVER ? NEVER : now.us + (end_ms - now.ms) * US_PER_MS,
@@ -67,7 +69,8 @@ static bool restore_attempt(void *context, const struct stored_call *call,
         .got_through = attempt->status > 0 && attempt->cause == CAUSE_NONE,
         .backoff = attempt->backoff,
     };
-    engine_restore(core_engine(recovery->core), &call->facts, &past, now.us);
+    engine_restore(core_engine(recovery->core), &call->facts, call->details.sender.text, &past,
+                   now.us);
     return true;
 }
 

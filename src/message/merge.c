@@ -81,7 +81,7 @@ static uint32_t named_message(const struct call_facts *facts, const char *target
     return hash;
 }
 
-static uint32_t named_thread(const struct request *request, const struct message *message)
+uint32_t merge_thread_of(const struct request *request, const struct message *message)
 {
     const json_t *thread = message ? json_object_get(message_json(message), "thread") : NULL;
     static const char *const names[] = {"name", "threadKey", "thread_key"};
@@ -129,7 +129,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
             (uint16_t)hash_and_free(envelope_identity(&envelope, ENVELOPE_CREDENTIAL_END)),
     };
     if (strcmp(facts->method, "spaces.messages.create") == 0) {
-        traits.thread = named_thread(request, message);
+        traits.thread = merge_thread_of(request, message);
         struct content content;
         char *identity = group_identity(&envelope, message, &content);
         if (identity && content.endangers_others) {

@@ -11,6 +11,8 @@ enum {
     MAX_MERGED_MESSAGES = 500,
 };
 
+/* A hash of the thread that a new message goes in, or 0. `message` is its parsed body, or NULL. */
+uint32_t merge_thread_of(const struct request *request, const struct message *message);
 /* For any call. `message` is its parsed body, or NULL. */
 struct merge_traits merge_traits_of(const struct call_facts *facts, const struct request *request,
                                     const struct message *message);
@@ -39,8 +41,8 @@ struct message_size merger_size(const struct merger *merger);
 struct request *merger_request(const struct merger *merger);
 
 /*
- * A new request for a MERGE_MESSAGE that goes alone, with a last line that says when the message was
- * accepted. A plain copy if the text is longer than a merged message's may be.
+ * A new request for a MERGE_MESSAGE that goes alone, with a last line that says when the message
+ * was accepted. A plain copy if the text is longer than a merged message's may be.
  */
 struct request *merge_say_when(const struct request *request, int64_t accepted_ms,
                                int64_t max_text_bytes);

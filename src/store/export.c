@@ -36,7 +36,10 @@ static const struct {
              " reserve_bytes FROM runs WHERE started_ms <= ?2 AND (seen_ms >= ?1"
              "  OR id = (SELECT max(id) FROM runs WHERE started_ms <= ?1))"
              " OR id = (SELECT min(id) FROM runs)"},
-    {"controls", "SELECT * FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
+    {"controls", "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,"
+                 " lifted_ms, lifted_by, lift_reason, lift_taken_ms, planned_ms, except_urgent,"
+                 " iif(sender IS NULL, NULL, '*') AS sender, substr(pattern, 1, 0) AS pattern"
+                 " FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
                  " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
     /* A pattern can quote a message, and a sender's name has an address. */
     {"orders",
@@ -53,7 +56,7 @@ static const struct {
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"
      " writes, repeatable, queued, outcome, took_ms, sender_id, urgent,"
      " merge_group & 65535 AS merge_group, text_bytes, cards, body_bytes, merged_into,"
-     " message_name, failure, thread FROM calls WHERE id IN chosen"},
+     " message_name, failure, 1 + thread % 65521 AS thread FROM calls WHERE id IN chosen"},
     {"attempts", WITH_CHOSEN_CALLS
      "SELECT * FROM attempts WHERE call_id IN chosen AND " IS_UNSUCCESSFUL " UNION ALL"
      " SELECT a.* FROM calls c CROSS JOIN attempts a ON " IS_DELIVERY " WHERE c.id IN chosen"},
@@ -65,7 +68,8 @@ static const struct {
     {"subjects", WITH_CHOSEN_SUBJECTS
      "SELECT id, name, first_ms, at_ms, waiting, delivered, failed, dead, dropped, attempts,"
      " http_429, charges, oldest_ms, hold, hold_quota, hold_owner, backoff_until_ms,"
-     " backoff_number, learned_per_hour, merged FROM last"},
+     " backoff_number, learned_per_hour, merged, muted, urgent_waiting, oldest_urgent_ms,"
+     " hold_of_sender FROM last"},
     {"samples", WITH_CHOSEN_SUBJECTS
      "SELECT s.* FROM last CROSS JOIN samples s ON s.subject_id = last.id"
      " AND s.at_ms BETWEEN coalesce("

@@ -78,8 +78,9 @@ struct ledger *ledger_new(struct store *store)
     samples_catch_up(store);
     ledger->sampled_ms = record_read(store).history_to_ms;
 
-    sqlite3_stmt *row = SQL_QUERY(store, "SELECT name FROM subjects"
-                                         " WHERE hold OR backoff_until_ms OR learned_per_hour");
+    sqlite3_stmt *row =
+        SQL_QUERY(store, "SELECT name FROM subjects"
+                         " WHERE hold OR urgent_waiting OR backoff_until_ms OR learned_per_hour");
     while (sql_next(store, row)) {
         struct target target;
         TEXT_COPY(target.name, sql_text(row, 0));
@@ -131,6 +132,10 @@ static void add_lane(struct account *account, const struct place *place,
         sum->oldest_ms = lane->oldest_ms;
         sum->hold = lane->hold;
     }
+    sum->urgent_waiting += lane->urgent_waiting;
+    if (lane->oldest_urgent_ms &&
+        (!sum->oldest_urgent_ms || lane->oldest_urgent_ms < sum->oldest_urgent_ms))
+        sum->oldest_urgent_ms = lane->oldest_urgent_ms;
     if (lane->backoff_until_ms > sum->backoff_until_ms &&
         shares_backoff(&account->subject.target, place, lane)) {
         sum->backoff_until_ms = lane->backoff_until_ms;
@@ -153,7 +158,9 @@ static bool same_lane_status(const struct lane_status *a, const struct lane_stat
 {
     return a->oldest_ms == b->oldest_ms && a->hold.kind == b->hold.kind &&
            (a->hold.kind == HOLD_NONE ||
-            (a->hold.quota == b->hold.quota && target_equals(&a->hold.owner, &b->hold.owner))) &&
+            (a->hold.quota == b->hold.quota && a->hold.of_sender == b->hold.of_sender &&
+             target_equals(&a->hold.owner, &b->hold.owner))) &&
+           a->urgent_waiting == b->urgent_waiting && a->oldest_urgent_ms == b->oldest_urgent_ms &&
            a->backoff_until_ms == b->backoff_until_ms && a->backoff_number == b->backoff_number &&
            a->learned_per_hour == b->learned_per_hour;
 }
@@ -177,7 +184,8 @@ static bool sample(struct ledger *ledger, struct account *account, int64_t at_ms
         sample_insert(ledger->store, &account->subject, tally);
         mark_unsaved(ledger, account);
     }
-    return lane_status.hold.kind || lane_status.backoff_until_ms || lane_status.learned_per_hour;
+    return lane_status.hold.kind || lane_status.urgent_waiting || lane_status.backoff_until_ms ||
+           lane_status.learned_per_hour;
 }
 
 static void forget_quiet_accounts(struct ledger *ledger)

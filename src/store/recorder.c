@@ -72,8 +72,9 @@ void recorder_free(struct recorder *recorder)
 
 static const char *failure_of(enum outcome outcome, const struct call_end *end)
 {
-    return outcome == OUTCOME_FAILED && end->reason != END_NONE ? end_reason_name(end->reason)
-                                                                : NULL;
+    const bool has_cause =
+        outcome == OUTCOME_FAILED ? end->reason != END_NONE : end->reason == END_MUTED;
+    return has_cause ? end_reason_name(end->reason) : NULL;
 }
 
 static void write_call(struct store *store, const struct call_row *row)
@@ -349,8 +350,10 @@ void recorder_move(struct recorder *recorder, int64_t call_id, const struct plac
     const struct accounts accounts = ledger_open(recorder->ledger, place, at_ms);
     count_call(&accounts, move.from, -1, at_ms);
     count_call(&accounts, move.to, 1, at_ms);
-    for (size_t i = 0; i < accounts.count; i++)
+    for (size_t i = 0; i < accounts.count; i++) {
         accounts.tallies[i]->merged += move.to == OUTCOME_DELIVERED && move.end.merged_into;
+        accounts.tallies[i]->muted += move.end.reason == END_MUTED;
+    }
     write_outcome(recorder, call_id, &move, at_ms);
 
     if (move.to == OUTCOME_DEAD)

@@ -35,7 +35,7 @@ void row_read_call(sqlite3_stmt *row, struct stored_call *call)
                                              (int32_t)sql_int(row, 17)};
         traits->kind = traits->size.body_bytes ? MERGE_MESSAGE : MERGE_EDIT;
     }
-    if (call->outcome == OUTCOME_FAILED)
+    if (call->outcome == OUTCOME_FAILED || call->outcome == OUTCOME_DROPPED)
         call->failure = end_reason_named(sql_text(row, 20));
     TEXT_COPY(call->details.sender.text, sql_text(row, 12));
     TEXT_COPY(call->message_name.text, sql_text(row, 19));

@@ -9,13 +9,15 @@
 
 #define TALLY_COLUMNS                                                                              \
     "at_ms, waiting, delivered, failed, dead, dropped, attempts, http_429, charges, oldest_ms,"    \
-    " hold, hold_quota, hold_owner, backoff_until_ms, backoff_number, learned_per_hour, merged"
+    " hold, hold_quota, hold_owner, backoff_until_ms, backoff_number, learned_per_hour, merged,"   \
+    " muted, urgent_waiting, oldest_urgent_ms, hold_of_sender"
 #define TALLY_PARAMETERS                                                                           \
-    "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18"
+    "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, " \
+    "?22"
 #define SUBJECT_COLUMNS TALLY_COLUMNS ", id, name, first_ms"
 
 enum {
-    SUBJECT_ID_COLUMN = 17,
+    SUBJECT_ID_COLUMN = 21,
     CHARGES_SIZE = QUOTA_COUNT * sizeof " 99:-9223372036854775808",
 };
 
@@ -63,6 +65,10 @@ static void read_tally(sqlite3_stmt *row, const struct subject *subject, struct 
     lane_status->backoff_number = (int32_t)sql_int(row, 14);
     lane_status->learned_per_hour = sql_int(row, 15);
     tally->merged = sql_int(row, 16);
+    tally->muted = sql_int(row, 17);
+    lane_status->urgent_waiting = sql_int(row, 18);
+    lane_status->oldest_urgent_ms = sql_int(row, 19);
+    lane_status->hold.of_sender = sql_int(row, 20);
 }
 
 /* Gives false for a name that no gateway could have written. */
@@ -160,7 +166,9 @@ static void write_tally(struct store *store, const char *text, const struct subj
             TEXT(held && !target_equals(&hold->owner, &subject->target) ? hold->owner.name : NULL),
             sql_int_unless(lane_status->backoff_until_ms, 0),
             sql_int_unless(lane_status->backoff_number, 0),
-            sql_int_unless(lane_status->learned_per_hour, 0), INT(tally->merged));
+            sql_int_unless(lane_status->learned_per_hour, 0), INT(tally->merged), INT(tally->muted),
+            INT(lane_status->urgent_waiting), sql_int_unless(lane_status->oldest_urgent_ms, 0),
+            INT(held && hold->of_sender));
 }
 
 void subject_insert(struct store *store, struct subject *subject)

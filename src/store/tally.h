@@ -9,6 +9,7 @@ struct tally {
     int64_t at_ms; /* when the tally last changed */
     int64_t calls[OUTCOME_COUNT];
     int64_t merged; /* delivered calls that shared a message, or that a later edit replaced */
+    int64_t muted;  /* dropped calls that a mute took */
     int64_t attempts;
     int64_t http_429;
     struct lane_status lane_status;

@@ -224,8 +224,10 @@ static void handle_event(struct simulation *simulation, struct simulation_event 
     }
 }
 
-static void note_lane(void *context, const struct place *place, const struct lane_status *status)
+static void note_lane(void *context, const struct place *place, const char *sender,
+                      const struct lane_status *status)
 {
+    (void)sender;
     struct simulation *simulation = context;
     simulation->lanes_busy = true;
     if (simulation->recorder)

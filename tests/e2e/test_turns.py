@@ -1,9 +1,12 @@
 """Senders take turns, the last word is true, and a storm merges, with the default settings."""
 
 import re
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
-from support import RESET, Reply, google_error, poll_until
+from support import RESET, ROOT, Reply, google_error, poll_until
 from support.disk import Disk
 from support.named import named_webhook, notification
 from support.wire import ASYNC, HOOK, undated
@@ -62,7 +65,7 @@ def test_a_shared_name_is_one_sender(chatquota, start_gateway, upstream, tmp_pat
     gateway.wait_for_totals(delivered=6)
     assert numbers(upstream.texts()) == list(range(6))
     assert not any("chatquota" in request.target for request in upstream.requests)
-    for name in ("10.0.0.7", "a%1Bb", "x" * 64):
+    for name in ("", "%00", "10.0.0.7", "a%1Bb", "x" * 64):
         refusal = gateway.request("POST", f"{HOOK}&chatquota_sender={name}", {"text": "a"})
         assert refusal.status == 400 and "chatquota_sender" in refusal.text
 
@@ -137,3 +140,24 @@ def test_while_the_disk_stalls_messages_go_alone(chatquota, start_gateway, upstr
     assert [len(numbers([request.json["text"]])) for request in alone] == [1, 1]
     gateway.wait_for_totals(delivered=12)
     assert numbers(upstream.texts()) == list(range(12))
+
+
+def test_calls_that_waited_through_an_upgrade_keep_their_threads_order(
+        start_gateway, upstream, tmp_path):
+    db = shutil.copyfile(ROOT / "tests/data/record-002.db", tmp_path / "old.db")
+    with closing(sqlite3.connect(db)) as database, database:
+        database.execute("UPDATE outbox SET target = target || ? WHERE call_id = 7", [THREAD + "db"])
+    gateway = start_gateway(upstream, db=db, settings={"retry.expire_after": "3650d"})
+    gateway.request("POST", f"/v1/spaces/HELD/messages?key=k&token=t{THREAD}db{URGENT}",
+                    {"text": "UP"}, {"User-Agent": "monitor"})
+    gateway.cli("resume", "spaces/HELD")
+    assert undated(request.json["text"] for request in upstream.wait_for(2))[:2] == [
+        "second waiting", "UP"]
+
+
+def test_a_relayed_call_is_told_which_call_it_waited_for(start_gateway, upstream):
+    gateway = start_gateway(upstream, settings={"gateway.hold": "300ms"})
+    gateway.cli("pause", "projects/webhooks")
+    post(gateway, "first", THREAD + "db")
+    answer = gateway.call("POST", "/v1/spaces/AAAA/messages?threadKey=db", {"text": "reply"})
+    assert answer.status == 429 and "behind call 1 " in answer.text and "a pause on" in answer.text

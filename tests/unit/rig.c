@@ -102,6 +102,7 @@ static enum end_reason start_flight(void *context, struct outgoing *outgoing)
     for (size_t i = 0; i < rig->controls.list.count; i++) {
         const struct control *control = &rig->controls.list.items[i];
         assert_false(control->action == CONTROL_PAUSE && control->until_ms > rig_now_ms(rig) &&
+                     !control->sender.text[0] && !control->except_urgent &&
                      target_covers(&control->target, outgoing->place));
     }
     rig->attempts++;
@@ -227,8 +228,10 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
     static const struct kept_request with_id = {(struct request *)&request, .id = {"id"}},
                                      without_id = {.request = (struct request *)&request};
     struct rig_call *call = mem_zeroed(sizeof *call);
-    *call =
-        (struct rig_call){.id = (int64_t)rig->calls.count + 1, .facts = facts, .details = details, .accepted_ms = rig_now_ms(rig)};
+    *call = (struct rig_call){.id = (int64_t)rig->calls.count + 1,
+                              .facts = facts,
+                              .details = details,
+                              .accepted_ms = rig_now_ms(rig)};
     *ARRAY_PUSH(&rig->calls) = call;
     map_put(&rig->by_id, &call->id, sizeof call->id, call);
     call->call = core_submit(
@@ -240,13 +243,14 @@ struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct cal
 
 struct call_details rig_details(const char *sender, uint32_t group, uint32_t thread)
 {
-    return (struct call_details){.sender = phrase_of("%s", sender),
-                                 .id_slot = ID_IN_QUERY,
-                                 .traits = {.kind = group ? MERGE_MESSAGE : MERGE_NEVER,
-                                            .group = group,
-                                            .thread = thread,
-                                            .credential = 1,
-                                            .size = {.text_bytes = TEXT_BYTES, .body_bytes = TEXT_BYTES + 11}}};
+    return (struct call_details){
+        .sender = phrase_of("%s", sender),
+        .id_slot = ID_IN_QUERY,
+        .traits = {.kind = group ? MERGE_MESSAGE : MERGE_NEVER,
+                   .group = group,
+                   .thread = thread,
+                   .credential = 1,
+                   .size = {.text_bytes = TEXT_BYTES, .body_bytes = TEXT_BYTES + 11}}};
 }
 
 struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group)
@@ -256,9 +260,15 @@ struct rig_call *rig_post(struct rig *rig, const char *space, uint32_t group)
 
 void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms)
 {
-    const int64_t now_ms = rig_now_ms(rig);
-    struct control control = {.action = action, .from_ms = now_ms, .until_ms = now_ms + for_ms};
+    struct control control = {.action = action};
     TEXT_COPY(control.target.name, target);
+    rig_apply(rig, control, for_ms);
+}
+
+void rig_apply(struct rig *rig, struct control control, int64_t for_ms)
+{
+    const int64_t now_ms = control.from_ms = rig_now_ms(rig);
+    control.until_ms = now_ms + for_ms;
     store_begin_write(rig->store, false);
     control_insert(rig->store, &control);
     controls_read(rig->store, now_ms, now_ms, &rig->controls);

@@ -28,7 +28,7 @@ struct rig_call {
     /* What may excuse it from a promise: */
     bool was_retried, was_promoted, was_withdrawn, has_hung_up;
     bool was_ordered_dropped; /* an order selected it */
-    int32_t ends; /* a crash can lose the first, and an operator can retry the call */
+    int32_t ends;             /* a crash can lose the first, and an operator can retry the call */
     bool met_crash;
     bool went_unrecorded, crashed_unrecorded;
     int32_t faults;       /* attempts that drew a 429, a 503 or no reply */
@@ -77,11 +77,13 @@ struct call_details rig_details(const char *sender, uint32_t group, uint32_t thr
 struct rig_call *rig_submit(struct rig *rig, struct call_facts facts, struct call_details details);
 struct call_facts rig_facts(const char *project, const char *space, bool queued);
 void rig_control(struct rig *rig, enum control_action action, const char *target, int64_t for_ms);
+void rig_apply(struct rig *rig, struct control control, int64_t for_ms);
 struct selection rig_only(const struct rig_call *call);
 /* Gives its id. */
 int64_t rig_order(struct rig *rig, enum order_action action, struct selection selection);
 
-/* As the gateway does when a commit has not ended for seconds. Does nothing if none is under way. */
+/* As the gateway does when a commit has not ended for seconds. Does nothing if none is under way.
+ */
 void rig_stall(struct rig *rig, int64_t for_ms);
 void rig_run(struct rig *rig, int64_t for_ms);
 /* For a minute at most. */

@@ -25,7 +25,8 @@ static void submit_at_random(struct rig *rig)
     const uint32_t thread = chance(rig, 40) ? (uint32_t)random_between(random, 1, 2) : 0;
     const uint32_t kind = (uint32_t)random_between(random, 0, 9) / 4;
     const bool queued = chance(rig, 90), has_id = queued && chance(rig, 95);
-    struct call_details details = rig_details(sender.text, has_id && kind ? kind + 3 * thread : 0, thread);
+    struct call_details details =
+        rig_details(sender.text, has_id && kind ? kind + 3 * thread : 0, thread);
     details.id_slot = has_id ? ID_IN_QUERY : ID_NONE;
     details.urgent = chance(rig, 15);
     const char *project = chance(rig, 80) ? "webhooks" : "app";
@@ -40,7 +41,19 @@ static void order_at_random(struct rig *rig)
     struct selection some = selection_of_all();
     some.first_id = random_between(&rig->random, 1, (int64_t)rig->calls.count);
     some.last_id = some.first_id + random_between(&rig->random, 0, 8);
-    rig_order(rig, (enum order_action)random_between(&rig->random, 0, ORDER_ACTION_COUNT - 1), some);
+    rig_order(rig, (enum order_action)random_between(&rig->random, 0, ORDER_ACTION_COUNT - 1),
+              some);
+}
+
+static void control_at_random(struct rig *rig)
+{
+    struct control control = {.target = target_of(TARGET_ALL, ""), .rate = {"30/min"}};
+    control.action = chance(rig, 50) ? CONTROL_PAUSE : CONTROL_THROTTLE;
+    control.except_urgent = control.action == CONTROL_PAUSE && chance(rig, 50);
+    if (chance(rig, 70))
+        assert_true(sender_filter_parse(chance(rig, 50) ? "10.0.0.1" : "10.0.0.2/31",
+                                        &control.sender, &(struct error){""}));
+    rig_apply(rig, control, random_between(&rig->random, 1, 8000));
 }
 
 /* A real gateway would find such a call in the note beside its database, which a rig lacks. */
@@ -75,7 +88,9 @@ static void act_at_random(struct rig *rig)
         rig_set(rig, "merge.after", merge_afters[random_between(random, 0, 2)]);
     } else if (choice < 19) {
         rig_stall(rig, random_between(random, 1, 2000));
-    } else if (choice < 23 && last->call) {
+    } else if (choice < 22) {
+        control_at_random(rig);
+    } else if (choice < 26 && last->call) {
         last->has_hung_up = true;
         core_hang_up(rig->core, last->call);
     }
@@ -150,8 +165,9 @@ static bool is_hurried(const struct rig *rig, const struct rig_call *call)
 {
     for (size_t i = (size_t)call->id - 1; i < rig->calls.count; i++) {
         const struct rig_call *later = rig->calls.items[i];
-        const bool is_bound = later == call || (call->details.traits.thread &&
-                                                later->details.traits.thread == call->details.traits.thread);
+        const bool is_bound =
+            later == call || (call->details.traits.thread &&
+                              later->details.traits.thread == call->details.traits.thread);
         if (is_bound && (later->details.urgent || later->was_promoted))
             return true;
     }
@@ -203,11 +219,11 @@ static bool count_queued(void *count, const struct queued_call *queued)
 }
 
 /* What the seeds must have met between them, for the test to mean anything. */
-struct coverage {
+struct paths_met {
     int64_t merged, withdrawn, promoted, revived, ends[END_COUNT];
 };
 
-static void check_all(struct rig *rig, struct coverage *coverage)
+static void check_all(struct rig *rig, struct paths_met *coverage)
 {
     int64_t outcomes[OUTCOME_COUNT] = {0}, merged = 0, in_outbox = 0;
     for (size_t i = 0; i < rig->calls.count; i++) {
@@ -239,7 +255,7 @@ static void whatever_happens_no_call_is_lost_doubled_or_out_of_order(void **stat
 {
     (void)state;
     static const char *const expiries[] = {"8s", "40s", "40s", "3m"};
-    struct coverage coverage = {0};
+    struct paths_met coverage = {0};
     for (uint64_t seed = 1; seed <= seed_count(); seed++) {
         struct rig *rig = rig_new(seed);
         rig->fault_percent = (int64_t)seed % 3 * 15;

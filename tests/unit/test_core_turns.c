@@ -2,7 +2,8 @@
 #include "expect.h"
 #include "rig.h"
 
-static struct rig_call *post_as(struct rig *rig, const char *sender, uint32_t group, uint32_t thread)
+static struct rig_call *post_as(struct rig *rig, const char *sender, uint32_t group,
+                                uint32_t thread)
 {
     return rig_submit(rig, rig_facts("webhooks", "A", true), rig_details(sender, group, thread));
 }
@@ -128,6 +129,56 @@ static void a_lone_message_that_is_late_or_was_overtaken_says_when(void **state)
     rig_free(rig);
 }
 
+static void a_call_that_keeps_drawing_500s_holds_up_no_page(void **state)
+{
+    (void)state;
+    static const char *const senders[] = {"cron", "monitor"};
+    for (size_t i = 0; i < COUNT_OF(senders); i++) {
+        struct rig *rig = rig_new(1);
+        post_as(rig, "cron", 1, 0)->draws_500 = true;
+        rig_run(rig, 70 * MS_PER_S);
+        assert_in_range(rig->attempts, 6, 7);
+        const struct rig_call *page = page_as(rig, senders[i], 0);
+        rig_run(rig, 1500);
+        assert_int_equal(page->shown, 1);
+        rig_free(rig);
+    }
+}
+
+static void a_short_run_of_500s_changes_no_threads_order(void **state)
+{
+    (void)state;
+    for (int64_t fault_ms = 1000; fault_ms < 15000; fault_ms += 2000) {
+        struct rig *rig = rig_new(1);
+        rig->failing_status = 500;
+        post_as(rig, "monitor", 0, 0)->draws_500 = true;
+        const struct rig_call *firing = post_as(rig, "monitor", 0, 7);
+        post_as(rig, "monitor", 0, 0);
+        const struct rig_call *resolved = post_as(rig, "monitor", 0, 7);
+        rig_run(rig, fault_ms);
+        rig->failing_status = 0;
+        rig_run(rig, 2 * MS_PER_MINUTE);
+        assert_true(firing->shown && firing->shown_as < resolved->shown_as);
+        rig_free(rig);
+    }
+}
+
+static void a_quiet_sender_does_not_wait_out_a_flood_of_pages(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_new(1);
+    for (uint32_t i = 1; i <= 60; i++)
+        page_as(rig, "monitor", i);
+    for (int i = 0; i < 5; i++) {
+        rig_run(rig, 1300);
+        const int64_t before = rig->messages;
+        const struct rig_call *quiet = post_as(rig, "ci", 1, 0);
+        rig_run_until_shown(rig, quiet);
+        assert_in_range(quiet->shown_as, before + 1, before + 2);
+    }
+    rig_free(rig);
+}
+
 int test_core_turns(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +186,9 @@ int test_core_turns(void)
         cmocka_unit_test(a_flood_does_not_bury_a_quiet_senders_line),
         cmocka_unit_test(senders_share_a_message_when_turns_would_be_too_slow),
         cmocka_unit_test(a_sender_that_keeps_changing_its_product_gains_few_turns),
+        cmocka_unit_test(a_call_that_keeps_drawing_500s_holds_up_no_page),
+        cmocka_unit_test(a_short_run_of_500s_changes_no_threads_order),
+        cmocka_unit_test(a_quiet_sender_does_not_wait_out_a_flood_of_pages),
         cmocka_unit_test(the_last_word_in_a_thread_is_true),
         cmocka_unit_test(a_lone_message_that_is_late_or_was_overtaken_says_when),
     };

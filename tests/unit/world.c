@@ -171,9 +171,10 @@ struct search {
     struct lane_status found;
 };
 
-static void keep_oldest(void *context, const struct place *place,
+static void keep_oldest(void *context, const struct place *place, const char *sender,
                         const struct lane_status *lane_status)
 {
+    (void)sender;
     struct search *search = context;
     if (target_covers(&search->target, place) &&
         (!search->found.oldest_ms ||

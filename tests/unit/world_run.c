@@ -175,7 +175,7 @@ static void restore(struct world *world, const struct world_attempt *attempt)
         .backoff = attempt->backoff,
     };
     if (attempt->ended_us || attempt->record_first)
-        engine_restore(world->engine, &attempt->call->facts, &past, world->now_us);
+        engine_restore(world->engine, &attempt->call->facts, "", &past, world->now_us);
 }
 
 void world_restart(struct world *world, bool crash)

@@ -51,16 +51,17 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
 }
 
 void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,
-                    const char *space, bool is_repeat)
+                    const char *space, enum receipt kind)
 {
     /* Some senders take a 200 with no `name` for a failure, so give a plainly made-up name. */
     char *name = status == 200 && *space
                      ? mem_format(",\"name\":\"spaces/%s/messages/chatquota-queued-%" PRId64 "\"",
                                   space, call_id)
                      : mem_text("");
-    char *body = mem_format("{\"id\":%" PRId64 ",\"status\":\"queued\"%s%s}\n", call_id, name,
-                            is_repeat ? ",\"repeat\":true" : "");
-    answer_mark(request, "queued");
+    const char *state = kind == RECEIPT_MUTED ? "muted" : "queued";
+    char *body = mem_format("{\"id\":%" PRId64 ",\"status\":\"%s\"%s%s}\n", call_id, state, name,
+                            kind == RECEIPT_REPEAT ? ",\"repeat\":true" : "");
+    answer_mark(request, state);
     answer_text(request, status, JSON_TYPE, body);
     free(body);
     free(name);

@@ -18,6 +18,13 @@ void answer_error(struct evhttp_request *request, int32_t status, const char *fo
 void answer_response(struct evhttp_request *request, struct response *response);
 /* Answers with a copy, because the callers of replaced edits all share one response. */
 void answer_with_copy(struct evhttp_request *request, struct response *response);
-/* Says that a call is stored. `space` may be empty. */
+
+enum receipt {
+    RECEIPT_QUEUED,
+    RECEIPT_REPEAT, /* of a call that was taken earlier */
+    RECEIPT_MUTED,
+};
+
+/* Says that a call is taken. `space` may be empty. */
 void answer_receipt(struct evhttp_request *request, int32_t status, int64_t call_id,
-                    const char *space, bool is_repeat);
+                    const char *space, enum receipt kind);

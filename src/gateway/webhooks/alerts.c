@@ -135,7 +135,7 @@ static bool settle_repeat(struct alerts *alerts, const struct alert_post *post,
     if (must_wait)
         postpone(alerts, post->arrival);
     else if (repeated_id)
-        answer_receipt(post->arrival->http, 200, repeated_id, post->place->space, true);
+        answer_receipt(post->arrival->http, 200, repeated_id, post->place->space, RECEIPT_REPEAT);
     return must_wait || repeated_id;
 }
 

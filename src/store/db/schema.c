@@ -3,12 +3,15 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "chat/quota.h"
+#include "message/merge.h"
 #include "store/db/sql.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     APPLICATION_ID = 0x43515441, /* "CQTA" */
+    FIRST_VERSION_WITH_THREADS = 3,
     MIGRATION_BASE_BYTES = 1 << 20,
     /* The copy and its index, in the log and then in the file, and the zeroing of the original. */
     BYTES_PER_COPIED_ROW = 512,
@@ -51,8 +54,11 @@ int64_t schema_identify(struct store *store, bool may_be_empty)
 
 int64_t schema_migration_bytes(struct store *store)
 {
+    /* Dropping a column writes each row to the log. */
+    const int64_t outbox_bytes =
+        SQL_INT(store, "SELECT total(length(body) + ?) FROM outbox", INT(BYTES_PER_COPIED_ROW));
     if (schema_version(store) > 1)
-        return MIGRATION_BASE_BYTES +
+        return MIGRATION_BASE_BYTES + outbox_bytes +
                SQL_INT(store, "SELECT count(*) FROM senders") * BYTES_PER_COPIED_ROW +
                SQL_INT(store, "SELECT sum(length(ids)) FROM orders") * BYTES_PER_ID_DIGIT;
     /* The other tables only gain columns, which takes no room. */
@@ -60,14 +66,37 @@ int64_t schema_migration_bytes(struct store *store)
         SQL_INT(store, "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM controls)");
     const int64_t indexed_rows =
         SQL_INT(store, "SELECT count(*) FROM attempts WHERE status / 100 IS NOT 2");
-    return MIGRATION_BASE_BYTES + copied_rows * BYTES_PER_COPIED_ROW +
+    return MIGRATION_BASE_BYTES + outbox_bytes + copied_rows * BYTES_PER_COPIED_ROW +
            indexed_rows * BYTES_PER_INDEXED_ROW;
+}
+
+/* SQL cannot read a request, and a call that waits through an upgrade must keep its thread's order.
+ */
+static void find_threads(struct store *store)
+{
+    sqlite3_stmt *row =
+        SQL_QUERY(store, "SELECT call_id, target, headers, body FROM outbox"
+                         " WHERE verb = 'POST' AND alert_group IS NULL AND"
+                         " (instr(target, 'thread') OR instr(body, CAST('thread' AS BLOB)))");
+    while (sql_next(store, row)) {
+        const void *body = sqlite3_column_blob(row, 3);
+        struct request *request = request_new("POST", sql_text(row, 1), sql_text(row, 2), body,
+                                              (size_t)sqlite3_column_bytes(row, 3));
+        struct message *message = request_message(request);
+        SQL_RUN(store, "UPDATE calls SET thread = ? WHERE id = ?",
+                sql_int_unless(merge_thread_of(request, message), 0), INT(sql_int(row, 0)));
+        message_free(message);
+        free(request);
+    }
 }
 
 void schema_migrate(struct store *store)
 {
-    for (int64_t next = schema_version(store); next < schema_newest_version(); next++)
+    const int64_t version = schema_version(store);
+    for (int64_t next = version; next < schema_newest_version(); next++)
         sql_script(store, migrations[next]);
+    if (version < FIRST_VERSION_WITH_THREADS)
+        find_threads(store);
     sql_script(store, phrase_of("PRAGMA application_id = %d", APPLICATION_ID).text);
     sql_script(store, phrase_of("PRAGMA user_version = %" PRId64, schema_newest_version()).text);
 
