@@ -18,17 +18,16 @@ enum end_reason {
     END_NONE,
     END_DELIVERED,
     END_REJECTED,
-    END_EXHAUSTED, /* its retries are used up */
+    END_EXHAUSTED, /* the call's retries are used up */
     END_EXPIRED,
-    END_UNKNOWN,     /* it may have been carried out, and cannot be tried again */
+    END_UNKNOWN,     /* the call may have been carried out, and cannot be tried again */
     END_UNREADABLE,  /* its request could not be read from the outbox */
     END_NO_WEBHOOK,  /* its named webhook is no longer in the settings */
     END_OTHER_SPACE, /* that webhook now names another space */
-    END_OTHER_TOKEN, /* or has another token than the one under which it may have been carried out
-                      */
+    END_OTHER_TOKEN, /* the call is in doubt, and that webhook's token has changed */
     END_HUNG_UP,
     END_DROPPED,
-    END_MUTED, /* it counts as dropped, and never waited */
+    END_MUTED, /* counts as dropped */
     END_COUNT,
 };
 
@@ -41,7 +40,7 @@ enum cause {
     CAUSE_SPACE_CREATION,
     CAUSE_HIDDEN_LIMIT,
     CAUSE_OUTAGE,
-    CAUSE_DEAD_CALLS, /* only an incident has this one, or those below */
+    CAUSE_DEAD_CALLS, /* this cause and the later causes are only for incidents */
     CAUSE_FAILED_CALLS,
     CAUSE_BACKLOG,
     CAUSE_GATEWAY_DOWN,
@@ -62,7 +61,7 @@ struct backoff {
 struct stored_attempt {
     int64_t sent_ms;
     int32_t number;     /* 1 for the call's first */
-    quota_set quotas;   /* those that it counted against */
+    quota_set quotas;   /* the quotas that the attempt counted against */
     int64_t latency_ms; /* -1 in flight, or if not known */
     int32_t status;     /* -1 in flight; 0 for no reply */
     enum cause cause;
@@ -72,8 +71,8 @@ struct stored_attempt {
 
 struct call_end {
     enum end_reason reason;
-    int32_t status;             /* of the reply that ended it, or 0 */
-    int64_t merged_into;        /* the call that carried it, or 0 */
+    int32_t status;             /* of the reply that ended the call, or 0 */
+    int64_t merged_into;        /* the carrier's id, or 0 */
     struct phrase message_name; /* after "spaces/ID/messages/"; empty if it is not known */
     bool looks_revoked;         /* Google keeps rejecting its credential */
 };
@@ -85,7 +84,7 @@ enum end_reason end_reason_named(const char *name);
 const char *cause_name(enum cause cause);
 enum cause cause_named(const char *name);
 
-/* Whether an attempt ended it, and not a lack of one. */
+/* Whether a call that ends for this reason was ended by an attempt's result. */
 bool end_is_by_reply(enum end_reason reason);
 enum outcome outcome_of_end(enum end_reason end_reason, bool queued);
 /* For an attempt that was within every known quota, as a gateway's always are. */

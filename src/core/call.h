@@ -7,11 +7,11 @@
 
 enum call_state {
     CALL_STORING,   /* a new or retried queued call that is not yet safe on disk */
-    CALL_WITHDRAWN, /* its caller was turned away, so it ends if the disk ever takes it */
+    CALL_WITHDRAWN, /* turned away in a stall, and dropped if the commit ever succeeds */
     CALL_WAITING,
-    CALL_RECORDING, /* it has a slot, and its attempt must be on disk before it leaves */
+    CALL_RECORDING, /* has a slot, and waits for its attempt to be on disk */
     CALL_IN_FLIGHT,
-    CALL_MERGED, /* another call's attempts carry it */
+    CALL_MERGED, /* carried by another call's attempts */
     CALL_ENDED,
 };
 

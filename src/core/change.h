@@ -34,7 +34,7 @@ struct change {
     union {
         struct {
             struct call_details details;
-            const struct kept_request *request; /* as it was submitted */
+            const struct kept_request *request; /* the submitted request */
         } accept;
         struct stored_attempt attempt;
         struct {

@@ -1,5 +1,5 @@
 /*
- * Decides which call may go, and when. It does no I/O and reads no clock: the gateway drives it
+ * Decides which call may go, and when. The engine does no I/O and reads no clock: it is driven
  * with real time, and what-if and the tests with virtual time. Times must not go back.
  *
  *     engine_add(...);
@@ -19,7 +19,8 @@ struct engine;
 struct lane;
 
 enum {
-    /* A call that has drawn this many 500s is a suspect: it may be at fault, and not Google. */
+    /* A call that has drawn this many 500s is a suspect: the call may be at fault, and not Google.
+     */
     SUSPECT_AFTER_500S = 3,
     /* How many waiting calls of a lane one search looks at. */
     MAX_LOOK_AHEAD = 1000,
@@ -33,7 +34,7 @@ struct engine_settings {
     bool adaptive;
 };
 
-/* Pauses that have ended matter too: the time that a call spent paused does not age it. */
+/* Pauses that have ended matter too: time spent paused does not count toward expiry. */
 struct engine_control {
     int64_t id; /* not 0, and different for each */
     struct target target;
@@ -65,15 +66,15 @@ struct engine_call {
     int64_t accepted_ms; /* only handed back, in surveys */
     int64_t queued_us;   /* expiry counts from here */
     int32_t tries;
-    int32_t retries;                            /* those that count toward max_retries */
+    int32_t retries;                            /* the tries that count toward max_retries */
     uint32_t conversations[CONVERSATION_COUNT]; /* 0 for none */
-    uint8_t http_500;                           /* how many it has drawn, up to a few */
+    uint8_t http_500;                           /* 500s drawn, up to a few */
     bool urgent : 1;     /* once the engine has the call, see engine_promote */
-    bool renewed : 1;    /* it was dead and retried, so later calls may expire before it */
-    bool repeatable : 1; /* engine_add sets it, and the owner may change it for an attempt */
+    bool renewed : 1;    /* retried after dying, so later calls may expire sooner */
+    bool repeatable : 1; /* set by engine_add; the owner may change it for an attempt */
 
     bool hurried : 1;     /* urgent, or before an urgent call in a conversation */
-    bool left_thread : 1; /* for its 500s, so that later calls may pass it */
+    bool left_thread : 1; /* drew so many 500s that its thread went on */
     bool queued : 1;
     bool in_flight : 1;
     bool has_failed : 1; /* since engine_add */
@@ -94,8 +95,8 @@ enum cargo {
 struct attempt {
     struct engine_call *call;
     int64_t sent_us;
-    quota_set quotas;  /* those that it counts against */
-    bool record_first; /* losing it in a crash could break a quota */
+    quota_set quotas;  /* the quotas that the attempt counts against */
+    bool record_first; /* a crash that lost the attempt could break a quota */
     enum cargo cargo;  /* the owner sets this */
 };
 
@@ -135,8 +136,8 @@ bool engine_was_overtaken(const struct engine_call *call);
 
 /* How the space of a call in flight stands, if every call there were to go alone. */
 struct space_load {
-    int64_t calls;    /* that wait, apart from those that an operator holds */
-    int64_t clear_us; /* until the last of them would go */
+    int64_t calls;    /* waiting calls that no operator holds */
+    int64_t clear_us; /* until the last such call would go */
     int64_t round_us; /* until every sender would have had a turn */
 };
 
@@ -207,7 +208,7 @@ struct hold engine_hold(const struct engine_call *call, int64_t now_us, int64_t 
 typedef void lane_visitor(void *context, const struct place *place, const char *sender,
                           const struct lane_status *lane_status);
 /*
- * Visits each lane that is not idle, and frees those that are: call it every second or so.
+ * Visits each lane that is not idle, and frees the idle lanes. Survey every second or so.
  * `now_ms` is the same instant as `now_us`, by the clock that lane statuses are to use.
  */
 void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
@@ -217,7 +218,7 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
 void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                         void *context);
 
-/* Gives false to stop. It must not change the engine. */
+/* Gives false to stop. A visitor must not change the engine. */
 typedef bool waiting_visitor(void *context, struct engine_call *call);
 /* Visits the calls that are not in flight. */
 void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *context);
@@ -236,5 +237,6 @@ struct past_attempt {
 
 void engine_restore(struct engine *engine, const struct call_facts *facts, const char *sender,
                     const struct past_attempt *past, int64_t now_us);
-/* After a crash, the last attempts may be unrecorded: leaves room for them. Call it first. */
+/* After a crash, the last attempts may be unrecorded: leaves slots free. Precedes engine_restore.
+ */
 void engine_distrust_past(struct engine *engine, int64_t now_us);

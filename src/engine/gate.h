@@ -22,7 +22,7 @@ struct gate_key {
 struct backoff_state {
     int32_t number; /* backoffs in a row; 0 once a call has got through */
     int64_t until_us;
-    int64_t until_ms;  /* the same by the surveyor's clock; 0 until a survey needs it */
+    int64_t until_ms;  /* the same by the surveyor's clock; 0 before the first survey */
     const void *probe; /* the one attempt allowed after a backoff, while it is in flight */
 };
 
@@ -42,16 +42,16 @@ struct gate {
     const void *claimant;
     int64_t claimed_until_us;
 
-    int32_t urgent_run;  /* urgent calls that have passed since any other did */
-    int32_t quiet_run;   /* likewise, for quiet senders' calls */
-    struct heap waiting; /* lanes, in the order of their turns */
-    struct heap backlogs; /* those of them that are not quiet */
+    int32_t urgent_run;   /* urgent calls that have passed since any other did */
+    int32_t quiet_run;    /* likewise, for quiet senders' calls */
+    struct heap waiting;  /* lanes, in the order of their turns */
+    struct heap backlogs; /* the waiting lanes that are not quiet */
     struct heap_node wake;
     size_t users; /* lanes and attempts */
 };
 
 struct opening {
-    int64_t at_us; /* NEVER if it depends on a reply or an operator */
+    int64_t at_us; /* NEVER if the opening depends on a reply or an operator */
     enum hold_kind kind;
 };
 

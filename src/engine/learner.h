@@ -1,8 +1,8 @@
 /*
  * Finds a limit that Google does not publish, or the share that another app leaves us.
  *
- * A run is the deliveries from one burst of 429s to the next. Its pace was too fast, so the next
- * run starts a little under it and speeds up: slowly near the limit, then faster in case the limit
+ * A run is the deliveries from one burst of 429s to the next. That pace was too fast, so the next
+ * run starts a little slower and speeds up: slowly near the limit, then faster in case the limit
  * has gone. Stray 429s are normal, so the first runs set no limit, and the learner starts afresh
  * when a 429 comes at a pace that the runs so far have shown to be allowed.
  */
@@ -26,5 +26,5 @@ struct learner {
 
 /* `quota_per_s` is the pace that the known quota allows. */
 void learner_note(struct learner *learner, bool rate_limited, int64_t sent_us, double quota_per_s);
-/* 0 unless it is under the quota. */
+/* The learned pace, or 0 unless that pace is under the quota. */
 double learner_pace_per_s(const struct learner *learner, double quota_per_s, int64_t now_us);

@@ -43,7 +43,7 @@ enum standing {
 enum privilege {
     PRIVILEGE_NONE,
     PRIVILEGE_HURRIED,  /* a pause that lets urgent calls through */
-    PRIVILEGE_ESCORTED, /* that, and controls on its sender that are not on its escort too */
+    PRIVILEGE_ESCORTED, /* also a sender's controls that do not cover the escort */
 };
 
 /* What decides which gates a call of some lane must pass. */
@@ -85,19 +85,19 @@ struct lane {
     int64_t escorted_id;  /* its hurried calls up to here go with another sender's urgent call */
     struct phrase escort; /* that sender */
     int32_t urgent_run;   /* hurried calls sent in a row while others waited */
-    bool trial_due;       /* the next call is to be one that is no suspect */
+    bool trial_due;       /* a call that is no suspect is to go next */
 
-    struct gate_list gates; /* those of its head */
+    struct gate_list gates; /* the gates of the lane's head */
     struct passage passage; /* the head's */
-    quota_set charged;      /* those of the head's quotas that apply */
+    quota_set charged;      /* the head's quotas that apply */
     uint64_t gates_version; /* the engine's `rules_version` when the gates were found */
 
     enum standing standing;
-    bool outranks_urgent; /* too many urgent calls have passed it */
+    bool outranks_urgent; /* too many urgent calls have passed the lane */
     int64_t turn_us;
     struct heap_node turn;         /* by rank, then by `turn_us` */
     struct heap_node backlog_turn; /* the same, in its gate's `backlogs` */
-    struct gate *stopped_at;       /* NULL if it is ready, or has nothing to send */
+    struct gate *stopped_at;       /* NULL if the lane is ready, or has nothing to send */
     struct hold hold;              /* what stops its head, or stopped the call in flight */
     int32_t passed_over;
     int64_t served_us;
@@ -133,8 +133,8 @@ struct engine {
     struct heap waking; /* gates that lanes wait at, by when they open */
 
     ARRAY(struct engine_control) controls; /* by from_us */
-    struct map place_controls;  /* those in force on every sender, by action and target */
-    struct map sender_controls; /* and the others in force */
+    struct map place_controls;  /* controls in force on every sender, by action and target */
+    struct map sender_controls; /* controls in force on some senders */
     int64_t controls_change_us;
     uint64_t rules_version; /* rises with each change of settings or controls; routing.c reads it */
 
@@ -157,11 +157,11 @@ void lanes_forget(struct engine *engine, struct lane *lane);
 /* These two leave the lane to be requeued. */
 void lane_insert(struct lane *lane, struct engine_call *call, int64_t now_us);
 void lane_extract(struct engine_call *call);
-/* Chooses the lane's head, and puts the lane in line if it has one, and out of line if not. */
+/* Chooses the lane's head, and keeps the lane in line only while there is a head. */
 void lane_requeue(struct engine *engine, struct lane *lane, int64_t now_us);
 /* Requeues the call's lane if a change to this call can change the lane's head. */
 void lane_reconsider(struct engine *engine, const struct engine_call *call, int64_t now_us);
-/* The earlier call that must end before this one may go, whatever its lane says; or NULL. */
+/* The earlier call that must end before this call may go, whatever its lane says; or NULL. */
 struct engine_call *call_blocker(const struct engine_call *call);
 
 /* turns.c */
@@ -173,7 +173,7 @@ void turn_note_arrival(struct lane *lane, int64_t now_us);
 /* The lane's head passes its gates: ranks the lanes that are now owed a slot, and this lane last.
  */
 void turn_take(struct engine *engine, struct lane *lane, int64_t now_us);
-/* Call it after any change to when a gate opens. */
+/* Updates the engine's timer after any change to when a gate opens. */
 void gate_reschedule(struct engine *engine, struct gate *gate, int64_t now_us);
 
 /* conversation.c */
@@ -190,7 +190,7 @@ void conversations_move_aside(struct engine *engine, struct engine_call *call, i
 void conversations_hurry(struct engine *engine, struct engine_call *call, int64_t now_us);
 
 /* routing.c */
-/* Makes `lane->gates` those that a call of this kind must pass. */
+/* Sets `lane->gates` to the gates that a call of this kind must pass. */
 void lane_find_gates(struct engine *engine, struct lane *lane, struct passage passage,
                      int64_t now_us);
 void gates_release(struct gate_list *gates);

@@ -11,7 +11,7 @@
 struct window {
     int64_t limit; /* 0 for none */
     int64_t length_us;
-    int64_t in_flight;        /* each holds a slot, whose clock starts only when it ends */
+    int64_t in_flight;        /* attempts, whose slots start their clocks only at the reply */
     ARRAY(int64_t) starts_us; /* rising; those before `first` have ended */
     size_t first;
     int64_t doubted; /* slots that unrecorded attempts may hold */

@@ -1,4 +1,4 @@
-/* How the gateway drives the core. Its context is the gateway. */
+/* How the gateway drives the core. The driver's context is the gateway. */
 #pragma once
 
 #include "core/core.h"

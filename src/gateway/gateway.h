@@ -9,7 +9,7 @@ struct gateway;
 
 /* Whether a gateway could run on these settings, the files that they name included. */
 bool gateway_check(const struct config *config, struct error *error);
-/* Copies the settings. It serves while the loop, from loop_new, runs. `silent` stops its log. */
+/* Copies the settings. The gateway serves while `base` runs. `silent` turns the log off. */
 struct gateway *gateway_open(struct event_base *base, const struct config *config,
                              const char *db_path, bool silent, struct error *error);
 const char *gateway_url(const struct gateway *gateway);
@@ -27,7 +27,7 @@ void gateway_set_reloader(struct gateway *gateway, gateway_reloader *reloader, v
 
 /* Answers callers, then ends the loop once attempts finish. A second call cuts attempts short. */
 void gateway_stop(struct gateway *gateway);
-/* The same, but on systemd's sockets or behind a proxy it first serves those who have connected. */
+/* As gateway_stop, but on systemd's sockets or behind a proxy, serves connected callers first. */
 void gateway_hand_over(struct gateway *gateway);
-/* Call it once the gateway has stopped. Fails if the end of the run could not be recorded. */
+/* Frees a gateway that has stopped. Fails if the end of the run could not be recorded. */
 bool gateway_close(struct gateway *gateway, struct error *error);

@@ -7,9 +7,9 @@
 
 struct late_spaces;
 
-/* All three must outlast it. */
+/* The three arguments must outlast the result. */
 struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
                                     struct notices *notices);
 void late_spaces_free(struct late_spaces *late);
-/* Call it at each sample. */
+/* Logs the spaces that have become late or recovered. Runs at each sample. */
 void late_spaces_check(struct late_spaces *late, const struct config *config);

@@ -7,7 +7,7 @@ struct metrics;
 
 struct metrics *metrics_new(struct event_base *base, const char *db_path, struct error *error);
 void metrics_free(struct metrics *metrics);
-/* A snapshot of many spaces takes a while, so a thread takes it. */
+/* A snapshot of many spaces takes a while, so a worker thread reads the snapshot. */
 void metrics_serve(struct metrics *metrics, const struct arrival *arrival);
 
 /* A status of 0 is no reply. */

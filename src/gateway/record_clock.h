@@ -10,19 +10,18 @@ struct record_clock {
     int64_t offset_us; /* from the steady clock */
     int64_t latest_ms;
     int64_t slept_ms;     /* how long the machine had slept, in all, at the last tick */
-    int64_t off_since_us; /* when the wall was first seen far off; 0 while it is not */
-    bool wall_is_ahead;   /* then */
+    int64_t off_since_us; /* when the wall was first seen far off; 0 while the clocks agree */
+    bool wall_is_ahead;   /* at off_since_us */
 };
 
-/* Before a start: if the record had followed a jump that the wall has since undone, undoes it too.
- */
+/* Before a start: moves the record back from a jump that the wall clock has since undone. */
 void record_clock_repair(struct store *store);
 /* `earliest_ms` is where the record has got to. */
 struct record_clock record_clock_start(int64_t earliest_ms);
 int64_t record_clock_at(struct record_clock *clock, int64_t steady_us);
 /*
- * Call it at each tick. It jumps to a wall clock that is ahead, and runs slow for one that is
- * behind. Gives whether it has moved against the steady clock. `*ahead_ms` is its lead on the wall,
- * which is negative while it waits out a jump.
+ * At each tick: jumps to a wall clock that is ahead, or runs slow while the wall clock is behind.
+ * Gives whether the record's clock moved against the steady clock. `*ahead_ms` gets the record's
+ * lead on the wall clock, which is negative while a jump is being waited out.
  */
 bool record_clock_follow_wall(struct record_clock *clock, int64_t *ahead_ms);

@@ -1,10 +1,10 @@
-/* Commits the journal on a thread of its own, and keeps watch on the disk under it. */
+/* Commits the journal on a thread of its own, and keeps watch on the database's disk. */
 #pragma once
 
 #include "gateway/state.h"
 
 struct storage_listener {
-    /* A commit was slow or has failed, and the core is about to be told of it. */
+    /* A commit was slow or has failed, and the core is about to get the result. */
     void (*before_late_result)(struct gateway *gateway);
     void (*after_commit)(struct gateway *gateway);
 };
@@ -12,10 +12,10 @@ struct storage_listener {
 /* Sets `gateway->commit`. */
 struct storage *storage_new(struct gateway *gateway, struct storage_listener listener,
                             struct error *error);
-/* It waits for a commit that is under way. */
+/* Waits for a commit that is under way. */
 void storage_free(struct storage *storage);
 
-/* Call it at each tick. */
+/* At each tick: notices a stalled commit, and turns the waiting callers away. */
 void storage_watch(struct storage *storage);
 /* Whether a queued call of that size can be taken. With a NULL place, whether any can. */
 bool storage_has_room(struct storage *storage, const struct place *place, int64_t size_bytes,
@@ -30,7 +30,7 @@ bool storage_take_probe(struct storage *storage);
 const char *storage_fault(const struct storage *storage);
 /* A commit has been under way for seconds. */
 bool storage_is_stalled(const struct storage *storage);
-/* And callers have had the time to hear of it. */
+/* The disk has stalled, and callers have had time to get their 503s. */
 bool storage_is_lost(const struct storage *storage);
 /* No commit is under way or due. */
 bool storage_is_idle(const struct storage *storage);

@@ -9,5 +9,5 @@ void ticks_start(struct gateway *gateway);
 void ticks_sample(struct gateway *gateway, int64_t at_ms);
 /* Obeys the controls, if they have changed. */
 void ticks_obey_controls(struct gateway *gateway);
-/* Takes the next slice of the orders and of the expiry, if one is due. */
+/* Takes the next slice of the orders and of the expiry, if a slice is due. */
 void ticks_work_on_queue(struct gateway *gateway);

@@ -4,7 +4,7 @@
  *
  *     journal_begin(journal);
  *     journal_commit(journal);      on any thread; entries may be added meanwhile
- *     journal_end(journal);         tells the core what it awaited
+ *     journal_end(journal);         tells the core which awaited changes are on disk
  */
 #pragma once
 
@@ -57,13 +57,14 @@ void journal_commit(struct journal *journal);
 void journal_end(struct journal *journal);
 /* Commits everything on this thread. */
 bool journal_flush(struct journal *journal, struct error *error);
-/* Tells the core that what it awaits will not be committed soon. Only between begin and end. */
+/* Tells the core that the awaited changes will not be committed soon. Only between begin and end.
+ */
 void journal_give_up_waiting(struct journal *journal);
 
 enum journal_health {
     JOURNAL_WORKING,
     JOURNAL_FAILING,
-    JOURNAL_BROKEN, /* no retry can mend it */
+    JOURNAL_BROKEN, /* no retry can mend the fault */
 };
 
 struct journal_status {
@@ -71,8 +72,8 @@ struct journal_status {
     struct error failure;
     struct disk_room room;
     size_t unwritten;      /* entries */
-    int64_t storing_bytes; /* of the requests among them */
-    int64_t queue_changes; /* those among them that change a call already in the outbox */
+    int64_t storing_bytes; /* of the unwritten requests */
+    int64_t queue_changes; /* unwritten entries that change a call already in the outbox */
 };
 
 const struct journal_status *journal_status(const struct journal *journal);

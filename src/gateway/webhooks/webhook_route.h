@@ -1,4 +1,4 @@
-/* Requests to /webhooks/NAME: who may make them, and what of them goes on to Google. */
+/* Requests to /webhooks/NAME: who may post, and which parts of a request go on to Google. */
 #pragma once
 
 #include "call/facts.h"
@@ -21,11 +21,11 @@ struct webhook_route {
 int32_t webhook_route_find(const struct webhooks *webhooks, const struct config *config,
                            const struct arrival *arrival, const char *path, char *query,
                            struct webhook_route *route, struct error *error);
-/* Those of a queued call to the webhook. `query` is the caller's. */
+/* The facts of a queued call to the webhook. `query` is the caller's. */
 struct call_facts webhook_route_facts(const struct webhook_route *route,
                                       const struct arrival *arrival, const char *query,
                                       struct route *chat_route);
 /* A caller may choose a thread and an id, and do nothing else with the webhook's token. */
 bool webhook_route_check_query(const char *query, struct error *error);
-/* None of the caller's headers go on, but for the one that says how its body is packed. */
+/* The headers to send on. Of the caller's, only Content-Encoding is kept. */
 const char *webhook_route_headers(const struct arrival *arrival);

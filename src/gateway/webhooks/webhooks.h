@@ -19,18 +19,18 @@ struct webhook {
 
 struct webhooks;
 
-/* Also sets each one's `space` in the settings, which is how commands come to know it. */
+/* Also sets each webhook's `space` in the settings, from which commands learn the space. */
 struct webhooks *webhooks_load(struct config *config, struct error *error);
 void webhooks_free(struct webhooks *webhooks);
 /* For an operator, who may have no access to the files: that is only a warning. */
 bool webhooks_check(const struct config *config, struct error *error);
 
-/* NULL if there is none. It lasts until the next reload. */
+/* NULL if no webhook has the name. The result lasts until the next reload. */
 const struct webhook *webhooks_find(const struct webhooks *webhooks, const char *name);
 
-/* Takes as long whatever the two have in common. */
+/* Constant-time comparison. */
 bool webhook_has_key(const struct webhook *webhook, const char *key);
-/* A new request, with the webhook's path, key and token in place of any of its own. */
+/* A new request, with the webhook's path, key and token in place of the request's own. */
 struct request *webhook_authorize(const struct webhook *webhook, const struct request *request);
 /* Marks a request as the webhook's, and gives the traits that it will have with the token. */
 struct merge_traits webhook_keep(const struct webhook *webhook, const struct call_facts *facts,
