@@ -16,7 +16,8 @@ extern const struct flag control_flags[CONTROL_ACTION_COUNT][MAX_CONTROL_FLAGS +
 struct control_request {
     enum control_action action;
     struct target target;
-    const char *rate; /* of a throttle */
+    const char *rate;   /* of a throttle */
+    const char *sender; /* unless the flags name a sender; may be NULL */
     const given_flags *flags;
 };
 
@@ -26,9 +27,18 @@ bool action_preview(const struct control_request *request, struct control *contr
 bool action_set(struct model *model, const struct control_request *request, struct control *control,
                 struct error *error);
 
-/* Lifts the target's pause, else its throttle, else its merge. `lifted->id` is 0 if it has none. */
-bool action_resume(struct model *model, const struct target *target, const char *reason,
+/*
+ * Whose controls to lift. With no sender: the target's that name none. With a sender: those set in
+ * the same words, or failing that, those on senders whom the words take in.
+ */
+struct resume_request {
+    struct target target;
+    const char *sender, *reason; /* each may be NULL */
+};
+
+/* Lifts the pause, else the throttle, else the mutes, else the merge. `lifted->id` is 0 if none. */
+bool action_resume(struct model *model, const struct resume_request *request,
                    struct control *lifted, struct error *error);
-/* Cancels the target's controls that have not begun, and gives them. Free the list. */
-bool action_cancel_planned(struct model *model, const struct target *target, const char *reason,
+/* Cancels the controls that have not begun, and gives them. Free the list. */
+bool action_cancel_planned(struct model *model, const struct resume_request *request,
                            struct controls *cancelled, struct error *error);

@@ -19,27 +19,26 @@ static bool print_remaining(struct model *model, struct error *error)
 }
 
 static bool lift(const struct invocation *invocation, struct model *model,
-                 const struct target *target, const char *title, struct error *error)
+                 const struct resume_request *request, const char *title, struct error *error)
 {
     struct control lifted;
-    if (!action_resume(model, target, invocation_flag(invocation, "reason"), &lifted, error))
+    if (!action_resume(model, request, &lifted, error))
         return false;
     if (lifted.id) {
         output_line("Resumed %s: its %s is lifted.", title, control_action_name(lifted.action));
         control_print_uptake(model, lifted.id);
     } else {
-        output_line("%s has no pause or throttle of its own in force in %s, and no merge.", title,
-                    invocation->db_path);
+        output_line("%s has no pause or throttle of its own in force in %s, and no mute or merge.",
+                    title, invocation->db_path);
     }
     return true;
 }
 
 static bool cancel(const struct invocation *invocation, struct model *model,
-                   const struct target *target, const char *title, struct error *error)
+                   const struct resume_request *request, const char *title, struct error *error)
 {
     struct controls cancelled;
-    const bool done = action_cancel_planned(model, target, invocation_flag(invocation, "reason"),
-                                            &cancelled, error);
+    const bool done = action_cancel_planned(model, request, &cancelled, error);
     for (size_t i = 0; done && i < cancelled.list.count; i++) {
         const struct control *control = &cancelled.list.items[i];
         output_line("Cancelled the %s of %s %s.", control_action_name(control->action), title,
@@ -56,13 +55,18 @@ static bool cancel(const struct invocation *invocation, struct model *model,
 static enum exit_status resume(const struct invocation *invocation, struct model *model,
                                struct error *error)
 {
-    struct target target;
-    if (!model_parse_target(model, invocation->operands.items[0], &target, &(bool){false}, error))
+    struct resume_request request = {.sender = invocation_flag(invocation, "sender"),
+                                     .reason = invocation_flag(invocation, "reason")};
+    struct sender_filter sender = {0};
+    if (!model_parse_target(model, invocation->operands.items[0], &request.target, &(bool){false},
+                            error) ||
+        (request.sender && !sender_filter_parse(request.sender, &sender, error)))
         return EXIT_USAGE;
     store_begin_read(model_store(model));
-    const struct sentence title = control_target_title(model, &target);
+    const struct sentence title =
+        sender_within(&sender, control_target_title(model, &request.target).text);
     if (!store_end(model_store(model), error) ||
-        !(invocation_flag(invocation, "planned") ? cancel : lift)(invocation, model, &target,
+        !(invocation_flag(invocation, "planned") ? cancel : lift)(invocation, model, &request,
                                                                   title.text, error))
         return EXIT_FAILED;
     return print_remaining(model, error) ? EXIT_DONE : EXIT_FAILED;
@@ -76,11 +80,12 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 const struct command command_resume = {
     .name = "resume",
     .operands = "TARGET",
-    .summary = "Lift a target's pause, else its throttle, else its merge",
+    .summary = "Lift a target's pause, else its throttle, mute or merge",
     .min_operands = 1,
     .max_operands = 1,
     .flags =
         (const struct flag[]){
+            {"sender", "SENDER", "lift this sender's control instead", 0, NULL},
             {"planned", NULL, "cancel its planned controls instead", 0, NULL},
             {"reason", "TEXT", "why, for the record", 0, NULL},
             {0},

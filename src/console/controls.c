@@ -27,8 +27,8 @@ static bool read_request(const struct prompt *prompt, struct prompt_words *words
                                          .number_flag = "for",
                                          .rest_flag = "reason"};
     const bool read = prompt_words_read(prompt->typed, &syntax, words, error);
-    *request =
-        (struct control_request){prompt->action, prompt->target, words->operand, &words->flags};
+    *request = (struct control_request){prompt->action, prompt->target, words->operand, NULL,
+                                        &words->flags};
     return read && (request->rate || !syntax.has_operand ||
                     FAIL(error, "Type a rate, such as 10/min, 0.5/s or 50%%."));
 }
@@ -175,7 +175,8 @@ static void resume(struct console *console, const struct target *target)
     const struct sentence name = console_full_name(console, target);
     struct control lifted;
     struct error error;
-    if (!action_resume(console->model, target, NULL, &lifted, &error)) {
+    if (!action_resume(console->model, &(struct resume_request){.target = *target}, &lifted,
+                       &error)) {
         console_notify(console, ROLE_BAD, "%s", error.message);
         return;
     }

@@ -19,15 +19,29 @@ struct phrase control_term(const struct control *control)
     return phrase_of("%sfor %s", start.text, duration_exact(length_ms).text);
 }
 
+struct sentence sender_within(const struct sender_filter *sender, const char *title)
+{
+    return sentence_of("%s%s%s", sender->text, sender->text[0] ? " in " : "", title);
+}
+
+const char *control_exception(const struct control *control)
+{
+    return control->except_urgent ? " (except urgent calls)"
+           : control->has_pattern ? " (matching messages)"
+                                  : "";
+}
+
 struct sentence control_scope(const struct control *control, const char *title)
 {
-    return sentence_of("%s%s%s %s", title, *control->rate.text ? " to " : "", control->rate.text,
-                       control_term(control).text);
+    return sentence_of("%s%s%s%s %s", sender_within(&control->sender, title).text,
+                       control_exception(control), *control->rate.text ? " to " : "",
+                       control->rate.text, control_term(control).text);
 }
 
 struct sentence control_news(const struct control *control, const char *title)
 {
-    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Merging"};
+    static const char *const verbs[CONTROL_ACTION_COUNT] = {"Paused", "Throttled", "Muted",
+                                                            "Merging"};
     const struct sentence scope = control_scope(control, title);
     return control->planned_ms
                ? sentence_of("Planned to %s %s.", control_action_name(control->action), scope.text)

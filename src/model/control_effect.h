@@ -6,10 +6,17 @@
 #include "store/controls.h"
 
 #define MERGE_ADVICE "Queued messages that wait together go as one, with nothing left out."
+#define MUTE_ADVICE                                                                                \
+    "New queued messages are acknowledged and counted, but never stored or sent. Urgent and "      \
+    "relayed calls still go."
 
 /* "for 10m", "until resumed", "from 2026-03-01 22:00:00 for 2h" */
 struct phrase control_term(const struct control *control);
-/* "ops to 1/s for 10m", where `title` names the target. */
+/* "cron in ops", or only `title` for every sender. */
+struct sentence sender_within(const struct sender_filter *sender, const char *title);
+/* " (except urgent calls)", " (matching messages)" or empty. Never the pattern itself. */
+const char *control_exception(const struct control *control);
+/* "ops to 1/s for 10m", "cron in ops for 1h", where `title` names the target. */
 struct sentence control_scope(const struct control *control, const char *title);
 /* "Paused ops for 10m.", "Planned to pause ops from …" */
 struct sentence control_news(const struct control *control, const char *title);

@@ -30,7 +30,7 @@ const char *event_kind_name(enum event_kind kind)
         [EVENT_CRASH] = "crash",   [EVENT_PAUSE] = "pause", [EVENT_THROTTLE] = "throttle",
         [EVENT_MERGE] = "merge",   [EVENT_PLAN] = "plan",   [EVENT_RESUME] = "resume",
         [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",   [EVENT_PROMOTE] = "promote",
-        [EVENT_URGENT] = "urgent",
+        [EVENT_URGENT] = "urgent", [EVENT_MUTE] = "mute",
     };
     return names[kind];
 }
@@ -111,12 +111,14 @@ static bool gather_urgent_call(void *context, const struct stored_call *call)
 static bool gather_control(struct gathering *gathering, const struct control *control)
 {
     static const enum event_kind kinds[CONTROL_ACTION_COUNT] = {EVENT_PAUSE, EVENT_THROTTLE,
-                                                                EVENT_MERGE};
+                                                                EVENT_MUTE, EVENT_MERGE};
     const char *action = control_action_name(control->action);
-    const struct sentence terms =
-        sentence_of("%s%s%s, by %s%s%s", control->rate.text, control->rate.text[0] ? " " : "",
-                    control_term(control).text, control->by.text, control->reason[0] ? ": " : "",
-                    control->reason);
+    const char *sender = control->sender.text;
+    const struct sentence name = sentence_of("%s%s%s", action, *sender ? " of " : "", sender);
+    const struct sentence terms = sentence_of(
+        "%s%s%s%s%s%s, by %s%s%s", sender, *sender ? " " : "", control->rate.text,
+        control->rate.text[0] ? " " : "", control_term(control).text, control_exception(control),
+        control->by.text, control->reason[0] ? ": " : "", control->reason);
     struct event event = {
         control->from_ms, kinds[control->action], control->id, 0, control->target, terms};
     if (!control_was_cancelled(control))
@@ -129,11 +131,11 @@ static bool gather_control(struct gathering *gathering, const struct control *co
     event.at_ms = control_end_ms(control);
     event.kind = EVENT_RESUME;
     if (control->until_ms <= control->lifted_ms)
-        event.what = sentence_of("the %s ran out", action);
+        event.what = sentence_of("the %s ran out", name.text);
     else if (control->lifted_by.text[0])
         event.what = sentence_of(control_was_cancelled(control) ? "planned %s cancelled by %s%s%s"
                                                                 : "%s lifted by %s%s%s",
-                                 action, control->lifted_by.text,
+                                 name.text, control->lifted_by.text,
                                  control->lift_reason[0] ? ": " : "", control->lift_reason);
     else
         event.at_ms = NEVER;

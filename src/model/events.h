@@ -15,6 +15,7 @@ enum event_kind {
     EVENT_CRASH,
     EVENT_PAUSE,
     EVENT_THROTTLE,
+    EVENT_MUTE,
     EVENT_MERGE,
     EVENT_PLAN,
     EVENT_RESUME,

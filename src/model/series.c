@@ -132,7 +132,8 @@ static bool throttles_row(const struct control *control, const struct row *row)
     const bool holds = hold->kind == HOLD_THROTTLE &&
                        target_equals(&hold->owner, &control->target) &&
                        target_kind(&control->target) < target_kind(&row->subject.target);
-    return control->action == CONTROL_THROTTLE && (holds || row_is_within(row, &control->target));
+    return control->action == CONTROL_THROTTLE && !control->sender.text[0] &&
+           (holds || row_is_within(row, &control->target));
 }
 
 void series_add_throttles(struct model *model, const struct row *row, double quota_per_min,
@@ -177,7 +178,7 @@ struct marks marks_read(struct model *model, const struct target *target, int64_
             !target_equals(target, &control->target))
             continue;
         if (control->from_ms >= from_ms)
-            *ARRAY_PUSH(&marks.list) = (struct mark){control->from_ms, "PTM"[control->action]};
+            *ARRAY_PUSH(&marks.list) = (struct mark){control->from_ms, "PTXM"[control->action]};
         if (control_end_ms(control) <= to_ms)
             *ARRAY_PUSH(&marks.list) = (struct mark){control_end_ms(control), 'R'};
     }

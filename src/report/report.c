@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "model/control_effect.h"
 #include "model/order_plan.h"
 #include "report/advice.h"
 #include "report/cause.h"
@@ -18,6 +19,7 @@ struct report_action {
     struct phrase terms;
     const char *reason;
     const struct order *order; /* or NULL */
+    const char *sender;        /* of a control */
 };
 
 struct report_actions {
@@ -36,17 +38,19 @@ static void add_control(struct report_actions *actions, const struct control *co
     static const struct phrase verbs[CONTROL_ACTION_COUNT][2] = {
         [CONTROL_PAUSE] = {{"paused"}, {"resumed"}},
         [CONTROL_THROTTLE] = {{"throttled"}, {"resumed"}},
+        [CONTROL_MUTE] = {{"muted"}, {"unmuted"}},
         [CONTROL_MERGE] = {{"turned on merging for"}, {"turned off merging for"}},
     };
     const bool timed = control->until_ms != NEVER;
-    const struct phrase terms = phrase_of(
-        "%s%s%s%s", *control->rate.text ? " to " : "", control->rate.text, timed ? " for " : "",
-        timed ? duration_exact(control->until_ms - control->from_ms).text : "");
+    const struct phrase terms =
+        phrase_of("%s%s%s%s%s", control_exception(control), *control->rate.text ? " to " : "",
+                  control->rate.text, timed ? " for " : "",
+                  timed ? duration_exact(control->until_ms - control->from_ms).text : "");
     if (control->lifted_ms < control->from_ms)
         return; /* planned, and called off */
     add_action(actions, (struct report_action){control->from_ms, 0, control->by.text,
                                                verbs[control->action][0], &control->target, terms,
-                                               control->reason, NULL});
+                                               control->reason, NULL, control->sender.text});
     if (*control->lifted_by.text && control->lifted_ms <= span.to_ms)
         add_action(actions, (struct report_action){control->lifted_ms,
                                                    0,
@@ -55,7 +59,8 @@ static void add_control(struct report_actions *actions, const struct control *co
                                                    &control->target,
                                                    {""},
                                                    control->lift_reason,
-                                                   NULL});
+                                                   NULL,
+                                                   control->sender.text});
 }
 
 static void add_order(struct report_actions *actions, const struct order *order)
@@ -82,8 +87,8 @@ static void write_action(const struct report_page *page, const struct report_act
     fprintf(page->out, "- %s: ", page_date_and_time(action->at_ms).text);
     page_write_text(page, action->by);
     fprintf(page->out, " %s ", action->verb.text);
-    if (action->order) {
-        page_write_text(page, order_subject(action->order).text);
+    if (action->order || *action->sender) {
+        page_write_text(page, action->order ? order_subject(action->order).text : action->sender);
         fputs(" in ", page->out);
     }
     page_write_target(page, action->target);
