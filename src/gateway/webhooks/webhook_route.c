@@ -52,22 +52,15 @@ int32_t webhook_route_find(const struct webhooks *webhooks, const struct config 
         error_set(error, "a named webhook takes no request with an Origin header");
         return 403;
     }
-    const char *rest = strchrnul(path, '/');
-    char *name = mem_copy(path, (size_t)(rest - path));
+    char *name = mem_copy(path, strcspn(path, "/"));
     *route = (struct webhook_route){
         .webhook = webhooks_find(webhooks, name),
         .settings = map_get_text(&config->webhooks, name),
-        .for_alertmanager = strcmp(rest, "/alertmanager") == 0,
     };
     free(name);
     if (!route->webhook) {
         error_set(error,
                   "there is no webhook of that name; add a [webhook NAME] section and reload");
-        return 404;
-    }
-    if (*rest && !route->for_alertmanager) {
-        error_set(error,
-                  "a named webhook's paths are /webhooks/NAME and /webhooks/NAME/alertmanager");
         return 404;
     }
     const int32_t status = check_caller(route->webhook, arrival, query, error);

@@ -11,7 +11,6 @@
 struct webhook_route {
     const struct webhook *webhook;
     const struct webhook_settings *settings;
-    bool for_alertmanager;
 };
 
 /*
