@@ -89,3 +89,22 @@ ALTER TABLE samples ADD COLUMN oldest_urgent_ms INTEGER;
 -- 1 if the hold is a pause or throttle on some senders only.
 ALTER TABLE subjects ADD COLUMN hold_of_sender INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE samples ADD COLUMN hold_of_sender INTEGER NOT NULL DEFAULT 0;
+
+-- The name of the machine that the gateway ran on. It is not exported.
+ALTER TABLE runs ADD COLUMN host TEXT;
+
+-- How the console came by the order's ids: 0 one by one, 1 as a whole list, 2 by sender, 3 by like
+-- text, 4 by a filter. A filter may quote a message, so its text is not stored.
+ALTER TABLE orders ADD COLUMN chosen_by INTEGER NOT NULL DEFAULT 0;
+
+-- Each time that a space, or a project's calls with no space, became late or stopped being late.
+CREATE TABLE late_changes (
+    id         INTEGER PRIMARY KEY,
+    at_ms      INTEGER NOT NULL,
+    target     TEXT NOT NULL,
+    late       INTEGER NOT NULL, -- 1 as it begins, 0 as it ends
+    wait_ms    INTEGER NOT NULL, -- gateway.late_after as it begins; the longest wait as it ends
+    lasted_ms  INTEGER NOT NULL, -- 0 as it begins
+    lost_calls INTEGER NOT NULL  -- that died, failed or were dropped meanwhile
+) STRICT;
+CREATE INDEX late_changes_by_time ON late_changes (at_ms);

@@ -97,6 +97,7 @@ static bool make_plan(struct console *console, enum order_action action, struct 
         return FAIL(error, "No call is selected.");
 
     struct order order = {.action = action, .selection = selection_of_all(), .with_urgent = is_one};
+    order.chosen_by = is_one ? CHOSEN_BY_ID : queue_chosen_by(console);
     order.selection.ids = ids.list.items;
     order.selection.id_count = ids.list.count;
     struct store *store = model_store(console->model);

@@ -69,6 +69,7 @@ static bool begin_run(struct gateway *gateway, struct error *error)
     store_begin_write(store, true);
     settings_save(store, started_ms, gateway->config);
     run_start(store, started_ms, server_url(gateway->server));
+    run_record_host(store);
     if (!store_end(store, error))
         return false;
     disk_forget_withdrawn(store_path(store));
@@ -140,7 +141,8 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
         return NULL;
     }
     gateway->alerts = alerts_new(gateway->core, gateway->reader);
-    gateway->late_spaces = late_spaces_new(gateway->core, gateway->reader, &gateway->notices);
+    gateway->late_spaces =
+        late_spaces_new(gateway->core, gateway->reader, gateway->journal, &gateway->notices);
     ticks_start(gateway);
     /* A command that follows at once must find this run in the record, and intake needs its room.
      */

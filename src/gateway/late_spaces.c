@@ -28,6 +28,7 @@ struct busy_space {
 struct late_spaces {
     struct core *core;
     struct store *reader;
+    struct journal *journal;
     struct notices *notices;
     struct map spaces; /* by name */
     const struct config *config;
@@ -37,10 +38,11 @@ struct late_spaces {
 };
 
 struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
-                                    struct notices *notices)
+                                    struct journal *journal, struct notices *notices)
 {
     struct late_spaces *late = mem_zeroed(sizeof *late);
-    *late = (struct late_spaces){.core = core, .reader = reader, .notices = notices};
+    *late = (struct late_spaces){
+        .core = core, .reader = reader, .journal = journal, .notices = notices};
     return late;
 }
 
@@ -96,7 +98,15 @@ static bool say_no_longer_late(struct late_spaces *late, const struct busy_space
     int64_t ended[OUTCOME_COUNT];
     for (size_t i = 0; i < OUTCOME_COUNT; i++)
         ended[i] = max_i64(tally.calls[i] - space->calls_before[i], 0);
-    const bool lost = ended[OUTCOME_FAILED] || ended[OUTCOME_DEAD] || ended[OUTCOME_DROPPED];
+    const struct late_change change = {
+        .at_ms = late->now_ms,
+        .target = space->target,
+        .wait_ms = space->max_wait_ms,
+        .lasted_ms = space->overdue_ms + SAMPLE_STEP_MS - space->late_from_ms,
+        .lost_calls = ended[OUTCOME_FAILED] + ended[OUTCOME_DEAD] + ended[OUTCOME_DROPPED],
+    };
+    journal_add_late_change(late->journal, &change);
+    const bool lost = change.lost_calls > 0;
     const struct sentence losses =
         sentence_of(", but not all was delivered: %" PRId64 " dead, %" PRId64 " dropped, %" PRId64
                     " failed, %" PRId64 " delivered",
@@ -104,8 +114,7 @@ static bool say_no_longer_late(struct late_spaces *late, const struct busy_space
                     ended[OUTCOME_DELIVERED]);
     notice(late->notices, NOTICE_RECOVERED, "%s %s after %s%s; the longest wait was %s",
            notice_title(late->config, &space->target).text,
-           lost ? "has no more late calls" : "has recovered",
-           duration_brief(space->overdue_ms + SAMPLE_STEP_MS - space->late_from_ms).text,
+           lost ? "has no more late calls" : "has recovered", duration_brief(change.lasted_ms).text,
            lost ? losses.text : "", duration_brief(space->max_wait_ms).text);
     return true;
 }
@@ -113,6 +122,11 @@ static bool say_no_longer_late(struct late_spaces *late, const struct busy_space
 static void say_late(struct late_spaces *late, const struct busy_space *space,
                      const struct hold *hold)
 {
+    journal_add_late_change(late->journal,
+                            &(struct late_change){.at_ms = late->now_ms,
+                                                  .target = space->target,
+                                                  .late = true,
+                                                  .wait_ms = late->config->gateway.late_after_ms});
     char held_by[2 * TARGET_SIZE] = "";
     if (hold->kind != HOLD_NONE)
         hold_describe(hold, held_by, sizeof held_by);

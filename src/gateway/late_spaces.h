@@ -1,15 +1,16 @@
-/* Logs when a space's calls become late, and what had become of them when none is late any more. */
+/* Logs and records when a space's calls become late, and when none is late any more. */
 #pragma once
 
 #include "core/core.h"
 #include "gateway/notices.h"
+#include "journal/journal.h"
 #include "store/db/store.h"
 
 struct late_spaces;
 
-/* The three arguments must outlast the result. */
+/* The arguments must outlast the result. */
 struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
-                                    struct notices *notices);
+                                    struct journal *journal, struct notices *notices);
 void late_spaces_free(struct late_spaces *late);
 /* Logs the spaces that have become late or recovered. Runs at each sample. */
 void late_spaces_check(struct late_spaces *late, const struct config *config);

@@ -31,6 +31,7 @@ enum entry_kind {
     ENTRY_ORDER_STEP,
     ENTRY_SETTINGS,
     ENTRY_RELOAD,
+    ENTRY_LATE_CHANGE,
     ENTRY_KIND_COUNT,
 };
 
@@ -54,6 +55,7 @@ struct entry {
             bool lifted;
         } control;
         struct order_step step;
+        struct late_change late_change;
         struct config *settings;
         struct {
             int64_t asked;
@@ -136,6 +138,11 @@ void journal_add_control_taken(struct journal *journal, int64_t id, bool lifted,
 void journal_add_settings(struct journal *journal, const struct config *config, int64_t at_ms)
 {
     add(journal, ENTRY_SETTINGS, at_ms, DURABLE_LATER)->settings = config_copy(config);
+}
+
+void journal_add_late_change(struct journal *journal, const struct late_change *change)
+{
+    add(journal, ENTRY_LATE_CHANGE, change->at_ms, DURABLE_LATER)->late_change = *change;
 }
 
 void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal,
@@ -259,6 +266,12 @@ static int64_t write_settings(struct journal *journal, const struct entry *entry
     return 0;
 }
 
+static int64_t write_late_change(struct journal *journal, const struct entry *entry)
+{
+    late_change_insert(journal->writer.store, &entry->late_change);
+    return 0;
+}
+
 static int64_t write_reload(struct journal *journal, const struct entry *entry)
 {
     reloads_answer(journal->writer.store, entry->reload.asked, entry->reload.refusal,
@@ -271,7 +284,7 @@ static int64_t (*const writers[ENTRY_KIND_COUNT])(struct journal *, const struct
     [ENTRY_CHANGE] = write_change,         [ENTRY_SURVEY] = write_survey,
     [ENTRY_SAMPLE] = write_sample,         [ENTRY_CONTROL_TAKEN] = write_control_taken,
     [ENTRY_ORDER_STEP] = write_order_step, [ENTRY_SETTINGS] = write_settings,
-    [ENTRY_RELOAD] = write_reload,
+    [ENTRY_RELOAD] = write_reload,         [ENTRY_LATE_CHANGE] = write_late_change,
 };
 
 bool journal_is_due(const struct journal *journal)

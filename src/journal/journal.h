@@ -10,6 +10,7 @@
 
 #include "core/core.h"
 #include "store/db/disk.h"
+#include "store/late_changes.h"
 #include "store/orders.h"
 #include "store/recorder.h"
 
@@ -23,6 +24,7 @@ void journal_free(struct journal *journal);
 void journal_add_change(struct journal *journal, const struct change *change);
 void journal_add_control_taken(struct journal *journal, int64_t id, bool lifted, int64_t at_ms);
 void journal_add_settings(struct journal *journal, const struct config *config, int64_t at_ms);
+void journal_add_late_change(struct journal *journal, const struct late_change *change);
 /* `refusal` is NULL if the settings were taken. */
 void journal_add_reload_answer(struct journal *journal, int64_t asked, const char *refusal,
                                bool needs_restart);

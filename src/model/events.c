@@ -2,6 +2,7 @@
 
 #include "model/control_effect.h"
 #include "model/order_plan.h"
+#include "store/late_changes.h"
 #include "store/urgent.h"
 
 #include <inttypes.h>
@@ -30,7 +31,8 @@ const char *event_kind_name(enum event_kind kind)
         [EVENT_CRASH] = "crash",   [EVENT_PAUSE] = "pause", [EVENT_THROTTLE] = "throttle",
         [EVENT_MERGE] = "merge",   [EVENT_PLAN] = "plan",   [EVENT_RESUME] = "resume",
         [EVENT_RETRY] = "retry",   [EVENT_DROP] = "drop",   [EVENT_PROMOTE] = "promote",
-        [EVENT_URGENT] = "urgent", [EVENT_MUTE] = "mute",
+        [EVENT_URGENT] = "urgent", [EVENT_LATE] = "late",   [EVENT_RECOVERED] = "recovered",
+        [EVENT_MUTE] = "mute",
     };
     return names[kind];
 }
@@ -106,6 +108,26 @@ static bool gather_urgent_call(void *context, const struct stored_call *call)
         &(struct event){call->ended_ms, EVENT_URGENT, call->id, call->id, call_target(call),
                         sentence_of("call %" PRId64 ": delivered after %s", call->id,
                                     duration_brief(call->ended_ms - call->accepted_ms).text)});
+}
+
+static struct sentence late_change_story(const struct late_change *change)
+{
+    if (change->late)
+        return sentence_of("a call has waited for over %s", duration_exact(change->wait_ms).text);
+    const struct phrase losses =
+        phrase_of("%s not delivered; ", count_of(change->lost_calls, "call").text);
+    return sentence_of(
+        "%slate for %s; the longest wait was %s", change->lost_calls ? losses.text : "",
+        duration_brief(change->lasted_ms).text, duration_brief(change->wait_ms).text);
+}
+
+static bool gather_late_change(void *context, const struct late_change *change)
+{
+    return gather(context, &(struct event){.at_ms = change->at_ms,
+                                           .kind = change->late ? EVENT_LATE : EVENT_RECOVERED,
+                                           .source_id = change->id,
+                                           .target = change->target,
+                                           .what = late_change_story(change)});
 }
 
 static bool gather_control(struct gathering *gathering, const struct control *control)
@@ -220,7 +242,7 @@ void events_read(struct model *model, const struct snapshot *snapshot, const cha
 {
     const struct gathering fresh = {model,  snapshot,          filter,
                                     events, MAX_FROM_A_SOURCE, MAX_SEARCHED};
-    struct gathering failures = fresh, deaths = fresh, failed = fresh, urgent = fresh;
+    struct gathering failures = fresh, deaths = fresh, failed = fresh, urgent = fresh, late = fresh;
     events->list.count = 0;
     events->partial = false;
     failures_each(model_store(model), 0, snapshot->at_ms, gather_failure, &failures);
@@ -232,6 +254,7 @@ void events_read(struct model *model, const struct snapshot *snapshot, const cha
         model_store(model),
         (struct urgent_search){.at_ms = snapshot->at_ms, .max_searched = MAX_SEARCHED_FOR_URGENT},
         gather_urgent_call, &urgent);
+    late_changes_each(model_store(model), snapshot->at_ms, gather_late_change, &late);
     gather_controls(fresh);
     gather_orders(fresh);
     gather_runs(fresh);

@@ -10,6 +10,8 @@ enum event_kind {
     EVENT_DEAD,
     EVENT_FAILED, /* a relayed call */
     EVENT_URGENT, /* an urgent call was delivered */
+    EVENT_LATE,
+    EVENT_RECOVERED,
     EVENT_START,
     EVENT_STOP,
     EVENT_CRASH,

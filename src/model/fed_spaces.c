@@ -11,7 +11,7 @@ enum {
     SMALLEST_SHARE = 4,
 };
 
-struct share {
+struct space_calls {
     int64_t own_calls, all_calls;
 };
 
@@ -24,7 +24,7 @@ static void count_call(void *context, const struct brief_call *call)
 {
     struct counting *counting = context;
     const int64_t *space_id = &call->origin.space_id;
-    struct share *share = map_get(&counting->shares, space_id, sizeof *space_id);
+    struct space_calls *share = map_get(&counting->shares, space_id, sizeof *space_id);
     if (!share) {
         share = mem_zeroed(sizeof *share);
         map_put(&counting->shares, space_id, sizeof *space_id, share);
@@ -48,7 +48,7 @@ static void keep_those_of(struct store *store, const struct snapshot *snapshot, 
     size_t kept = 0;
     for (size_t i = 0; i < fed->list.count; i++) {
         const int64_t *space_id = &fed->list.items[i].row->subject.id;
-        const struct share *share = map_get(&counting.shares, space_id, sizeof *space_id);
+        const struct space_calls *share = map_get(&counting.shares, space_id, sizeof *space_id);
         if (share && share->own_calls * SMALLEST_SHARE >= share->all_calls)
             fed->list.items[kept++] = fed->list.items[i];
     }

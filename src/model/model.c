@@ -8,7 +8,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     /* A gateway records twice a second. */
@@ -63,8 +62,7 @@ struct present model_present(struct model *model)
     present.now_ms = record_now_ms(&present.record);
     present.running = started && present.now_ms - run.seen_ms < SILENT_AFTER_MS;
     present.hung = started && !present.running;
-    if (present.record.origin == ORIGIN_GATEWAY)
-        gethostname(present.host.text, sizeof present.host.text - 1);
+    present.host = run.host;
     if (present.running)
         present.room = disk_recorded(model->store);
     else

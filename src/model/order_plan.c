@@ -34,7 +34,8 @@ void call_ids_sort(struct call_ids *ids)
 
 struct planning {
     struct order_plan *plan;
-    struct place shared; /* a part is empty once two calls differ in it */
+    struct place shared;  /* a part is empty once two calls differ in it */
+    struct phrase sender; /* likewise */
     int64_t last_id;
 };
 
@@ -55,6 +56,10 @@ static bool plan_call(void *context, const struct queued_call *queued)
         plan->spared++;
         return true;
     }
+    if (!plan->ids.list.count)
+        planning->sender = call->details.sender;
+    if (strcmp(planning->sender.text, call->details.sender.text) != 0)
+        planning->sender.text[0] = '\0';
     *ARRAY_PUSH(&plan->ids.list) = call->id;
     const bool is_dead = call->outcome == OUTCOME_DEAD;
     plan->dead += is_dead;
@@ -85,6 +90,15 @@ static bool plan_in_slices(struct store *store, struct selection rest, struct pl
     return read;
 }
 
+/* The order names its calls by id, so their one sender goes on record and narrows nothing. */
+static void name_sender(struct selection *selection, const char *name)
+{
+    struct sender_filter sender;
+    if (*name && sender_filter_parse(name, &sender, &(struct error){0}) &&
+        sender_filter_matches(&sender, name))
+        selection->sender = sender;
+}
+
 bool order_plan_make(struct store *store, const struct order *order, struct order_plan *plan,
                      struct error *error)
 {
@@ -102,6 +116,8 @@ bool order_plan_make(struct store *store, const struct order *order, struct orde
         selection->id_count = plan->ids.list.count;
         selection->first_id = selection->ids[0];
         selection->last_id = selection->ids[selection->id_count - 1];
+        if (!selection->sender.text[0])
+            name_sender(selection, planning.sender.text);
     }
     if (target_kind(&selection->target) == TARGET_ALL && planning.shared.space[0])
         selection->target = target_at(TARGET_SPACE, &planning.shared);
@@ -140,8 +156,10 @@ struct sentence order_subject(const struct order *order)
     struct sentence words = order->done_ms == NEVER
                                 ? sentence_of("%ss", noun)
                                 : sentence_of("%s", count_of(order->counts.calls, noun).text);
-    if (selection->id_count)
+    if (selection->id_count && order->chosen_by == CHOSEN_BY_ID)
         add_words(&words, "chosen by id", "");
+    if (order->chosen_by == CHOSEN_BY_SENDER && !selection->sender.text[0])
+        add_words(&words, "chosen by sender", "");
     if (selection->before_ms != NEVER)
         add_words(&words, "older than ", duration_brief(order->at_ms - selection->before_ms).text);
     if (selection->after_ms)
@@ -150,6 +168,10 @@ struct sentence order_subject(const struct order *order)
         add_words(&words, "from ", selection->sender.text);
     if (selection->pattern)
         add_words(&words, "matching a pattern", "");
+    if (order->chosen_by == CHOSEN_BY_LIKENESS)
+        add_words(&words, "with like text", "");
+    if (order->chosen_by == CHOSEN_BY_FILTER)
+        add_words(&words, "matching a filter", "");
     return words;
 }
 

@@ -41,12 +41,13 @@ static const struct {
                  " iif(sender IS NULL, NULL, '*') AS sender, substr(pattern, 1, 0) AS pattern"
                  " FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
                  " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
+    {"late_changes", "SELECT * FROM late_changes WHERE at_ms BETWEEN ?1 AND ?2"},
     /* A pattern can quote a message, and a sender's name has an address. */
     {"orders",
      "SELECT id, at_ms, action, given_by, target, first_id, last_id, before_ms,"
      " dead_only, done_ms, calls, reason, id_count, after_ms, waiting_only, with_urgent,"
-     " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart"
-     " FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
+     " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart,"
+     " chosen_by FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
     /* An export gives away no address, so a number stands in for each address. */
     {"senders", WITH_CHOSEN_CALLS
      "SELECT id, 'sender-' || id || substr(name, instr(name || ' ', ' ')) AS name FROM senders"

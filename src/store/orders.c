@@ -11,10 +11,10 @@
     "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
     " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
     " taken_apart, pattern IS NOT NULL, id_count,"                                                 \
-    " via"
+    " via, chosen_by"
 
 enum {
-    ORDER_COLUMN_COUNT = 23,
+    ORDER_COLUMN_COUNT = 24,
 };
 
 const char *order_action_name(enum order_action action)
@@ -37,14 +37,15 @@ void order_insert(struct store *store, struct order *order)
     SQL_RUN(
         store,
         "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
-        " dead_only, reason, id_count, after_ms, waiting_only, with_urgent, sender, pattern, via)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " dead_only, reason, id_count, after_ms, waiting_only, with_urgent, sender, pattern, via,"
+        " chosen_by)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
         TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
         INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
         INT(selection->id_count), INT(selection->after_ms), INT(selection->waiting_only),
         INT(order->with_urgent), sql_text_unless_empty(selection->sender.text),
-        TEXT(selection->pattern), sql_text_unless_empty(order->via));
+        TEXT(selection->pattern), sql_text_unless_empty(order->via), INT(order->chosen_by));
     order->id = sqlite3_last_insert_rowid(store->db);
     order_ids_insert(store, order->id, selection->ids, selection->id_count);
 }
@@ -63,6 +64,7 @@ static void read_order(sqlite3_stmt *row, struct order *order)
                       .waiting_only = sql_int(row, 13),
                       .pattern = sql_int(row, 20) ? "" : NULL,
                       .id_count = (size_t)sql_int(row, 21)},
+        .chosen_by = (enum chosen_by)min_i64(max_i64(sql_int(row, 23), 0), CHOSEN_BY_COUNT - 1),
         .done_ms = sql_int_or(row, 9, NEVER),
         .with_urgent = sql_int(row, 14),
         .next_id = sql_int(row, 16),

@@ -13,6 +13,16 @@ enum order_action {
     ORDER_ACTION_COUNT,
 };
 
+/* How an operator came by an order's ids. The record holds these numbers. */
+enum chosen_by {
+    CHOSEN_BY_ID,
+    CHOSEN_BY_LIST,
+    CHOSEN_BY_SENDER,
+    CHOSEN_BY_LIKENESS,
+    CHOSEN_BY_FILTER,
+    CHOSEN_BY_COUNT,
+};
+
 struct order_counts {
     int64_t calls;     /* calls that the order changed */
     int64_t in_flight; /* calls to be dropped unless their attempt succeeds */
@@ -29,6 +39,7 @@ struct order {
     char reason[REASON_SIZE];
     /* In an order that is read back, `ids` is NULL and any `pattern` is empty. */
     struct selection selection;
+    enum chosen_by chosen_by;
     bool with_urgent;    /* a drop takes urgent calls too */
     char via[NAME_SIZE]; /* the named webhook that a retry goes through, or empty */
     int64_t next_id;     /* calls with lower ids have been looked at */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "store/gaps.h"
 #include "store/history.h"
+#include "store/late_changes.h"
 #include "store/order_ids.h"
 #include "store/record.h"
 #include "store/rows.h"
@@ -103,6 +104,7 @@ static bool prune_history(struct store *store, struct pruning *pruning, int64_t 
     /* Samples stay longer, so that rates and quota use are right at the very start of history. */
     const int64_t margin_ms = min_i64(keep_ms, MS_PER_HOUR);
     if (prune_calls(store, pruning) ||
+        late_changes_prune(store, pruning->before_ms, ROWS_PER_STEP) ||
         prune_samples(store, pruning, pruning->before_ms - margin_ms) ||
         usage_prune(store, pruning->before_ms - max_i64(USAGE_KEEP_MS - keep_ms, 0)))
         return true;

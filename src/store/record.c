@@ -7,6 +7,7 @@
 #include "store/gaps.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /*
  * The wall clock may have jumped since the last heartbeat. A running gateway does not follow that
@@ -90,6 +91,14 @@ void run_start(struct store *store, int64_t at_ms, const char *url)
             INT(at_ms), TEXT(url), TEXT(PACKAGE_VERSION));
 }
 
+void run_record_host(struct store *store)
+{
+    struct phrase host = {""};
+    gethostname(host.text, sizeof host.text - 1);
+    SQL_RUN(store, "UPDATE runs SET host = ? WHERE id = (SELECT max(id) FROM runs)",
+            TEXT(host.text));
+}
+
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping)
 {
     run_note_gap(store, at_ms);
@@ -112,16 +121,21 @@ int64_t run_jump_since_ms(struct store *store, int64_t now_ms)
 
 static struct run read_run(sqlite3_stmt *row)
 {
-    return (struct run){sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),
-                        phrase_of("%s", sql_text(row, 3)), phrase_of("%s", sql_text(row, 4))};
+    return (struct run){sql_int(row, 0),
+                        sql_int(row, 1),
+                        sql_int(row, 2),
+                        phrase_of("%s", sql_text(row, 3)),
+                        phrase_of("%s", sql_text(row, 4)),
+                        phrase_of("%s", sql_text(row, 5))};
 }
 
 void runs_read(struct store *store, int64_t from_ms, int64_t to_ms, struct runs *runs)
 {
-    sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT started_ms, seen_ms, stopped, url, version FROM runs"
-                                  " WHERE seen_ms >= ? AND started_ms <= ? ORDER BY id",
-                                  INT(from_ms), INT(to_ms));
+    sqlite3_stmt *row =
+        SQL_QUERY(store,
+                  "SELECT started_ms, seen_ms, stopped, url, version, host FROM runs"
+                  " WHERE seen_ms >= ? AND started_ms <= ? ORDER BY id",
+                  INT(from_ms), INT(to_ms));
     runs->list.count = 0;
     while (sql_next(store, row))
         *ARRAY_PUSH(&runs->list) = read_run(row);
@@ -129,10 +143,11 @@ void runs_read(struct store *store, int64_t from_ms, int64_t to_ms, struct runs 
 
 struct run run_at(struct store *store, int64_t at_ms)
 {
-    sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT started_ms, seen_ms, stopped, url, version FROM runs"
-                                  " WHERE started_ms <= ? ORDER BY id DESC LIMIT 1",
-                                  INT(at_ms));
+    sqlite3_stmt *row =
+        SQL_QUERY(store,
+                  "SELECT started_ms, seen_ms, stopped, url, version, host FROM runs"
+                  " WHERE started_ms <= ? ORDER BY id DESC LIMIT 1",
+                  INT(at_ms));
     return sql_next(store, row) ? read_run(row) : (struct run){0};
 }
 

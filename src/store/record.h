@@ -23,6 +23,7 @@ struct run {
     int64_t seen_ms;
     bool stopped; /* cleanly */
     struct phrase url, version;
+    struct phrase host; /* empty if it is not known */
 };
 
 struct runs {
@@ -42,6 +43,8 @@ void record_recall_controls(struct store *store);
 void record_set_span(struct store *store, int64_t from_ms, int64_t to_ms);
 
 void run_start(struct store *store, int64_t at_ms, const char *url);
+/* Names this machine as the latest run's host. */
+void run_record_host(struct store *store);
 /* Records a heartbeat in the latest run, unless that run has stopped. */
 void run_beat(struct store *store, int64_t at_ms, int64_t clock_ahead_ms, bool stopping);
 /* How far the clock has jumped since the last heartbeat, judged by the machine's uptime. */

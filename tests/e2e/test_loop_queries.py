@@ -31,6 +31,8 @@ FILLINGS = {
     "orders": ("id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only,"
                " done_ms", "i, old, 'drop', '', 'all', 0, 0, 0, 0, old"),
     "order_ids": ("order_id, call_id", "i, i"),
+    "late_changes": ("at_ms, target, late, wait_ms, lasted_ms, lost_calls",
+                     "old, 'all', 1, 0, 0, 0"),
     "calls": ("id, accepted_ms, project_id, space_id, method_id, quotas, writes, repeatable,"
               " queued, outcome, took_ms, sender_id, merged_into",
               "i, :now, (SELECT project_id FROM calls WHERE id = 1),"

@@ -207,9 +207,33 @@ static bool set_marks(struct console *console, bool of_line, bool marked)
     return all_were;
 }
 
+/* What decides which calls are on the selected line, or else in the whole list. */
+static enum chosen_by choice_of(const struct console *console, bool of_line)
+{
+    const struct queue_level *level = queue_level(console);
+    const enum grouping grouping = of_line ? level->grouping : GROUP_BY_NONE;
+    if (of_line && !grouping)
+        return CHOSEN_BY_ID;
+    if (console->pages[VIEW_QUEUE].filter[0])
+        return CHOSEN_BY_FILTER;
+    if (grouping == GROUP_BY_TEXT || level->scope.has_likeness)
+        return CHOSEN_BY_LIKENESS;
+    return grouping == GROUP_BY_SENDER || level->scope.has_sender ? CHOSEN_BY_SENDER
+                                                                  : CHOSEN_BY_LIST;
+}
+
+enum chosen_by queue_chosen_by(const struct console *console)
+{
+    const struct queue *queue = queue_of(console);
+    return queue->marked ? queue->marked_by : choice_of(console, true);
+}
+
 void queue_mark(struct console *console, int64_t unused)
 {
     (void)unused;
+    struct queue *queue = queue_of(console);
+    const enum chosen_by choice = choice_of(console, true);
+    queue->marked_by = !queue->marked || queue->marked_by == choice ? choice : CHOSEN_BY_ID;
     if (set_marks(console, true, true))
         set_marks(console, true, false);
     const size_t cursor = console_page(console)->list.cursor;
@@ -224,6 +248,7 @@ void queue_mark_all(struct console *console, int64_t unused)
     const bool were_marked = set_marks(console, false, true);
     queue_clear_marks(console);
     set_marks(console, false, !were_marked);
+    queue_of(console)->marked_by = choice_of(console, false);
 }
 
 void queue_clear_marks(struct console *console)

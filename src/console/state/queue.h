@@ -24,7 +24,8 @@ struct queue {
     struct queue_level
         levels[QUEUE_LEVELS]; /* its page's `narrowings` is the index of the one shown */
     int64_t marked;
-    bool text_toggled; /* from what console.show_text says */
+    enum chosen_by marked_by; /* marks outlast the filter or grouping that they were made under */
+    bool text_toggled;        /* from what console.show_text says */
 
     struct order_plan plan;             /* the last that was asked about */
     const struct prompt_kind *asked_by; /* NULL if there is none */
@@ -49,6 +50,8 @@ void queue_follow_order(struct console *console);
 
 /* Adds the marked calls or, if none is, those of the selected line; by id. */
 void queue_chosen_calls(struct console *console, struct call_ids *ids);
+/* How the operator came by those calls. */
+enum chosen_by queue_chosen_by(const struct console *console);
 void queue_clear_marks(struct console *console);
 /* Opens the selected call or group. */
 void queue_open(struct console *console, struct page *page);

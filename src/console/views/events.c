@@ -24,6 +24,7 @@ static void draw_kind(struct console *console, struct pen *pen, const void *item
         [EVENT_MERGE] = ROLE_CONTROL,    [EVENT_PLAN] = ROLE_CONTROL,
         [EVENT_RETRY] = ROLE_CONTROL,    [EVENT_DROP] = ROLE_CONTROL,
         [EVENT_PROMOTE] = ROLE_CONTROL,  [EVENT_URGENT] = ROLE_CONTROL,
+        [EVENT_LATE] = ROLE_BAD,         [EVENT_RECOVERED] = ROLE_GOOD,
     };
     const enum event_kind kind = ((const struct event *)item)->kind;
     pen_text(pen, roles[kind], "%s", event_kind_name(kind));
@@ -42,7 +43,7 @@ static void draw_what(struct console *console, struct pen *pen, const void *item
 
 static const struct column columns[] = {
     {"TIME", 0, 0, 0, true, draw_time, NULL, 0},
-    {"EVENT", 8, 0, 0, false, draw_kind, NULL, 0},
+    {"EVENT", 9, 0, 0, false, draw_kind, NULL, 0},
     {"TARGET", 12, 20, 0, false, draw_target, NULL, 0},
     {"WHAT", 36, 400, 0, false, draw_what, NULL, 0},
     {NULL},
