@@ -7,11 +7,6 @@
 /* For this long after Google has rejected a message for its size, later messages stay smaller. */
 #define SIZE_MEMORY_US ((int64_t)MS_PER_HOUR * US_PER_MS)
 
-enum {
-    /* Each half of a message needs a whole heading. */
-    HALF_HEADING_BYTES = 32,
-};
-
 /* What a failed merged message has shown about one group. */
 struct halving {
     struct halving_key {
@@ -24,6 +19,7 @@ struct halving {
     bool any_delivered;
     bool call_at_fault; /* a call failed by itself, so size was not the cause */
     struct message_size rejected;
+    struct message_size passed; /* the most that any merged part of `rejected` had */
     bool has_ceiling;
     struct message_size ceiling;
     int64_t forget_us;
@@ -49,10 +45,11 @@ struct message_bounds halving_bounds(const struct core *core, const struct call 
 {
     const struct config *config = core->setup.config;
     const struct halving *halving = halving_of(core, first);
-    struct message_bounds bounds = {
-        {(int32_t)config->merge.max_text_bytes, (int32_t)config->merge.max_cards, MAX_MESSAGE_BYTES},
-        is_part(halving, first) ? halving->max_members : MAX_MERGED_MESSAGES,
-        is_part(halving, first) ? halving->last_id : NEVER};
+    struct message_bounds bounds = {{(int32_t)config->merge.max_text_bytes,
+                                     (int32_t)config->merge.max_cards, MAX_MESSAGE_BYTES},
+                                    is_part(halving, first) ? halving->max_members
+                                                            : MAX_MERGED_MESSAGES,
+                                    is_part(halving, first) ? halving->last_id : NEVER};
     if (halving && halving->has_ceiling) {
         struct message_size *size = &bounds.size;
         size->text_bytes = (int32_t)min_i64(size->text_bytes, halving->ceiling.text_bytes);
@@ -96,22 +93,34 @@ static void halve(struct core *core, struct call *call, bool drew_500s)
     halving->drew_500s = drew_500s;
     halving->max_members = ((int64_t)call_member_count(call) + 2) / 2;
     halving->rejected = call->activity->size;
+    halving->passed = (struct message_size){0};
     halving->forget_us = core_now(core).us + SIZE_MEMORY_US;
     call->engine.retries = 0;
+}
+
+static struct message_size larger_of(struct message_size a, struct message_size b)
+{
+    return (struct message_size){(int32_t)max_i64(a.text_bytes, b.text_bytes),
+                                 (int32_t)max_i64(a.cards, b.cards),
+                                 (int32_t)max_i64(a.body_bytes, b.body_bytes)};
 }
 
 static void note_delivered_part(struct halving *halving, const struct call *call)
 {
     halving->any_delivered = true;
+    if (call_member_count(call))
+        halving->passed = larger_of(halving->passed, call->activity->size);
     if (halving->call_at_fault) {
         halving->max_members = min_i64(2 * halving->max_members, MAX_MERGED_MESSAGES);
     } else if (last_member_id(call) == halving->last_id && !halving->drew_500s &&
                halving->rejected.body_bytes) {
         const struct message_size rejected = halving->rejected;
         halving->has_ceiling = true;
-        halving->ceiling = (struct message_size){rejected.text_bytes / 2 + HALF_HEADING_BYTES,
-                                                 (rejected.cards + 1) / 2,
-                                                 rejected.body_bytes / 2 + HALF_HEADING_BYTES};
+        const struct message_size half = {rejected.text_bytes / 2, (rejected.cards + 1) / 2,
+                                          rejected.body_bytes / 2};
+        /* Half the members may need far more than half the bytes: each part has a whole heading,
+         * and the whole of a folded text. */
+        halving->ceiling = larger_of(half, halving->passed);
     }
 }
 

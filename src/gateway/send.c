@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Repeats take no room in a message, but the loop must still read them. */
+    /* Folded texts take little room in a message, but the loop must still read them. */
     MAX_MERGED_READ_BYTES = 1 << 20,
 };
 

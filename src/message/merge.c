@@ -1,12 +1,14 @@
 #include "message/merge.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/mem.h"
-#include "base/timestamp.h"
 #include "chat/cards.h"
 #include "chat/content.h"
 #include "chat/envelope.h"
 #include "chat/url.h"
+#include "message/fold.h"
+#include "message/heading.h"
 
 #include <assert.h>
 #include <openssl/sha.h>
@@ -21,17 +23,17 @@
 
 enum {
     CARD_ID_BYTES = sizeof "\"cardId\":\"card-123456\",",
+    SENT_LINE_BYTES = sizeof CLOSING_FENCE "\n_(sent 2026-03-01 14:05:30 UTC+0545)_",
 };
 
-/* The most that merging adds. A member's own braces and field names pay for its separators. */
-static const struct message_size heading_size = {.text_bytes = 52, .body_bytes = 64};
-static const struct message_size text_count_size = {.text_bytes = 20, .body_bytes = 20};
+/* The most that a count adds. A member's own braces and field names pay for its separators. */
 static const struct message_size card_count_size = {.body_bytes = 84};
 
-/* Identical neighbours. */
+/* Neighbours that are identical, but for the words in which their texts fold. */
 struct merged_part {
     struct message *message;
     struct content content;
+    struct fold *fold; /* NULL if they have no text */
     int32_t count;
 };
 
@@ -168,6 +170,7 @@ static const struct message_size no_limits = {INT32_MAX, INT32_MAX, INT32_MAX};
 bool message_size_add(struct message_size *sum, struct message_size more,
                       struct message_size limits)
 {
+    const struct message_size heading_size = heading_max_size(more);
     if (more.text_bytes)
         more.text_bytes += (int32_t)strlen(SEPARATOR);
     more.body_bytes += more.cards * CARD_ID_BYTES;
@@ -191,23 +194,14 @@ void merger_free(struct merger *merger)
 {
     if (!merger)
         return;
-    for (size_t i = 0; i < merger->parts.count; i++)
+    for (size_t i = 0; i < merger->parts.count; i++) {
         message_free(merger->parts.items[i].message);
+        fold_free(merger->parts.items[i].fold);
+    }
     free(merger->parts.items);
     free(merger->identity);
     free(merger->first);
     free(merger);
-}
-
-/* Makes room to say how often a part came: in its text, or else in one more widget. */
-static bool add_count(struct merger *merger, const struct content *content)
-{
-    const bool is_widget = !content->fields[CONTENT_TEXT];
-    if (merger->widgets + is_widget > merger->max_widgets ||
-        !add_within(&merger->size, is_widget ? card_count_size : text_count_size, merger->limits))
-        return false;
-    merger->widgets += is_widget;
-    return true;
 }
 
 static struct request *copy_request(const struct request *request)
@@ -216,27 +210,89 @@ static struct request *copy_request(const struct request *request)
                        request->body_size);
 }
 
-/* On success the merger has taken the part's message. */
-static bool add_part(struct merger *merger, struct merged_part part)
+static bool differ_only_in_text(const struct content *a, const struct content *b)
 {
-    const json_t *json = message_json(part.message);
-    struct merged_part *last =
-        merger->parts.count ? &merger->parts.items[merger->parts.count - 1] : NULL;
-    if (last && json_equal(message_json(last->message), json)) {
-        if (last->count == 1 && !add_count(merger, &part.content))
+    for (enum content_field field = 0; field < CONTENT_FIELD_COUNT; field++)
+        if (field != CONTENT_TEXT && a->fields[field] != b->fields[field] &&
+            !json_equal(a->fields[field], b->fields[field]))
             return false;
-        last->count++;
-        message_free(part.message);
-        return true;
+    return true;
+}
+
+/* Makes room for the widget that says how often a part with no text came. */
+static enum fold_result count_cards(struct merger *merger, const struct merged_part *last)
+{
+    if (last->count > 1)
+        return FOLD_ADDED;
+    if (merger->widgets >= merger->max_widgets ||
+        !add_within(&merger->size, card_count_size, merger->limits))
+        return FOLD_FULL;
+    merger->widgets++;
+    return FOLD_ADDED;
+}
+
+static enum fold_result fold_in(struct merger *merger, struct merged_part *last, const char *text)
+{
+    /* Of all that folding adds, only the line end before the count is longer in JSON. */
+    const int32_t escape_bytes = last->count == 1;
+    const int64_t room =
+        min_i64(merger->limits.text_bytes - merger->size.text_bytes,
+                merger->limits.body_bytes - merger->size.body_bytes - escape_bytes);
+    const size_t before = fold_bytes(last->fold);
+    const enum fold_result result =
+        room < 0 ? FOLD_FULL : fold_add(last->fold, text, before + (size_t)room);
+    if (result == FOLD_ADDED) {
+        const int32_t growth = (int32_t)(fold_bytes(last->fold) - before);
+        merger->size.text_bytes += growth;
+        merger->size.body_bytes += growth + escape_bytes;
     }
-    /* Numbers may be longer when written again, so the size as sent will not do. */
-    const size_t body_bytes = json_dumpb(json, NULL, 0, JSON_COMPACT);
-    if ((last && merger->widgets + part.content.widgets > merger->max_widgets) ||
-        !message_size_add(&merger->size, size_of(&part.content, body_bytes), merger->limits))
+    return result;
+}
+
+static bool start_part(struct merger *merger, struct merged_part part, const char *text)
+{
+    if (merger->parts.count && merger->widgets + part.content.widgets > merger->max_widgets)
         return false;
+    /* Numbers may be longer when written again, so the size as sent will not do. */
+    struct message_size size =
+        size_of(&part.content, json_dumpb(message_json(part.message), NULL, 0, JSON_COMPACT));
+    if (text) {
+        part.fold = fold_new(text);
+        const int32_t count_bytes = (int32_t)fold_bytes(part.fold) - size.text_bytes;
+        size.text_bytes += count_bytes;
+        size.body_bytes += count_bytes + (count_bytes > 0);
+    }
+    if (!message_size_add(&merger->size, size, merger->limits)) {
+        fold_free(part.fold);
+        return false;
+    }
     merger->widgets += part.content.widgets;
     *ARRAY_PUSH(&merger->parts) = part;
     return true;
+}
+
+/*
+ * On success the merger has taken the part's message. A text that would fold but has no room never
+ * starts a part, so the limits choose the members and have no say in the bytes.
+ */
+static bool add_part(struct merger *merger, struct merged_part part)
+{
+    const char *own = json_string_value(part.content.fields[CONTENT_TEXT]);
+    char *text =
+        own ? mem_format("%s%s", own, part.content.leaves_code_open ? CLOSING_FENCE : "") : NULL;
+    struct merged_part *last =
+        merger->parts.count ? &merger->parts.items[merger->parts.count - 1] : NULL;
+    enum fold_result result = FOLD_UNLIKE;
+    if (last && differ_only_in_text(&last->content, &part.content))
+        result = text ? fold_in(merger, last, text) : count_cards(merger, last);
+    if (result == FOLD_ADDED) {
+        last->count++;
+        message_free(part.message);
+    }
+    const bool added =
+        result == FOLD_UNLIKE ? start_part(merger, part, text) : result == FOLD_ADDED;
+    free(text);
+    return added;
 }
 
 bool merger_add(struct merger *merger, const struct request *request, int64_t accepted_ms)
@@ -273,39 +329,30 @@ struct message_size merger_size(const struct merger *merger)
     return merger->size;
 }
 
-static struct phrase time_of_day(int64_t at_ms)
-{
-    const struct phrase utc = timestamp_utc(at_ms);
-    return phrase_of("%.10s %.8s UTC", utc.text, strchr(utc.text, 'T') + 1);
-}
-
-static void print_text(FILE *stream, const struct merged_part *part)
-{
-    fprintf(stream, SEPARATOR "%s%s", json_string_value(part->content.fields[CONTENT_TEXT]),
-            part->content.leaves_code_open ? CLOSING_FENCE : "");
-    if (part->count > 1)
-        fprintf(stream, "\n_(%d times)_", (int)part->count);
-}
-
-/* NULL if no member has this field. */
+/* NULL for a summary that no member has. */
 static json_t *join_strings(const struct merger *merger, enum content_field field)
 {
+    const struct merged_part *parts = merger->parts.items;
+    char *heading =
+        heading_of(parts->message, &parts->content, field, merger->members, merger->since_ms);
     char *text;
     size_t size;
     FILE *stream = mem_checked(open_memstream(&text, &size));
-    if (field == CONTENT_TEXT)
-        fprintf(stream, "_%d messages since %s_", (int)merger->members,
-                time_of_day(merger->since_ms).text);
+    fputs(heading, stream);
     for (size_t i = 0; i < merger->parts.count; i++) {
-        const struct merged_part *part = &merger->parts.items[i];
-        const char *own = json_string_value(part->content.fields[field]);
-        if (own && field == CONTENT_TEXT)
-            print_text(stream, part);
-        else if (own)
-            fprintf(stream, "%s%s", ftell(stream) ? "\n" : "", own);
+        const char *own = json_string_value(parts[i].content.fields[field]);
+        if (own && field == CONTENT_TEXT) {
+            char *entry = fold_text(parts[i].fold);
+            fprintf(stream, SEPARATOR "%s", entry);
+            free(entry);
+        } else if (own) {
+            fprintf(stream, "\n%s", own);
+        }
     }
     fclose(stream);
-    json_t *joined = size ? mem_checked(json_stringn_nocheck(text, size)) : NULL;
+    const bool is_shown = field == CONTENT_TEXT || size > strlen(heading);
+    json_t *joined = is_shown ? mem_checked(json_stringn_nocheck(text, size)) : NULL;
+    free(heading);
     free(text);
     return joined;
 }
@@ -410,9 +457,9 @@ struct request *merge_say_when(const struct request *request, int64_t accepted_m
         const char *own = json_string_value(content.fields[CONTENT_TEXT]);
         char *text = mem_format("%s%s%s_(sent %s)_", own ? own : "",
                                 content.leaves_code_open ? CLOSING_FENCE : "", own ? "\n" : "",
-                                time_of_day(accepted_ms).text);
+                                heading_time(accepted_ms).text);
         json_object_set_new(message_json(message), "text", json_string(text));
-        if ((int64_t)strlen(text) <= max_text_bytes + heading_size.text_bytes)
+        if ((int64_t)strlen(text) <= max_text_bytes + SENT_LINE_BYTES)
             dated = with_body(request, message_json(message));
         free(text);
     }

@@ -7,7 +7,8 @@
 #include "chat/request.h"
 
 enum {
-    /* Repeats take no room, so the limits of size alone would not bound a merger's work. */
+    /* Repeats take no room and folded texts little, so the limits of size alone would not bound a
+     * merger's work. */
     MAX_MERGED_MESSAGES = 500,
 };
 
@@ -18,8 +19,8 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
                                     const struct message *message);
 
 /*
- * What a merger would do, judged by sizes alone. Start `sum` as {0}; the first always fits. Gives
- * false, and leaves `sum` as it is, if one more would pass the limits.
+ * What a merger would do if nothing folded, judged by sizes alone. Start `sum` as {0}; the first
+ * always fits. Gives false, and leaves `sum` as it is, if one more would pass the limits.
  */
 bool message_size_add(struct message_size *sum, struct message_size more,
                       struct message_size limits);

@@ -42,7 +42,7 @@ class Backlog:
     def send_some(self) -> None:
         """A hundred calls like those of wrk come, and about as many go."""
         for number in range(100):
-            self.gateway.webhook("S1", ALERT.replace("HOST", str(number % 9 + 1)))
+            self.gateway.webhook("S1", ALERT.replace("HOST", "abcdefghi"[number % 9]))
         self.readings_s = []
         self.gateway.cli("resume", "spaces/S1")
         poll_until(lambda: len(self.readings_s) >= MESSAGES_A_ROUND)

@@ -46,7 +46,7 @@ http {{
 WRK_SCRIPT = """
 local requests, turn = {{}}, 0
 function init()
-    for host = 1, 9 do
+    for host in ("abcdefghi"):gmatch(".") do -- no digits, so that the texts do not fold
         for space = 1, {spaces} do
             table.insert(requests, wrk.format("POST", "/v1/spaces/S" .. space .. "/messages{query}",
                 {{ ["Content-Type"] = "application/json", {headers} }},

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rig import WEBHOOK, Emulator, figure, poll_until, serving, workplace
+from support import unfold
 
 TEXT_BYTES, CARD_BYTES = 80, 1200
 THREAD = "&messageReplyOption=REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD&threadKey="
@@ -104,8 +105,8 @@ def play(posts: Iterable[Post], through_gateway: bool) -> str:
 def describe(emulator: Emulator, posted: dict[str, float]) -> str:
     shown = [(name, arrival["time"] - posted[name]) for arrival in emulator.arrivals()
              if arrival["status"] == 200
-             for name in re.findall(r"\[(\w+)\] The disk",
-                                    json.dumps([arrival["text"], arrival.get("cards")]))]
+             for name in re.findall(r"\[(\w+)\] The disk", json.dumps(
+                 [unfold([arrival["text"] or ""]), arrival.get("cards")]))]
     counts, waits_s = Counter(name for name, _ in shown), dict(shown)
     wait = (f"{waits_s[WATCHED]:.1f} s" if WATCHED in waits_s else "lost" if WATCHED in posted
             else f"longest wait {max(waits_s.values()):.1f} s")

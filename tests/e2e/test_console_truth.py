@@ -205,8 +205,8 @@ def test_a_throttle_above_the_quota_is_said_to_do_nothing(gateway, watch):
 
 def test_the_offer_to_merge_comes_true(upstream, start_gateway, watch):
     gateway = start_gateway(upstream, settings={"gateway.reply_wait": "1ms", "merge.after": "off"})
-    for n in range(150):
-        gateway.webhook("AAAA", f"alert {n:03} " + "x" * 70)
+    for n in range(150):  # texts that do not fold, since the offer goes by sizes
+        gateway.webhook("AAAA", f"alert {n:03} " + "xy"[n % 2] * 70)
     console = watch(gateway)
     console.wait_for(re.compile(r"clear in 2m\w*; merged, about [34]\.0s"))
     console.press("m")

@@ -8,7 +8,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from support import Reply, google_error, poll_until
+from support import Reply, google_error, poll_until, unfold
 from support.wire import ASYNC, HOOK, MESSAGES, QUICK
 
 MERGING = {**QUICK, "merge.after": "0s"}
@@ -82,7 +82,7 @@ def test_a_drop_of_part_of_a_message_in_doubt_warns_that_the_rest_may_show_twice
     assert ("may show twice" in said) == bool(left)
     gateway.cli("resume", "all")
     gateway.wait_for_totals(dropped=3 - len(left), delivered=len(left))
-    assert sorted(re.findall(r"alert (\d)", "".join(upstream.texts()[1:]))) == left
+    assert sorted(unfold(upstream.texts()[1:])) == [f"alert {number}" for number in left]
 
 
 def test_an_edit_is_said_to_be_replaced(upstream, start_gateway):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support import RESET, Reply, google_error, in_background, poll_until
+from support import RESET, Reply, google_error, in_background, poll_until, unfold
 from support.upstream import HANG
 from support.wire import ASYNC, HOOK, MESSAGES, QUICK, receipt, refusal, undated
 
@@ -22,7 +22,8 @@ def backlog(gateway, *texts):
 
 
 def alerts(texts):
-    return [int(number) for text in texts for number in re.findall(r"alert-(\d+)", text)]
+    return [int(number) for text in unfold(texts)
+            for number in re.findall(r"alert-(\d+)", text)]
 
 
 def numbered(count):

@@ -4,7 +4,7 @@ import gzip
 import signal
 
 import pytest
-from support import poll_until
+from support import poll_until, unfold
 from support.named import QUICK, named_webhook, write_url
 from support.upstream import HANG, RESET, Reply, google_error
 
@@ -216,8 +216,9 @@ def test_messages_merge_only_with_their_own_webhooks(start, upstream, tmp_path):
         post(gateway, name, f"/webhooks/{name}")
     gateway.cli("resume", "all")
     gateway.wait_for_totals(delivered=4)
-    assert [(request.query["token"], request.json["text"].split("\n")[2])
-            for request in upstream.requests] == [("first-token", "ops"), ("other-token", "other")]
+    assert [(request.query["token"], unfold([request.json["text"]]))
+            for request in upstream.requests] == [
+        ("first-token", ["ops"] * 2), ("other-token", ["other"] * 2)]
 
 
 @pytest.mark.parametrize("content, cause", [

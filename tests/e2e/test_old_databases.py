@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
-from support import ROOT, in_background
+from support import ROOT, in_background, unfold
 from support.logs import rows
 from support.wire import undated
 
@@ -71,7 +71,7 @@ def test_its_queue_is_delivered(old, upstream):
     old.cli("resume", "spaces/HELD")
     old.cli("queue", "retry")
     old.wait_for_totals(delivered=5, waiting=0, dead=0)
-    assert re.findall(r"\w+ waiting", "\n".join(upstream.texts("HELD"))) == [
+    assert re.findall(r"\w+ waiting", "\n".join(unfold(upstream.texts("HELD")))) == [
         "first waiting", "second waiting"]
     assert undated(upstream.texts("OPS")) == ["dead"]
     assert {request.query["token"] for request in upstream.requests} == {"hook-token"}

@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import RESET, ROOT, Reply, google_error, poll_until
+from support import RESET, ROOT, Reply, google_error, poll_until, unfold
 from support.disk import Disk
 from support.named import named_webhook, notification
 from support.wire import ASYNC, HOOK, undated
@@ -22,7 +22,7 @@ def post(gateway, text, more="", agent="cron"):
 
 
 def numbers(texts):
-    return [int(number) for text in texts for number in re.findall(r"n-(\d+)", text)]
+    return [int(number) for text in unfold(texts) for number in re.findall(r"n-(\d+)", text)]
 
 
 def backlog(gateway, count):

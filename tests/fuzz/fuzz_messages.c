@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-static const struct message_size limits = {300, 4, 900};
+static const struct message_size limits = {400, 4, 1300};
 
 static void check_merged(const struct request *merged, const struct merge_traits *first,
                          const struct call_facts *facts)
@@ -20,6 +20,10 @@ static void check_merged(const struct request *merged, const struct merge_traits
     const size_t text_bytes = json_string_length(json_object_get(message_json(message), "text"));
     assert((size_t)traits.size.text_bytes == text_bytes &&
            traits.size.text_bytes <= limits.text_bytes);
+    const char *text = json_string_value(json_object_get(message_json(message), "text"));
+    char *first_line = mem_copy(text, strcspn(text, "\n"));
+    assert(!strchr(first_line, '`') && !strstr(first_line, "<users/") && !strstr(first_line, "]("));
+    free(first_line);
     message_free(message);
 }
 

@@ -21,6 +21,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from support import Gateway, Program, Reply, Upstream, google_error, poll_until  # noqa: E402
+from support.digest import unfold  # noqa: E402
 from support.upstream import Request  # noqa: E402
 
 SETTINGS = {"quota.space_writes": "10/100ms", "retry.max_backoff": "20ms",
@@ -49,7 +50,8 @@ class Google:
                 if luck < 0.02:
                     return google_error(403)
                 self.ids.add(request.query["requestId"])
-                alerts = [int(number) for number in re.findall(rb"alert-(\d+)", request.body)]
+                alerts = [int(number) for text in unfold([request.json["text"]])
+                          for number in re.findall(r"alert-(\d+)", text)]
                 self.shown.update(alerts)
                 for alert in alerts:
                     self.first_messages.setdefault(alert, alerts)
@@ -69,7 +71,7 @@ class Sender(threading.Thread):
         for number in range(10_000_000):
             if not self.going:
                 return
-            padding = "x" * self.chance.choice([10, 10, 10, 30000]) + "ab"[number % 2]
+            padding = "x" * self.chance.choice([10, 10, 10, 30000]) + "aab"[number % 3]
             agent = {"User-Agent": self.chance.choice(["cron", "cron", "ci"])}
             try:
                 answer = self.gateway.webhook(self.chance.choice(SPACES),

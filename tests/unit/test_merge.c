@@ -8,12 +8,13 @@
 
 #include <jansson.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define MESSAGES "/v1/spaces/A/messages"
 #define HOOK MESSAGES "?key=k&token=t"
 #define EDIT MESSAGES "/m?updateMask=text"
 #define TEXT "{'text':'a'}"
-#define HEADING(count) "_" #count " messages since 2026-03-01 14:05:30 UTC_"
+#define HEADING(count, start) #count " messages" start "\\n_since 2026-03-01 14:05:30 UTC_"
 
 static const int64_t since_ms = INT64_C(1772373930250);
 
@@ -86,11 +87,12 @@ static void expect_merged(const char *const *bodies, const char *expected)
 static void only_identical_neighbours_are_counted(void **state)
 {
     (void)state;
-    EXPECT_MERGED("{'text':'" HEADING(5) "\\n\\nfiring\\n_(3 times)_\\n\\nresolved\\n\\nfiring'}",
-                  "{'text':'firing'}", "{ 'text': 'firing' }", "{'text':'firing'}",
-                  "{'text':'resolved'}", "{'text':'firing'}");
-    EXPECT_MERGED("{'text':'" HEADING(2) "','cards':[{'sections':[{'widgets':[{'textParagraph':"
-                                         "{'text':'<i>(2 times)</i>'}}]}]}]}",
+    EXPECT_MERGED(
+        "{'text':'" HEADING(5, ": firing") "\\n\\nfiring\\n_(3 times)_\\n\\nresolved\\n\\nfiring'}",
+        "{'text':'firing'}", "{ 'text': 'firing' }", "{'text':'firing'}", "{'text':'resolved'}",
+        "{'text':'firing'}");
+    EXPECT_MERGED("{'text':'" HEADING(2, "") "','cards':[{'sections':[{'widgets':[{'textParagraph':"
+                                             "{'text':'<i>(2 times)</i>'}}]}]}]}",
                   "{'cards':[{'sections':null}]}", "{'cards':[{'sections':null}]}");
 }
 
@@ -104,7 +106,7 @@ static void a_message_made_again_keeps_members_that_would_now_go_apart(void **st
     char *list = json_dumps(widgets, JSON_COMPACT);
     char *card = mem_format("{'sections':[{'widgets':%s}]}", list);
     char *member = mem_format("{'cards':[%s]}", card);
-    char *merged = mem_format("{'text':'" HEADING(3) "','cards':[%s,{},%s]}", card, card);
+    char *merged = mem_format("{'text':'" HEADING(3, "") "','cards':[%s,{},%s]}", card, card);
     EXPECT_MERGED(merged, member, "{'cards':[{}]}", member);
     free(merged);
     free(member);
@@ -116,25 +118,26 @@ static void a_message_made_again_keeps_members_that_would_now_go_apart(void **st
 static void an_open_code_block_is_closed(void **state)
 {
     (void)state;
-    EXPECT_MERGED(
-        "{'text':'" HEADING(3) "\\n\\n```a\\n```\\n\\n```b```\\n\\nc','thread':{'name':'t'}}",
-        "{'text':'```a','thread':{'name':'t'}}", "{'text':'```b```','thread':{'name':'t'}}",
-        "{'text':'c','thread':{'name':'t'}}");
+    EXPECT_MERGED("{'text':'" HEADING(
+                      3, ": a") "\\n\\n```a\\n```\\n\\n```b```\\n\\nc','thread':{'name':'t'}}",
+                  "{'text':'```a','thread':{'name':'t'}}",
+                  "{'text':'```b```','thread':{'name':'t'}}", "{'text':'c','thread':{'name':'t'}}");
 }
 
 static void cards_keep_their_summaries_and_get_ids_of_their_own(void **state)
 {
     (void)state;
-    EXPECT_MERGED("{'text':'" HEADING(2) "','cards':[{'name':'a'},{'name':'b'}],"
-                                         "'fallbackText':'f\\ng','previewText':'q'}",
+    EXPECT_MERGED("{'text':'" HEADING(2, ": f") "','cards':[{'name':'a'},{'name':'b'}],"
+                                                "'fallbackText':'2 messages: f\\nf\\ng',"
+                                                "'previewText':'2 messages: f\\nq'}",
                   "{'cards':[{'name':'a'}],'fallbackText':'f','text':null}",
                   "{'cards':[{'name':'b'}],'fallback_text':'g','previewText':'q','text':''}");
-    EXPECT_MERGED("{'text':'" HEADING(4) "','cardsV2':[{'cardId':'card-1','card':{}},"
-                                         "{'card':{},'cardId':'card-2'},{'card':{},'cardId':'x'},{'"
-                                         "cardId':'card-3','card':{}}]}",
-                  "{'cardsV2':[{'cardId':'card-1','card':{}}]}", "{'cardsV2':[{'card':{}}]}",
-                  "{'cards_v2':[{'card_id':'x','card':{}}]}",
-                  "{'cardsV2':[{'cardId':'x','card':{}}]}");
+    EXPECT_MERGED(
+        "{'text':'" HEADING(4, "") "','cardsV2':[{'cardId':'card-1','card':{}},"
+                                   "{'card':{},'cardId':'card-2'},{'card':{},'cardId':'x'},{'"
+                                   "cardId':'card-3','card':{}}]}",
+        "{'cardsV2':[{'cardId':'card-1','card':{}}]}", "{'cardsV2':[{'card':{}}]}",
+        "{'cards_v2':[{'card_id':'x','card':{}}]}", "{'cardsV2':[{'cardId':'x','card':{}}]}");
 }
 
 static void a_single_member_goes_byte_for_byte_whatever_its_size(void **state)
@@ -319,7 +322,7 @@ static bool merge_at_random(struct random *random)
 {
     const struct message_size limits = {(int32_t)random_between(random, 50, 4096),
                                         (int32_t)random_between(random, 1, 20),
-                                        (int32_t)random_between(random, 300, 6000)};
+                                        (int32_t)random_between(random, 700, 6400)};
     const int64_t kind = random_between(random, 1, 5);
     struct merger *merger = merger_new(&limits), *again = merger_new(NULL);
     int counts[MAX_MERGED_MESSAGES + 1] = {0}, distinct = 0, members = 0;
@@ -334,7 +337,7 @@ static bool merge_at_random(struct random *random)
     struct request *merged = merger_request(merger), *remade = merger_request(again);
     assert_string_equal(merged->body, remade->body);
     if (members > 1) {
-        EXPECT_WITHIN(merged->body, phrase_of("_%d messages since", members).text);
+        EXPECT_WITHIN(merged->body, phrase_of("\"%d messages", members).text);
         expect_within(merged, limits);
         expect_within(merged, merger_size(merger));
         expect_marks(merged->body, 't', counts, kind & 1 ? distinct : 0, true);
@@ -348,6 +351,36 @@ static bool merge_at_random(struct random *random)
     return members > 1;
 }
 
+static void folded_texts_fill_the_limits_and_are_made_again_alike(void **state)
+{
+    (void)state;
+    static const char *const shapes[] = {"\\u0001 db", "a\\n\\n", "b\\n_(2 times)_ ", "```\\n"};
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        struct random random = {seed};
+        const struct message_size limits = {(int32_t)random_between(&random, 200, 900), 1,
+                                            (int32_t)random_between(&random, 700, 1500)};
+        struct merger *merger = merger_new(&limits), *again = merger_new(NULL);
+        const char *shape = shapes[seed % COUNT_OF(shapes)];
+        for (;;) {
+            if (!random_between(&random, 0, 9))
+                shape = shapes[random_between(&random, 0, COUNT_OF(shapes) - 1)];
+            const struct phrase body =
+                phrase_of("{'text':'%s%d'}", shape, (int)random_between(&random, 8, 11));
+            if (!add(merger, (struct sent){.target = HOOK, body.text}))
+                break;
+            assert_true(add(again, (struct sent){.target = HOOK, body.text}));
+        }
+        struct request *merged = merger_request(merger), *remade = merger_request(again);
+        assert_string_equal(merged->body, remade->body);
+        expect_within(merged, limits);
+        expect_within(merged, merger_size(merger));
+        free(merged);
+        free(remade);
+        merger_free(merger);
+        merger_free(again);
+    }
+}
+
 static void whatever_goes_in_comes_out_once_within_the_limits(void **state)
 {
     (void)state;
@@ -359,6 +392,8 @@ static void whatever_goes_in_comes_out_once_within_the_limits(void **state)
 
 int test_merge(void)
 {
+    setenv("TZ", "UTC", 1);
+    tzset();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_identical_neighbours_are_counted),
         cmocka_unit_test(a_message_made_again_keeps_members_that_would_now_go_apart),
@@ -369,6 +404,7 @@ int test_merge(void)
         cmocka_unit_test(groups_differ_by_credential_thread_syntax_and_kind),
         cmocka_unit_test(edits_share_a_group_by_message_mask_and_credential),
         cmocka_unit_test(repeats_are_bounded_too),
+        cmocka_unit_test(folded_texts_fill_the_limits_and_are_made_again_alike),
         cmocka_unit_test(whatever_goes_in_comes_out_once_within_the_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
