@@ -44,6 +44,11 @@ def test_idle_rows_stay_where_folding_would_bring_no_chart(show):
     assert "all idle" not in screen and "Calls/min" not in screen
 
 
+def test_idle_spaces_leave_room_for_the_projects(show):
+    screen = show(80, 24).wait_for("more, all idle")
+    assert re.findall(r"^.(bot|cron|app0) ", screen, re.M) == ["bot", "cron", "app0"]
+
+
 @pytest.mark.parametrize("columns", [160, 200])
 def test_a_wide_row_says_once_when_it_clears_and_in_full_what_holds_it(show, columns):
     tables, why = show(columns, 45).wait_for("Calls/min").split("─ Why ")

@@ -38,7 +38,9 @@ static struct table_heights share_lines(const struct row_list *rows, size_t spac
         return (struct table_heights){clamp_int(lines - spaces, folded.projects, whole.projects),
                                       spaces};
     }
-    const int projects = (int)min_i64(whole.projects, max_i64(room / 3, room - whole.spaces));
+    /* An idle space gives up its line to a project that is not idle. */
+    const int least = (int)max_i64(room / 3, min_i64(folded.projects, room - folded.spaces));
+    const int projects = (int)min_i64(whole.projects, max_i64(least, room - whole.spaces));
     return (struct table_heights){projects, clamp_int(whole.spaces, 0, room - projects)};
 }
 
