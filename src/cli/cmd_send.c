@@ -121,8 +121,10 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
         return EXIT_USAGE;
     if (name)
         webhook_client_add_parameter(client, "chatquota_sender", name);
-    if (invocation_flag(invocation, "urgent"))
+    if (invocation_flag(invocation, "urgent")) {
         webhook_client_add_parameter(client, "chatquota_urgent", "true");
+        webhook_client_mention_once(client);
+    }
     if (thread) {
         webhook_client_add_parameter(client, "threadKey", thread);
         webhook_client_add_parameter(client, "messageReplyOption",

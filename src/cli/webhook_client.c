@@ -18,6 +18,7 @@ struct webhook_client {
     struct curl_slist *headers;
     char *gateway; /* its host and port, for messages */
     json_t *answer;
+    bool wants_mention; /* until a post is stored */
 };
 
 static const char *variable(const char *name)
@@ -161,12 +162,19 @@ void webhook_client_add_parameter(struct webhook_client *client, const char *nam
     add_parameter(client->url, name, value);
 }
 
+void webhook_client_mention_once(struct webhook_client *client)
+{
+    client->wants_mention = true;
+}
+
 bool webhook_client_post(struct webhook_client *client, json_t *message, const char *request_id,
                          struct webhook_answer *answer, struct error *error)
 {
     CURLU *url = mem_checked(curl_url_dup(client->url));
     if (request_id)
         add_parameter(url, "requestId", request_id);
+    if (client->wants_mention)
+        add_parameter(url, "chatquota_mention", "true");
     char *body = mem_checked(json_dumps(message, JSON_COMPACT)), *received;
     size_t size;
     FILE *stream = mem_checked(open_memstream(&received, &size));
@@ -187,6 +195,7 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     answer->body = client->answer;
     const char *name = json_string_value(json_object_get(answer->body, "name"));
     answer->is_stored |= status == 200 && name && text_after(name, "spaces/");
+    client->wants_mention &= !answer->is_stored;
     free(received);
     free(body);
     json_decref(message);

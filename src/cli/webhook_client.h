@@ -27,6 +27,8 @@ void webhook_client_free(struct webhook_client *client);
 /* Adds to the query of every later post. */
 void webhook_client_add_parameter(struct webhook_client *client, const char *name,
                                   const char *value);
+/* Asks the gateway to open the next post with the webhook's `mention`, if that post is urgent. */
+void webhook_client_mention_once(struct webhook_client *client);
 /* Releases the message. Fails only if no answer came. `request_id` may be NULL. */
 bool webhook_client_post(struct webhook_client *client, json_t *message, const char *request_id,
                          struct webhook_answer *answer, struct error *error);

@@ -190,6 +190,18 @@ static void index_webhook_spaces(struct config *config)
     }
 }
 
+static bool set_mention(struct webhook_settings *webhook, const char *value, struct error *error)
+{
+    char *inert = text_inert(value);
+    const bool is_plain = strcmp(inert, value) == 0 && !strstr(value, "```");
+    free(inert);
+    if (!is_plain || strlen(value) > MAX_MENTION_BYTES)
+        return FAIL(error, "a mention is at most %d bytes of plain text, such as <users/all>",
+                    MAX_MENTION_BYTES);
+    webhook->mention = *value ? value : NULL;
+    return true;
+}
+
 /* `name` is like "ops.url_file". */
 static bool set_for_webhook(struct config *config, const char *name, const char *value,
                             enum recording *recording, struct error *error)
@@ -209,14 +221,17 @@ static bool set_for_webhook(struct config *config, const char *name, const char 
     }
     if (strcmp(key, ".thread") == 0)
         return value_parse_flag(value, &webhook->thread, error);
+    if (strcmp(key, ".mention") == 0)
+        return set_mention(webhook, value, error);
     const char **text = strcmp(key, ".url_file") == 0   ? &webhook->url_file
                         : strcmp(key, ".key_file") == 0 ? &webhook->key_file
                         : strcmp(key, ".project") == 0  ? &webhook->project
                         : strcmp(key, ".space") == 0    ? &webhook->space
                                                         : NULL;
     if (!text)
-        return FAIL(error,
-                    "a webhook's settings are url_file, key_file, project, thread and space");
+        return FAIL(
+            error,
+            "a webhook's settings are url_file, key_file, project, thread, mention and space");
     if (strstr(value, "://"))
         return FAIL(error,
                     "a URL does not belong here; put it in a file, and name that in url_file");

@@ -18,9 +18,14 @@ struct project_listener {
 };
 
 /* A [webhook NAME] section. What is not set is NULL. Only a gateway reads the files. */
+enum {
+    MAX_MENTION_BYTES = 200,
+};
+
 struct webhook_settings {
     char name[NAME_SIZE];
     const char *url_file, *key_file, *project, *space;
+    const char *mention; /* or NULL */
     bool thread;
 };
 

@@ -1,5 +1,6 @@
 #include "gateway/intake_named.h"
 
+#include "config/value.h"
 #include "gateway/http/headers.h"
 #include "gateway/webhooks/alerts.h"
 
@@ -29,6 +30,16 @@ static int32_t classify_message(struct intake *intake)
         intake->facts.queued && headers_list_has(intake->headers, "Prefer", "respond-async");
     free(relay);
     return TAKEN;
+}
+
+/* `send --urgent` asks for the mention. Another caller's message is left as it is. */
+static int32_t read_mention(struct intake *intake)
+{
+    char *mention = intake->query ? intake_take_parameter(intake, "chatquota_mention") : NULL;
+    const bool is_flag =
+        !mention || value_parse_flag(mention, &intake->post.wants_mention, &intake->error);
+    free(mention);
+    return is_flag ? TAKEN : TURN_AWAY(intake, 400, "chatquota_mention must be true or false");
 }
 
 static int32_t check_message_query(struct intake *intake)
@@ -69,6 +80,7 @@ static int32_t accept_notification(struct intake *intake)
     if (!messages.requests.count)
         return TAKEN;
     intake->post.urgent |= messages.urgent;
+    intake->post.wants_mention = messages.fires;
     intake->post.id_slot = ID_IN_QUERY;
     intake->post.alert = messages.hashes;
     intake->post.wait = WAIT_IF_FIRST;
@@ -81,11 +93,11 @@ static int32_t accept_notification(struct intake *intake)
 
 static const struct {
     const char *subpath; /* what follows /webhooks/NAME */
-    intake_step *steps[8];
+    intake_step *steps[10];
 } routes[] = {
     {"",
-     {classify_message, intake_read_own_parameters, check_message_query, intake_read_wait,
-      intake_read_body, intake_check_size, intake_accept_call, NULL}},
+     {classify_message, read_mention, intake_read_own_parameters, check_message_query,
+      intake_read_wait, intake_read_body, intake_check_size, intake_accept_call, NULL}},
     {"/alertmanager",
      {classify, intake_read_own_parameters, check_notification_query, read_notification,
       intake_check_size, accept_notification, NULL}},

@@ -2,7 +2,9 @@
 
 #include "gateway/exchange.h"
 #include "gateway/storage.h"
+#include "gateway/webhooks/webhook_route.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 static bool has_room(const struct gateway *gateway, const struct post *post, bool is_stored,
@@ -53,6 +55,30 @@ static bool is_muted(struct gateway *gateway, const struct post *post,
                                              post->count};
     return post->facts->queued && strcmp(post->facts->method, "spaces.messages.create") == 0 &&
            mutes_take(&gateway->mutes, &candidate, gateway_now(gateway).ms);
+}
+
+/* Replaces the post's first request and its message, if the webhook has a mention. */
+static void open_with_mention(const struct config *config, const struct post *post,
+                              struct message **first)
+{
+    const struct webhook_settings *settings = map_get_text(&config->webhooks, post->webhook->name);
+    json_t *json = *first ? message_json(*first) : NULL;
+    if (!settings->mention || !json_is_object(json))
+        return;
+    const char *text = json_string_value(json_object_get(json, "text"));
+    /* A code block must start its line. */
+    const char *gap = text && text_after(text, "```") ? "\n" : " ";
+    json_object_set_new(json, "text",
+                        text ? json_sprintf("%s%s%s", settings->mention, gap, text)
+                             : json_string(settings->mention));
+    char *body = mem_checked(json_dumps(json, JSON_COMPACT));
+    struct request *plain = post->requests[0];
+    post->requests[0] =
+        request_new(plain->verb, plain->target, WEBHOOK_HEADERS, body, strlen(body));
+    message_free(*first);
+    *first = request_message(post->requests[0]);
+    free(plain);
+    free(body);
 }
 
 static struct merge_traits traits_of(const struct post *post, const struct message *message,
@@ -111,6 +137,8 @@ struct submitted submit_post(struct gateway *gateway, const struct post *post, s
     for (size_t i = 0; writes_message(post->facts) && i < post->count; i++)
         messages[i] = request_message(post->requests[i]);
     const bool urgent = post->urgent || matches_urgent(gateway, post, messages);
+    if (urgent && post->wants_mention && post->webhook)
+        open_with_mention(gateway->config, post, &messages[0]);
     const bool muted = !urgent && is_muted(gateway, post, messages);
     const bool is_taken = has_room(gateway, post, post->facts->queued && !muted, error);
 

@@ -13,6 +13,8 @@ struct post {
     size_t count;
     struct phrase sender;
     bool urgent; /* whatever urgent_match says */
+    /* If the post is urgent, its webhook's `mention` opens the first request's text. */
+    bool wants_mention;
     enum id_slot id_slot;
     struct alert_hashes alert;
     enum caller_wait wait; /* for the first request's reply */

@@ -373,6 +373,7 @@ bool alertmanager_read(const char *body, size_t size, struct alert_notification 
         counts.resolved += is_resolved(alert);
         counts.firing += !is_resolved(alert);
     }
+    notification->fires = !is_all_resolved(counts);
     write_parts(payload, counts, &notification->parts);
     json_decref(payload);
     return true;

@@ -8,7 +8,7 @@
 struct alert_notification {
     struct markup_parts parts; /* at least one, each within MARKUP_PART_BYTES */
     struct phrase group;       /* a hash of its group's key, which can serve as a thread's key */
-    bool urgent;
+    bool urgent, fires;
 };
 
 /* On success, release the notification's parts. */

@@ -148,7 +148,8 @@ bool alerts_read(struct alerts *alerts, const struct alert_post *post,
     char *group = mem_format("%s %s", post->route->webhook->name, notification.group.text);
     *messages = (struct alert_messages){
         .hashes = {hash_of(group, strlen(group)), hash_of(post->body, post->body_size)},
-        .urgent = notification.urgent};
+        .urgent = notification.urgent,
+        .fires = notification.fires};
     free(group);
     if (!settle_repeat(alerts, post, messages->hashes))
         for (size_t i = 0; i < notification.parts.texts.count; i++)

@@ -18,7 +18,7 @@ struct alert_post {
 struct alert_messages {
     ARRAY(struct request *) requests; /* none if the caller is answered otherwise */
     struct alert_hashes hashes;
-    bool urgent;
+    bool urgent, fires;
 };
 
 struct alerts *alerts_new(struct core *core, struct store *reader);
