@@ -24,7 +24,9 @@ def post(gateway, body, sender=CRON, path=HOOK):
 @pytest.fixture
 def gateway(upstream, start_gateway):
     """Calls 1 to 7 are one alert's repeats, 8 is the page, 9 a card, and 10 is urgent."""
-    gateway = start_gateway(upstream, settings={**QUICK, "space.AAAA.label": "ops"})
+    # With one slot at a time, different senders' calls cannot overtake each other on the way.
+    gateway = start_gateway(upstream, settings={**QUICK, "quota.space_writes": "1/10ms",
+                                                "space.AAAA.label": "ops"})
     gateway.cli("pause", "all")
     for percent in range(95, 102):
         post(gateway, f"disk {percent}% full")
