@@ -12,7 +12,7 @@ AC_PROG_RANLIB
 
 PKG_CHECK_MODULES([DEPS], [libcurl >= 7.80 sqlite3 >= 3.37 libevent >= 2.1 libevent_openssl
                            jansson inih ncursesw zlib libssl >= 3 libcrypto >= 3
-                           libpcre2-8 >= 10.36])
+                           libpcre2-8 >= 10.36 libsodium >= 1.0.18])
 AC_CHECK_HEADERS([uthash.h], [], [AC_MSG_ERROR([uthash is missing])])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
 AC_SEARCH_LIBS([sqrt], [m])

@@ -56,7 +56,10 @@ static uint32_t hash_and_free(char *text)
     return hash ? hash : 1;
 }
 
-/* Slower, but independent of the other: an edit is replaced on the word of both. */
+/*
+ * For a text with a token, since a CRC would give away some of its bits. It is independent of the
+ * CRC too: an edit is replaced on the word of both.
+ */
 static uint32_t digest_and_free(char *text)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
@@ -128,7 +131,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
     struct merge_traits traits = {
         .message = named_message(facts, request->target),
         .credential =
-            (uint16_t)hash_and_free(envelope_identity(&envelope, ENVELOPE_CREDENTIAL_END)),
+            (uint16_t)digest_and_free(envelope_identity(&envelope, ENVELOPE_CREDENTIAL_END)),
     };
     if (strcmp(facts->method, "spaces.messages.create") == 0) {
         traits.thread = merge_thread_of(request, message);
@@ -138,7 +141,7 @@ struct merge_traits merge_traits_of(const struct call_facts *facts, const struct
             free(identity);
         } else if (identity) {
             traits.kind = MERGE_MESSAGE;
-            traits.group = hash_and_free(identity);
+            traits.group = digest_and_free(identity);
             traits.size = size_of(&content, request->body_size);
         }
     } else if (strcmp(facts->method, "spaces.messages.patch") == 0 ||
