@@ -32,6 +32,7 @@ void footer_draw(struct console *console, struct area area)
 
     for (const struct binding *binding = bindings; binding->label; binding++)
         if (binding->hint && binding != help && keys_is_usable(console, binding) &&
+            keys_find(console, binding->keys[0]) == binding &&
             hint_width(binding) <= pen_room(&pen) + 1)
             draw_hint(console, &pen, binding);
 }
@@ -71,8 +72,8 @@ static void confirm(struct console *console)
         error_set(&prompt->complaint,
                   "Those keys came at once, as if pasted, so nothing was done. %s confirms.",
                   kind->yes_or_no ? "y" : "Enter");
-    } else if (kind->accept(console, prompt, &prompt->complaint)) {
-        prompt->kind = NULL;
+    } else if (kind->accept(console, prompt, &prompt->complaint) && prompt->kind == kind) {
+        prompt->kind = NULL; /* unless accepting it opened the next */
     }
 }
 

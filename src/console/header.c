@@ -172,7 +172,9 @@ static bool draw_control(const struct console *console, struct pen *pen,
                          const struct control *control, bool first)
 {
     const int64_t now_ms = console_now_ms(console);
-    const char *title = console_title(console, &control->target);
+    const struct sentence whom =
+        sender_within(&control->sender, console_title(console, &control->target));
+    const char *title = whom.text;
     const bool planned = control->from_ms > now_ms && control->planned_ms;
     const struct phrase action = planned
                                      ? phrase_of("will %s", control_action_name(control->action))
@@ -182,6 +184,8 @@ static bool draw_control(const struct console *console, struct pen *pen,
                           : control->taken_ms > now_ms ? " (pending)"
                                                        : "";
     struct phrase terms = phrase_of("%s%s", control->rate.text[0] ? " " : "", control->rate.text);
+    if (control_exception(control)[0])
+        terms = phrase_of("%s", control_exception(control));
     if (has_no_effect(console, control))
         terms = phrase_of("%s (no effect)", terms.text);
     if (planned)
@@ -206,6 +210,9 @@ static bool draw_control(const struct console *console, struct pen *pen,
 static void draw_controls(struct console *console, struct pen pen)
 {
     const struct controls *controls = &console->controls;
+    const int64_t urgent = urgent_to_show(&console->snapshot, &console->snapshot.totals);
+    if (urgent)
+        pen_badge(&pen, ROLE_BAD, phrase_of("%" PRId64 " URGENT WAITING", urgent).text);
     struct pen more = pen_take_end(&pen, controls->list.count > 1 ? MORE_WIDTH : 0);
     const int64_t now_ms = console_now_ms(console);
     size_t drawn = 0, hidden = 0;
@@ -227,8 +234,23 @@ static void draw_controls(struct console *console, struct pen pen)
         pen_text(&pen, ROLE_FAINT, " no pause or throttle");
 }
 
+static int tabs_width(const struct console *console)
+{
+    int width = 0;
+    for (enum view_id id = 0; id < TAB_COUNT; id++)
+        width += (int)(strlen(" 1 ") + strlen(console->pages[id].view->name));
+    return width + 1;
+}
+
+/* Where room is short, the tabs close up; then all but the open tab give up their names. */
 static void draw_tabs(struct console *console, struct pen pen)
 {
+    const struct page *page = console_page(console);
+    const struct sentence filter = sentence_of("%s%s", page->filter[0] ? " /" : "", page->filter);
+    const struct phrase sort = page->sort
+                                   ? phrase_of(" by %s", page->view->columns[page->sort - 1].title)
+                                   : (struct phrase){""};
+    const int spare = pen_room(&pen) - tabs_width(console) - (int)text_width(filter.text);
     for (enum view_id id = 0; id < TAB_COUNT; id++) {
         struct pen tab = pen;
         const char *name = console->pages[id].view->name;
@@ -236,16 +258,14 @@ static void draw_tabs(struct console *console, struct pen pen)
             pen_badge(&pen, ROLE_ACCENT, phrase_of("%u %s", id + 1, name).text);
         } else {
             pen_text(&pen, ROLE_ACCENT, " %u", id + 1);
-            pen_text(&pen, ROLE_PLAIN, " %s ", name);
+            if (spare >= 0)
+                pen_text(&pen, ROLE_PLAIN, " %s%s", name, spare >= TAB_COUNT - 1 ? " " : "");
         }
         tab.end = pen.x;
         console_add_hotspot(console, tab, navigate_to_tab, id);
     }
-    const struct page *page = console_page(console);
-    if (page->filter[0])
-        pen_text(&pen, ROLE_WARNING, " /%s", page->filter);
-    if (page->sort)
-        pen_whole(&pen, ROLE_FAINT, " by %s", row_columns[page->sort - 1].title);
+    pen_text(&pen, ROLE_WARNING, "%s", filter.text);
+    pen_whole(&pen, ROLE_FAINT, "%s", sort.text);
 }
 
 void header_draw(struct console *console, struct area *area)

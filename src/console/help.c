@@ -26,6 +26,7 @@ static const struct line glossary[] = {
     {"failing", "half or more go wrong", ROLE_BAD},
     {"throttled", "slowed by an operator", ROLE_CONTROL},
     {"paused", "stopped by an operator", ROLE_CONTROL},
+    {"muted", "new messages are discarded", ROLE_CONTROL},
     {"merging", "waiting messages go as one", ROLE_CONTROL},
     {"stalled", "calls wait for a gateway", ROLE_WARNING},
     {"learned", "a limit found from 429s", ROLE_WARNING},

@@ -5,6 +5,7 @@
 #include "console/orders.h"
 #include "console/state/queue.h"
 #include "console/state/replay.h"
+#include "console/state/sender_list.h"
 #include "console/ui/terminal.h"
 #include "store/orders.h"
 
@@ -23,13 +24,15 @@ const char *const key_sections[] = {CONTROLS, QUEUE, VIEWS, REPLAY, GENERAL, NUL
 /* clang-format off */
 const struct binding bindings[] = {
     {CONTROLS, "p", "pause", "pause the selected row",
-     controls_ask, {'p'}, {CONTROL_PAUSE}, ON_TARGET, true},
+     controls_ask, {'p'}, {CONTROL_PAUSE}, CAN_CONTROL, true},
     {CONTROLS, "t", "throttle", "throttle it to a rate",
-     controls_ask, {'t'}, {CONTROL_THROTTLE}, ON_TARGET, true},
+     controls_ask, {'t'}, {CONTROL_THROTTLE}, CAN_CONTROL, true},
     {CONTROLS, "m", "merge", "merge its backlog",
-     controls_ask, {'m'}, {CONTROL_MERGE}, ON_TARGET, true},
+     controls_ask, {'m'}, {CONTROL_MERGE}, CAN_CONTROL, true},
+    {CONTROLS, "M", "mute", "mute it: discard new messages",
+     controls_ask, {'M'}, {CONTROL_MUTE}, CAN_MUTE, true},
     {CONTROLS, "r", "resume", "resume it",
-     controls_resume, {'r'}, {0}, ON_TARGET, true},
+     controls_resume, {'r'}, {0}, CAN_RESUME, true},
     {CONTROLS, "P", NULL, "pause all, or lift that",
      controls_pause_all, {'P'}, {0}, 0, true},
 
@@ -62,6 +65,8 @@ const struct binding bindings[] = {
 
     {VIEWS, "Enter", "detail", "open the selected line",
      navigate_open, {ENTER_KEY}, {0}, CAN_OPEN, false},
+    {VIEWS, "f", "senders", "from a row to its senders",
+     sender_list_show_target, {'f'}, {0}, ON_PLACE, false},
     {QUEUE, "b", "group", "group by sender, text or not",
      queue_group_by_next, {'b'}, {0}, IN_QUEUE, false},
     {VIEWS, "z", "zoom", "chart 1m, 10m, 1h or 24h",
@@ -69,7 +74,7 @@ const struct binding bindings[] = {
     {VIEWS, "/", "filter", "filter, and select the first",
      navigate_filter, {'/'}, {0}, CAN_FILTER, false},
     {QUEUE, "w", "calls", "from a row to its calls",
-     queue_show_target, {'w'}, {0}, ON_TARGET, false},
+     queue_show_target, {'w'}, {0}, CAN_LIST_CALLS, false},
     {QUEUE, "v", "text", "show or hide text",
      queue_toggle_text, {'v'}, {0}, ON_CALL, false},
     {QUEUE, "x", NULL, "mark a call or a group",
@@ -78,8 +83,8 @@ const struct binding bindings[] = {
      queue_mark_all, {'X'}, {0}, IN_QUEUE, false},
     {VIEWS, "s", "sort", "sort by the next column",
      navigate_sort, {'s'}, {0}, CAN_SORT, false},
-    {VIEWS, "1-7", NULL, "go to a view",
-     navigate_to_tab, {'1', '2', '3', '4', '5', '6', '7'}, {0, 1, 2, 3, 4, 5, 6}, 0, false},
+    {VIEWS, "1-8", NULL, "go to a view",
+     navigate_to_tab, {'1', '2', '3', '4', '5', '6', '7', '8'}, {0, 1, 2, 3, 4, 5, 6, 7}, 0, false},
     {VIEWS, "Tab", NULL, "next view; Shift: previous",
      navigate_tabs, {'\t', F(KEY_BTAB)}, {1, -1}, 0, false},
     {VIEWS, "↑ ↓ k j", NULL, "move; or click, or the wheel",
@@ -132,12 +137,47 @@ bool keys_is_usable(const struct console *console, const struct binding *binding
            !(binding->writes && (console->read_only || console->playback.on));
 }
 
+static void tell_why_not(struct console *console, int64_t key)
+{
+    static const struct {
+        enum context needed;
+        const char *words;
+    } reasons[] = {
+        {CAN_CONTROL, "acts on a space, a project or a sender. In Queue, b groups by sender"},
+        {CAN_MUTE, "acts on a space, a project, a sender or like texts. In Queue, b groups them"},
+        {CAN_RESUME, "resumes a space, a project or a sender, or retries a call in Queue"},
+        {ON_PLACE, "goes from a space or a project to its senders. 8 lists them all"},
+        {CAN_LIST_CALLS, "goes from a space, a project or a sender to its calls. 4 lists them all"},
+        {ON_CALL, "acts on a call. Go to Queue with w or 4"},
+        {IN_QUEUE, "works in Queue. Go there with w or 4"},
+        {IN_REPLAY, "works in replay, which R enters"},
+        {HAS_LIVE, "needs a gateway's own database, and this is a finished record"},
+        {IN_LIVE, "enters replay, which is on already"},
+        {CAN_GO_BACK, "has nothing to go back from. q quits"},
+        {CAN_OPEN, "has nothing to open here"},
+        {CAN_ZOOM, "zooms a chart, and this view has none"},
+        {CAN_FILTER, "filters a list, and this view has no filter"},
+        {CAN_SORT, "sorts spaces, projects and senders. This view has one order"},
+    };
+    const struct binding *binding = bindings;
+    while (binding->label && index_of(binding, key) == TAB_COUNT)
+        binding++;
+    const unsigned missing = binding->context & ~console_context(console);
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        if (missing & reasons[i].needed) {
+            console_notify(console, ROLE_WARNING, "%s %s.", binding->label, reasons[i].words);
+            return;
+        }
+    }
+    console_notify(console, ROLE_WARNING, "That key has no use. ? lists the keys.");
+}
+
 void keys_press(struct console *console, int64_t key)
 {
     const struct binding *binding = keys_find(console, key);
-    if (!binding)
-        return;
-    if (keys_is_usable(console, binding)) {
+    if (!binding) {
+        tell_why_not(console, key);
+    } else if (keys_is_usable(console, binding)) {
         const bool was_open = console->prompt.kind;
         binding->act(console, binding->arguments[index_of(binding, key)]);
         if (!was_open)

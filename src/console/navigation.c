@@ -29,7 +29,10 @@ void navigate_open(struct console *console, int64_t unused)
     (void)unused;
     struct page *page = console_page(console);
     page->list.chosen = page->list.cursor != NO_ENTRY;
-    page->view->open(console, page);
+    if (page->list.chosen)
+        page->view->open(console, page);
+    else
+        console_notify(console, ROLE_WARNING, "No row is selected.");
 }
 
 void navigate_back(struct console *console, int64_t unused)
@@ -71,7 +74,12 @@ void navigate_sort(struct console *console, int64_t unused)
 {
     (void)unused;
     struct page *page = console_page(console);
-    page->view->sort_by_next(page);
+    const struct column *columns = page->view->columns;
+    const struct column *now = page->sort ? &columns[page->sort - 1] : NULL;
+    const struct column *next = &columns[page->sort];
+    while (next->title && (!next->rank || (now && next->rank == now->rank)))
+        next++;
+    page->sort = next->title ? (size_t)(next - columns) + 1 : 0;
     console->page_is_due = true;
 }
 

@@ -1,8 +1,8 @@
 #include "console/orders.h"
 
 #include "actions/orders.h"
-#include "console/controls.h"
 #include "console/state/queue.h"
+#include "model/control_effect.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static bool give_order(struct console *console, const struct prompt *prompt, str
                    order_action_name(order.action), calls_of(&queue->plan, false).text);
     if (console_context(console) & IN_QUEUE)
         queue_clear_marks(console);
-    controls_expect_change(console);
+    console_expect_change(console);
     return true;
 }
 
@@ -196,4 +196,27 @@ void orders_ask_reason(struct console *console, int64_t unused)
                                             .preview = preview_drop,
                                             .accept = give_order};
     ask(console, ORDER_DROP, &kind);
+}
+
+void orders_offer_drop(struct console *console, const struct control *mute)
+{
+    static const struct prompt_kind kind = {
+        .label = "y drops, any other key keeps them:", .yes_or_no = true, .accept = give_order};
+    struct queue *queue = queue_of(console);
+    TEXT_COPY(queue->muted_pattern, mute->pattern);
+    struct order order = {.action = ORDER_DROP, .selection = selection_of_all()};
+    order.selection.target = mute->target;
+    order.selection.sender = mute->sender;
+    order.selection.pattern = mute->has_pattern ? queue->muted_pattern : NULL;
+    order.selection.waiting_only = true;
+    struct error error;
+    free(queue->plan.ids.list.items);
+    queue->asked_by = NULL;
+    if (!order_plan_make(model_store(console->model), &order, &queue->plan, &error))
+        console_notify(console, ROLE_BAD, "The mute is set, but %s", error.message);
+    else if (queue->plan.ids.list.count)
+        console_prompt(console, &kind, "%s Drop the %s too?%s",
+                       control_news(mute, console_title(console, &mute->target)).text,
+                       count_of((int64_t)queue->plan.ids.list.count, "waiting call").text,
+                       warnings_of(&queue->plan).text);
 }

@@ -6,6 +6,7 @@
 #include "console/help.h"
 #include "console/keys.h"
 #include "console/navigation.h"
+#include "console/state/queue.h"
 #include "console/state/row_cache.h"
 #include "console/views/timeline.h"
 #include "console/views/views.h"
@@ -13,8 +14,8 @@
 #include <stdlib.h>
 
 static const struct view *const views[VIEW_COUNT] = {
-    &view_overview,  &view_spaces, &view_projects, &view_queue, &view_events,
-    &view_incidents, &view_usage,  &view_detail,   &view_call,  &view_help,
+    &view_overview, &view_spaces,  &view_projects, &view_queue, &view_events, &view_incidents,
+    &view_usage,    &view_senders, &view_detail,   &view_call,  &view_help,
 };
 
 bool screen_take_snapshot(struct console *console, struct error *error)
@@ -34,6 +35,7 @@ bool screen_take_snapshot(struct console *console, struct error *error)
         return false;
     controls_read_with_planned(model_store(console->model), snapshot->at_ms,
                                console_now_ms(console), &console->controls);
+    queue_follow_order(console);
     return true;
 }
 
@@ -50,13 +52,14 @@ struct pen screen_draw(struct console *console, struct area screen)
 
     struct area body = screen;
     header_draw(console, &body);
-    footer_draw(console, area_take_bottom(&body, 1));
+    const struct area foot = area_take_bottom(&body, 1);
     if (console->playback.on)
         timeline_draw(console, &body);
     console->page_lines = clamp_int(body.height / 2, 1, body.height + 1);
     page->view->draw(console, page, body);
     if (page->view->aim)
-        page->view->aim(page, list_selection(&page->list));
+        page->view->aim(console, page, list_selection(&page->list));
+    footer_draw(console, foot);
 
     if (console->prompt.kind)
         return footer_draw_prompt(console, screen);

@@ -43,6 +43,7 @@ static void play_burst(struct simulation *simulation, struct burst burst, int32_
     struct simulated_call call = {.at_ms = burst.at_ms, .status = 200};
     const char *chat_path;
     call_classify(&request, &call.facts, &(struct route){0}, &chat_path, &(struct error){0});
+    call.details.sender = product_sender(burst.habit->product);
     call.details.urgent = burst.habit->role == HABIT_PAGE;
     for (int32_t number = 1; number <= calls; number++) {
         if (call.facts.queued)
@@ -96,6 +97,7 @@ bool demo_record_past(const char *db_path, const struct config *config, struct e
         .by = {"demo"},
         .reason = "a cron job is flooding the space",
     };
+    sender_filter_parse(product_sender(NOISY_PRODUCT).text, &controls.list.items[0].sender, error);
 
     store_begin_write(store, false);
     play(simulation_new(&(struct simulation_setup){.from_ms = from_ms,

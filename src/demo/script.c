@@ -30,21 +30,22 @@ static const struct {
 
 /* On average each stays under its quota or is merged, so that the demo can run all day. */
 static const struct habit habits[HABIT_COUNT] = {
-    {NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000, HABIT_THREADS},
-    {NULL, "POST", RELEASES, "messages", 45, 500, 80000, HABIT_PLAIN},
-    {NULL, "POST", NOISY_SPACE, "messages", 8, 200, 60000, HABIT_PLAIN},
-    {NULL, "POST", SECURITY, "messages", 1, 3000, 25000, HABIT_PLAIN},
-    {"deploy-bot", "POST", BUILDS, "messages", 1, 100, 1800, HABIT_PLAIN},
-    {"deploy-bot", "POST", STAGING, "messages", 3, 1500, 9000, HABIT_PLAIN},
-    {"deploy-bot", "POST", RELEASES, "messages", 1, 4000, 12000, HABIT_PLAIN},
-    {"helpdesk", "GET", SUPPORT, "messages", 2, 0, 1500, HABIT_PLAIN},
-    {"helpdesk", "POST", SUPPORT, "messages", 1, 700, 5000, HABIT_PLAIN},
-    {"helpdesk", "GET", SUPPORT, "members", 1, 2000, 15000, HABIT_PLAIN},
-    {"onboarding", "POST", NEW_HIRES, "members", 1, 300, 1600, HABIT_PLAIN},
-    {"onboarding", "POST", ALL_HANDS, "members", 20, 6000, 45000, HABIT_PLAIN},
-    {"onboarding", "POST", NEW_HIRES, "messages", 1, 2500, 10000, HABIT_PLAIN},
-    {NULL, "POST", ON_CALL, "messages", 150, 2000, 90000, HABIT_STORM},
-    {NULL, "POST", ON_CALL, "messages", 1, 2500, 90000, HABIT_PAGE},
+    {"disk-check", NULL, "POST", CONTESTED_SPACE, "messages", 14, 0, 75000, HABIT_THREADS},
+    {"release-notes", NULL, "POST", RELEASES, "messages", 45, 500, 80000, HABIT_PLAIN},
+    {NOISY_PRODUCT, NULL, "POST", NOISY_SPACE, "messages", 8, 200, 60000, HABIT_PLAIN},
+    {"scanner", NULL, "POST", SECURITY, "messages", 1, 3000, 25000, HABIT_PLAIN},
+    {"deploy-bot", "deploy-bot", "POST", BUILDS, "messages", 1, 100, 1800, HABIT_PLAIN},
+    {"deploy-bot", "deploy-bot", "POST", STAGING, "messages", 3, 1500, 9000, HABIT_PLAIN},
+    {"deploy-bot", "deploy-bot", "POST", RELEASES, "messages", 1, 4000, 12000, HABIT_PLAIN},
+    {"helpdesk", "helpdesk", "GET", SUPPORT, "messages", 2, 0, 1500, HABIT_PLAIN},
+    {"helpdesk", "helpdesk", "POST", SUPPORT, "messages", 1, 700, 5000, HABIT_PLAIN},
+    {"helpdesk", "helpdesk", "GET", SUPPORT, "members", 1, 2000, 15000, HABIT_PLAIN},
+    {"onboarding", "onboarding", "POST", NEW_HIRES, "members", 1, 300, 1600, HABIT_PLAIN},
+    {"onboarding", "onboarding", "POST", ALL_HANDS, "members", 20, 6000, 45000, HABIT_PLAIN},
+    {"onboarding", "onboarding", "POST", NEW_HIRES, "messages", 1, 2500, 10000, HABIT_PLAIN},
+    {"alertmanager", NULL, "POST", ON_CALL, "messages", 150, 2000, 90000, HABIT_STORM},
+    {"pager", NULL, "POST", ON_CALL, "messages", 1, 2500, 90000, HABIT_PAGE},
+    {"ci", NULL, "POST", NOISY_SPACE, "messages", 1, 1200, 8000, HABIT_PLAIN},
 };
 
 struct script script_start(int64_t from_ms)
@@ -75,6 +76,11 @@ bool script_configure(struct config *config, struct error *error)
                         error))
             return false;
     return config_set(config, "space." RELEASES ".merge_after", "off", error);
+}
+
+struct phrase product_sender(const char *product)
+{
+    return phrase_of("127.0.0.1 %s", product);
 }
 
 struct habit_path habit_path(const struct habit *habit)

@@ -14,6 +14,7 @@ enum habit_role {
 
 /* One app's habit: a burst of like calls, again and again. */
 struct habit {
+    const char *product; /* in its User-Agent */
     const char *project; /* NULL for a webhook */
     const char *verb, *space, *collection;
     int32_t burst;
@@ -22,12 +23,14 @@ struct habit {
 };
 
 enum {
-    HABIT_COUNT = 15,
+    HABIT_COUNT = 16,
 };
 
 /* The spaces where something happens to the traffic. */
 #define CONTESTED_SPACE "AAAAoP5x2Kc"
 #define NOISY_SPACE "AAAAn0CrN7w"
+/* The sender that floods the noisy space, and is throttled there. */
+#define NOISY_PRODUCT "nightly-cron"
 
 struct script {
     int64_t due_ms[HABIT_COUNT];
@@ -46,6 +49,9 @@ struct burst script_next(struct script *script);
 
 /* Gives the script's spaces their labels, and turns off merging for one, to give `m` a use. */
 bool script_configure(struct config *config, struct error *error);
+
+/* As the gateway names a caller on its own machine. */
+struct phrase product_sender(const char *product);
 
 struct habit_path {
     char text[128];

@@ -36,6 +36,7 @@ static void make_call(struct app *app, const struct habit *habit, int32_t number
     struct evhttp_request *request = mem_checked(evhttp_request_new(on_answer, app));
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
     evhttp_add_header(headers, "Host", "localhost");
+    evhttp_add_header(headers, "User-Agent", habit->product);
     if (call.project) {
         evhttp_add_header(headers, "Authorization", call.authorization);
         evhttp_add_header(headers, "X-Goog-User-Project", call.project);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import poll_until
-from support.scene import Call, Scene, Try
+from support.scene import Call, Scene, Try, bad_afternoon
 
 SCREENS = Path(__file__).with_name("screens")
 INSTANT = "2026-03-01 14:05:30"
@@ -55,6 +55,18 @@ def test_every_view_at_80x24(replay):
         for key in keys:
             terminal.press(key)
         expect_screen(terminal, f"{name}-80x24")
+
+
+def test_the_senders_view(replay, tmp_path):
+    scene = bad_afternoon()
+    scene.amend("INSERT INTO senders (id, name) VALUES (1, '10.0.0.7 nightly-cron'),"
+                " (2, '10.0.0.8 Alertmanager'), (3, '10.0.0.9 deploy')")
+    scene.amend("""UPDATE calls SET sender_id = (SELECT iif(name = 'spaces/CCCC', 1,
+                   iif(name = 'spaces/AAAA', 2, 3)) FROM subjects WHERE id = space_id)""")
+    scene.amend("UPDATE controls SET sender = 'nightly-cron' WHERE action = 'pause'")
+    terminal = replay(db=scene.write(tmp_path / "senders.db"))
+    terminal.press("8", "Down")
+    expect_screen(terminal, "senders-80x24")
 
 
 def test_a_large_terminal_is_filled(replay):

@@ -54,13 +54,26 @@ def test_it_says_why_two_backlogs_stay_and_m_clears_one(open_terminal):
     terminal = open_terminal("demo", columns=140, rows=50)
     terminal.wait_for("cannot merge: each has its own thread")
     terminal.wait_for(re.compile(r"releases: .*; merged, about .*\s+"
-                                 r"cannot merge: merge.after is off"))
+                                 r"\d+% from .*\s+cannot merge: merge.after is off"))
     terminal.type("/releases\r")
     terminal.wait_for(">releases ")
     terminal.press("m")
     terminal.wait_for("waiting clear in about")
     terminal.press("Enter")
     terminal.wait_for(re.compile(r">releases .* (idle|sending), merging"), timeout=15)
+
+
+def test_it_names_a_flooding_sender_and_has_another_throttled(open_terminal):
+    terminal = open_terminal("demo", columns=80, rows=24)
+    terminal.wait_for("throttled 127.0.0.1 nightly-cron in noisy-cron 10/min")
+    terminal.type("/releases\r")
+    terminal.wait_for(re.compile(r"\d+% from 127.0.0.1 release-notes; f to act on it"))
+    terminal.press("f")
+    terminal.wait_for(">127.0.0.1 release-notes ")
+    terminal.press("t")
+    terminal.wait_for("Throttle 127.0.0.1 release-notes in releases")
+    terminal.type("6/min\r")
+    terminal.wait_for(re.compile(r"^>127.0.0.1 release-notes .* throttled 6/min", re.M))
 
 
 def test_a_storm_is_merged_and_a_page_passes_it(chatquota, open_terminal):

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "console/footer.h"
 #include "console/keys.h"
+#include "console/orders.h"
 #include "console/screen.h"
 #include "console/state/queue.h"
 #include "console/state/replay.h"
@@ -140,8 +141,9 @@ static void gather_prompts(struct console *console, struct prompts *prompts)
 {
     for (const struct binding *binding = bindings; binding->label; binding++) {
         const int key = binding->keys[0];
-        for (enum view_id tab = 0;
-             tab < TAB_COUNT && key != CONTROL_KEY('z') && key != 'R' && key != 'L'; tab++) {
+        /* From Senders down, so that the controls' prompts are the longer ones about a sender. */
+        for (enum view_id tab = TAB_COUNT;
+             tab-- > 0 && key != CONTROL_KEY('z') && key != 'R' && key != 'L';) {
             console_show(console, tab);
             draw_frame(console, screen_of(80, 24));
             if (keys_find(console, key) != binding)
@@ -159,6 +161,26 @@ static void gather_prompts(struct console *console, struct prompts *prompts)
     }
 }
 
+/* No key opens the question that follows a mute, so this asks it about a call made to wait. */
+static void gather_drop_offer(struct console *console, struct prompts *prompts)
+{
+    struct store *store = model_store(console->model);
+    store_begin_write(store, false);
+    const int64_t id = SQL_INT(store, "SELECT max(id) FROM calls WHERE queued AND NOT urgent");
+    SQL_RUN(store, "UPDATE calls SET outcome = 0 WHERE id = ?", INT(id));
+    SQL_RUN(store,
+            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body)"
+            " VALUES (?, 0, 'POST', '', '', x'')",
+            INT(id));
+    orders_offer_drop(console, &(struct control){.target = {"all"}, .action = CONTROL_MUTE});
+    assert_non_null(console->prompt.kind);
+    *ARRAY_PUSH(&prompts->list) = console->prompt;
+    press(console, ESCAPE_KEY);
+    SQL_RUN(store, "DELETE FROM outbox WHERE call_id = ?", INT(id));
+    SQL_RUN(store, "UPDATE calls SET outcome = 1 WHERE id = ?", INT(id));
+    assert_true(store_end(store, &(struct error){0}));
+}
+
 /*
  * Each view and each prompt gets each size to itself. The whole screen, of which they get a part,
  * is drawn at some sizes of each width and each height, with the views taking turns.
@@ -169,10 +191,11 @@ static void every_view_and_prompt_is_drawn_at_every_size(void **state)
     struct prompts prompts = {0};
     struct console *live = screen_new(bench->model, NULL);
     gather_prompts(live, &prompts);
+    gather_drop_offer(live, &prompts);
     press(live, 'R');
     gather_prompts(live, &prompts);
     screen_free(live);
-    assert_true(prompts.list.count >= 4);
+    assert_true(prompts.list.count >= 7);
 
     struct console *console = console_in_storm(bench);
     for (struct page *page = console->pages; page < console->pages + VIEW_COUNT; page++)

@@ -55,7 +55,7 @@ static char *take_word(struct reader *reader)
 }
 
 /* A time of day stays with the date before it: "2026-03-01 22:00" needs no quotes. */
-static const char *take_value(struct reader *reader)
+static const char *take_time(struct reader *reader)
 {
     char *value = take_word(reader);
     const char *after_hour = reader->next + strspn(reader->next, "0123456789");
@@ -140,7 +140,9 @@ static bool read_flag(struct reader *reader, const struct flag *flag, struct err
     if (strcmp(flag->value, "DURATION") == 0)
         return flags_give(&reader->words->flags, flag, take_duration(reader), error);
     if (strcmp(flag->name, reader->syntax->rest_flag) != 0)
-        return flags_give(&reader->words->flags, flag, take_value(reader), error);
+        return flags_give(&reader->words->flags, flag,
+                          strcmp(flag->value, "TIME") == 0 ? take_time(reader) : take_word(reader),
+                          error);
     add_to_rest(reader);
     return true;
 }

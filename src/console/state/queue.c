@@ -103,7 +103,6 @@ void queue_load(struct console *console, struct page *page)
     struct backlog *backlog = &queue->backlog;
     const struct queue_level *level = queue_level(console);
     queue->history.found = false;
-    queue_follow_order(console);
     read_if_due(console, queue);
     queue->marked = count_marked(&backlog->dead) + count_marked(&backlog->waiting);
     backlog_select(console->model, &console->snapshot, backlog, &level->scope, page->filter);
@@ -129,11 +128,15 @@ static void start_at_top(struct console *console)
 void queue_show_target(struct console *console, int64_t unused)
 {
     (void)unused;
-    const struct target target = console_page(console)->target;
+    if (!console_has_target(console))
+        return;
+    const struct page *from = console_page(console);
+    const struct backlog_scope scope = {
+        .target = from->target, .has_sender = from->has_sender, .sender = from->sender};
     struct page *page = console_show(console, VIEW_QUEUE);
     page->filter[0] = '\0';
-    page->narrowings = target.name[0] && target_kind(&target) != TARGET_ALL;
-    *queue_level(console) = (struct queue_level){.scope.target = target};
+    page->narrowings = scope.has_sender || target_kind(&scope.target) != TARGET_ALL;
+    *queue_level(console) = (struct queue_level){.scope = scope};
     queue_clear_marks(console);
     start_at_top(console);
 }
@@ -228,9 +231,19 @@ enum chosen_by queue_chosen_by(const struct console *console)
     return queue->marked ? queue->marked_by : choice_of(console, true);
 }
 
+static bool has_lines_to_mark(struct console *console)
+{
+    const bool has_lines = console_page(console)->list.entries.count;
+    if (!has_lines)
+        console_notify(console, ROLE_WARNING, "There is no call to mark.");
+    return has_lines;
+}
+
 void queue_mark(struct console *console, int64_t unused)
 {
     (void)unused;
+    if (!has_lines_to_mark(console))
+        return;
     struct queue *queue = queue_of(console);
     const enum chosen_by choice = choice_of(console, true);
     queue->marked_by = !queue->marked || queue->marked_by == choice ? choice : CHOSEN_BY_ID;
@@ -245,6 +258,8 @@ void queue_mark(struct console *console, int64_t unused)
 void queue_mark_all(struct console *console, int64_t unused)
 {
     (void)unused;
+    if (!queue_of(console)->marked && !has_lines_to_mark(console))
+        return;
     const bool were_marked = set_marks(console, false, true);
     queue_clear_marks(console);
     set_marks(console, false, !were_marked);

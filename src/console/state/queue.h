@@ -27,9 +27,10 @@ struct queue {
     enum chosen_by marked_by; /* marks outlast the filter or grouping that they were made under */
     bool text_toggled;        /* from what console.show_text says */
 
-    struct order_plan plan;             /* the last that was asked about */
-    const struct prompt_kind *asked_by; /* NULL if there is none */
-    int64_t awaited_order;              /* the id of one whose result is still to be told, or 0 */
+    struct order_plan plan;                /* the last that was asked about */
+    const struct prompt_kind *asked_by;    /* NULL if there is none */
+    char muted_pattern[MUTE_PATTERN_SIZE]; /* that the plan selects by, after a mute */
+    int64_t awaited_order; /* the id of one whose result is still to be told, or 0 */
 
     /* Of the calls that were last drawn. */
     struct call_history history;

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 struct cached_row {
-    bool has_diagnosis, has_quotas;
+    bool has_diagnosis, has_quotas, has_share;
+    struct backlog_share share;
     struct diagnosis diagnosis;
     struct quota_uses quotas;
     struct series series[SERIES_USE_COUNT];
@@ -26,6 +27,16 @@ const struct diagnosis *row_cache_diagnosis(struct console *console, const struc
         diagnose(console->model, &console->snapshot, row, &cached->diagnosis);
     cached->has_diagnosis = true;
     return &cached->diagnosis;
+}
+
+const struct backlog_share *row_cache_main_share(struct console *console, const struct row *row)
+{
+    struct cached_row *cached = cached_row(console, row);
+    if (!cached->has_share)
+        cached->share =
+            senders_main_share(console->model, &console->snapshot, &console->census, row);
+    cached->has_share = true;
+    return &cached->share;
 }
 
 const struct quota_uses *row_cache_quotas(struct console *console, const struct row *row)
@@ -89,4 +100,5 @@ static void free_cached_row(void *value)
 void row_cache_clear(struct console *console)
 {
     map_clear(&console->row_cache, free_cached_row);
+    census_clear(&console->census);
 }

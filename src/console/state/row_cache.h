@@ -7,6 +7,7 @@
 #include "model/series.h"
 
 const struct diagnosis *row_cache_diagnosis(struct console *console, const struct row *row);
+const struct backlog_share *row_cache_main_share(struct console *console, const struct row *row);
 const struct quota_uses *row_cache_quotas(struct console *console, const struct row *row);
 /* NULL if it has used no quota of its own. */
 const struct quota_use *row_cache_fullest(struct console *console, const struct row *row);

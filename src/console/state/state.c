@@ -8,6 +8,7 @@
 
 enum {
     NOTICE_MS = 8000,
+    HURRY_MS = 1200,
     LONGEST_LABEL = 128,
 };
 
@@ -19,8 +20,8 @@ struct page *console_page(struct console *console)
 unsigned console_context(const struct console *console)
 {
     const struct page *page = &console->pages[console->open[console->depth]];
-    return page->view->context | (page->view->open ? CAN_OPEN : 0) |
-           (page->view->sort_by_next ? CAN_SORT : 0) |
+    return page->view->context | page->line_context | (page->view->open ? CAN_OPEN : 0) |
+           (page->view->columns ? CAN_SORT : 0) |
            (console->depth || page->filter[0] || page->narrowings ? CAN_GO_BACK : 0) |
            (console->playback.on ? IN_REPLAY : IN_LIVE) |
            (console->snapshot.present.record.origin == ORIGIN_GATEWAY ? HAS_LIVE : 0);
@@ -45,6 +46,21 @@ struct sentence console_full_name(const struct console *console, const struct ta
                                  : sentence_of("%.*s (%s)", LONGEST_LABEL, title, target->name);
 }
 
+bool console_has_target(struct console *console)
+{
+    struct page *page = console_page(console);
+    page->list.chosen = page->list.chosen || page->target.name[0];
+    if (!page->target.name[0])
+        console_notify(console, ROLE_WARNING, "No row is selected.");
+    return page->target.name[0];
+}
+
+void console_expect_change(struct console *console)
+{
+    console->snapshot_is_due = true;
+    console->hurry_until_ms = console->steady_ms + HURRY_MS;
+}
+
 struct page *console_show(struct console *console, enum view_id view)
 {
     console->depth = view < TAB_COUNT ? 0 : console->depth + 1;
@@ -63,12 +79,16 @@ void console_open_detail(struct console *console, struct page *page)
 {
     if (page->target.name[0])
         console_show(console, VIEW_DETAIL)->target = page->target;
+    else
+        console_notify(console, ROLE_WARNING, "This line has nothing to open.");
 }
 
 void console_open_call(struct console *console, struct page *page)
 {
     if (page->call_id)
         console_show(console, VIEW_CALL)->call_id = page->call_id;
+    else
+        console_notify(console, ROLE_WARNING, "No call is selected.");
 }
 
 void console_select(struct console *console, int64_t index)

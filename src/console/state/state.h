@@ -5,6 +5,7 @@
 #include "console/state/prompt_words.h"
 #include "console/ui/table.h"
 #include "model/incident.h"
+#include "model/senders.h"
 #include "model/wording.h"
 
 enum view_id {
@@ -15,6 +16,7 @@ enum view_id {
     VIEW_EVENTS,
     VIEW_INCIDENTS,
     VIEW_USAGE,
+    VIEW_SENDERS,
     TAB_COUNT, /* the views below open over a tab */
     VIEW_DETAIL = TAB_COUNT,
     VIEW_CALL,
@@ -29,12 +31,18 @@ enum context {
     CAN_OPEN = 1 << 2,
     CAN_ZOOM = 1 << 3,
     CAN_GO_BACK = 1 << 4,
-    ON_TARGET = 1 << 5,
+    ON_PLACE = 1 << 5, /* a space or a project, which has senders */
     ON_CALL = 1 << 6,
     IN_LIVE = 1 << 7,
     IN_REPLAY = 1 << 8,
     HAS_LIVE = 1 << 9, /* a gateway writes this database, or may again */
     IN_QUEUE = 1 << 10,
+    CAN_CONTROL = 1 << 11,
+    CAN_RESUME = 1 << 12,
+    CAN_MUTE = 1 << 13,
+    CAN_LIST_CALLS = 1 << 14,
+    ON_ANY_ROW = CAN_CONTROL | CAN_RESUME | CAN_MUTE | CAN_LIST_CALLS,
+    ON_TARGET = ON_ANY_ROW | ON_PLACE,
 };
 
 enum {
@@ -52,8 +60,12 @@ struct page {
     size_t narrowings;    /* the steps, besides the filter, that Esc takes back */
     size_t sort;          /* 0 for the worst first, else 1 + a column's index */
     struct target target; /* what the controls act on; its name is empty if there is none */
-    int64_t call_id;      /* what retry and drop act on, or 0 */
-    void *data;           /* the view's own; starts as zeros */
+    bool has_sender;      /* they act only on one sender there, whose name may be unknown */
+    struct phrase sender;
+    int64_t like_call_id;  /* a mute takes only texts like this call's; or 0 */
+    unsigned line_context; /* what the selected line adds to the view's context */
+    int64_t call_id;       /* what retry and drop act on, or 0 */
+    void *data;            /* the view's own; starts as zeros */
 };
 
 /* `load` and `draw` run in a read transaction. Those after them may be NULL. */
@@ -61,13 +73,13 @@ struct view {
     const char *name;
     unsigned context;
     size_t data_size;
+    const struct column *columns; /* that it can be sorted by; or NULL */
     /* Fills the page's list from the console's snapshot. */
     void (*load)(struct console *console, struct page *page);
     void (*draw)(struct console *console, struct page *page, struct area area);
-    /* Sets the page's target or call from the selected item, which may be NULL. */
-    void (*aim)(struct page *page, const void *item);
+    /* Sets the page's target, sender or call from the selected item, which may be NULL. */
+    void (*aim)(const struct console *console, struct page *page, const void *item);
     void (*open)(struct console *console, struct page *page);
-    void (*sort_by_next)(struct page *page);
     void (*release)(void *data);
 };
 
@@ -88,10 +100,12 @@ struct prompt_kind {
 /* A question at the foot of the screen. It keeps its target, whatever the view does meanwhile. */
 struct prompt {
     const struct prompt_kind *kind; /* NULL while none is open */
-    char question[400];
+    char question[640];
     struct target target;
+    struct phrase sender; /* empty for every sender */
     int64_t call_id;
-    enum control_action action; /* of a control's prompt */
+    enum control_action action;      /* of a control's prompt */
+    char pattern[MUTE_PATTERN_SIZE]; /* of a mute, unless one is typed; or empty */
     char typed[PROMPT_SIZE];
     struct error complaint;
     bool harmless; /* its key changes nothing in the database, so any Enter confirms it */
@@ -110,6 +124,7 @@ struct console {
     struct snapshot snapshot;
     struct controls controls; /* the snapshot's, planned too, and live those set or lifted since */
     struct map row_cache;     /* of the snapshot's rows, by name */
+    struct census census;     /* of the snapshot */
     struct incidents incidents; /* found only once they are asked for */
     struct playback playback;
     int64_t steady_ms;      /* as of this frame */
@@ -144,6 +159,11 @@ int64_t console_now_ms(const struct console *console);
 const char *console_title(const struct console *console, const struct target *target);
 /* "ops-alerts (spaces/AAAA)": a label alone might be any of several spaces. */
 struct sentence console_full_name(const struct console *console, const struct target *target);
+
+/* Whether the shown page has a target for a key to act on. If not, tells the operator. */
+bool console_has_target(struct console *console);
+/* After a write: shows its effect as soon as the gateway records it. */
+void console_expect_change(struct console *console);
 
 /* Shows a tab, or opens another view over the one shown. */
 struct page *console_show(struct console *console, enum view_id view);

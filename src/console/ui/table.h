@@ -45,6 +45,14 @@ struct column {
         draw_count(pen, role, ((const type *)item)->field);                                        \
     }
 
+/* Defines rank_NAME too. */
+#define RANKED_COLUMN(name, type, field, role)                                                     \
+    COUNT_COLUMN(name, type, field, role)                                                          \
+    static int64_t rank_##name(const void *item)                                                   \
+    {                                                                                              \
+        return ((const type *)item)->field;                                                        \
+    }
+
 struct table_layout {
     const struct column *columns; /* ends with a NULL title */
     unsigned kind;

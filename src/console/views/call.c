@@ -40,7 +40,6 @@ static const struct column columns[] = {
 static void load(struct console *console, struct page *page)
 {
     struct call_history *history = page->data;
-    queue_follow_order(console);
     call_history_read(console->model, page->call_id, console->snapshot.at_ms, history);
     for (size_t i = 0; i < history->steps.count; i++)
         list_add(&page->list, i, &history->steps.items[i]);

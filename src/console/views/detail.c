@@ -226,8 +226,9 @@ static void draw(struct console *console, struct page *page, struct area area)
     console_draw_page_table(console, page, columns, &area, "No attempts in this time.");
 }
 
-static void aim(struct page *page, const void *item)
+static void aim(const struct console *console, struct page *page, const void *item)
 {
+    (void)console;
     page->call_id = item ? ((const struct recent_attempt *)item)->call_id : 0;
 }
 

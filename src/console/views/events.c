@@ -76,8 +76,9 @@ static void draw(struct console *console, struct page *page, struct area area)
     console_draw_page_table(console, page, columns, &area, "Nothing has happened yet.");
 }
 
-static void aim(struct page *page, const void *item)
+static void aim(const struct console *console, struct page *page, const void *item)
 {
+    (void)console;
     const struct event *event = item;
     page->call_id = event ? event->call_id : 0;
     page->target = event ? event->target : (struct target){""};

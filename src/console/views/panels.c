@@ -16,11 +16,28 @@ static const char *gap_remark(const struct snapshot *snapshot)
                             : "No gateway is recording, so what apps try to send is not known.";
 }
 
+/* `f` acts on the selected row, so another row must be selected first. */
+static void draw_main_share(struct console *console, const struct row *row, bool is_selected,
+                            int indent, struct area *area)
+{
+    const struct backlog_share *share = area->height ? row_cache_main_share(console, row) : NULL;
+    if (!share || !share->sender.text[0])
+        return;
+    struct pen pen = area_next_line(area);
+    pen_take(&pen, indent);
+    area_wrap(area, pen, ROLE_PLAIN,
+              sentence_of("%d%% from %s; %s", share->percent, share->sender.text,
+                          is_selected ? "f to act on it" : "select this row, then f")
+                  .text);
+}
+
 /* With a heading, the first finding follows it and the others are indented. */
 static bool draw_findings(struct console *console, const struct row *row, const char *heading,
                           struct area *area)
 {
     const struct diagnosis *diagnosis = row_cache_diagnosis(console, row);
+    const bool is_selected = !heading || row == list_selection(&console_page(console)->list);
+    const int indent = heading ? WRAP_INDENT : 1;
     bool any = false;
     for (enum finding finding = 0; finding < FINDING_COUNT; finding++) {
         if (!diagnosis->findings[finding].text[0])
@@ -30,8 +47,10 @@ static bool draw_findings(struct console *console, const struct row *row, const 
             pen_text(&pen, row->state > STATE_SENDING ? state_role(row->state) : ROLE_STRONG,
                      " %s: ", heading);
         else
-            pen_take(&pen, heading ? WRAP_INDENT : 1);
+            pen_take(&pen, indent);
         area_wrap(area, pen, ROLE_PLAIN, diagnosis->findings[finding].text);
+        if (finding == FINDING_HELD)
+            draw_main_share(console, row, is_selected, indent, area);
         any = true;
     }
     return any;

@@ -190,11 +190,29 @@ static void draw(struct console *console, struct page *page, struct area area)
                                               : "No call is waiting or dead.");
 }
 
-static void aim(struct page *page, const void *item)
+/* `r` is both resume and retry. A sender's control comes first, unless calls are marked. */
+static unsigned context_of_sender(const struct console *console, const struct page *page,
+                                  const struct call_group *group)
 {
-    const struct queue *queue = page->data;
-    const bool is_call = item && !queue->levels[page->narrowings].grouping;
-    page->call_id = is_call ? ((const struct listed_call *)item)->id : 0;
+    bool resumes = !group->dead;
+    for (size_t i = 0; i < console->snapshot.controls.list.count; i++)
+        resumes |=
+            control_aims_at(&console->snapshot.controls.list.items[i], &page->target, group->name);
+    return CAN_CONTROL | CAN_MUTE | (resumes && !queue_of(console)->marked ? CAN_RESUME : 0);
+}
+
+static void aim(const struct console *console, struct page *page, const void *item)
+{
+    const struct queue_level *level = queue_level(console);
+    const struct call_group *group = level->grouping ? item : NULL;
+    const bool of_sender = group && level->grouping == GROUP_BY_SENDER;
+    const bool is_narrowed = page->narrowings && level->scope.target.name[0];
+    page->call_id = item && !group ? ((const struct listed_call *)item)->id : 0;
+    page->target = is_narrowed ? level->scope.target : target_of(TARGET_ALL, "");
+    page->has_sender = of_sender || level->scope.has_sender;
+    page->sender = of_sender ? phrase_of("%s", group->name) : level->scope.sender;
+    page->like_call_id = group && !of_sender ? group->first_id : 0;
+    page->line_context = of_sender ? context_of_sender(console, page, group) : group ? CAN_MUTE : 0;
 }
 
 const struct view view_queue = {

@@ -6,6 +6,10 @@
 
 #include <inttypes.h>
 
+enum {
+    URGENT_SHOWS_AFTER_MS = 2000,
+};
+
 enum role state_role(enum row_state state)
 {
     static const enum role roles[] = {
@@ -56,19 +60,11 @@ static void draw_limit(struct console *console, struct pen *pen, const void *ite
     }
 }
 
-/* Each defines a column's rank_NAME and draw_NAME. */
-#define RANKED_COLUMN(name, field, role)                                                           \
-    COUNT_COLUMN(name, struct row, field, role)                                                    \
-    static int64_t rank_##name(const void *row)                                                    \
-    {                                                                                              \
-        return ((const struct row *)row)->field;                                                   \
-    }
-
-RANKED_COLUMN(429, http_429_per_min, ROLE_BAD)
-RANKED_COLUMN(waiting, calls[OUTCOME_WAITING], ROLE_WARNING)
-RANKED_COLUMN(dead, calls[OUTCOME_DEAD], ROLE_BAD)
-RANKED_COLUMN(delivered, calls[OUTCOME_DELIVERED], ROLE_PLAIN)
-RANKED_COLUMN(all_429, http_429, ROLE_PLAIN)
+RANKED_COLUMN(429, struct row, http_429_per_min, ROLE_BAD)
+RANKED_COLUMN(waiting, struct row, calls[OUTCOME_WAITING], ROLE_WARNING)
+RANKED_COLUMN(dead, struct row, calls[OUTCOME_DEAD], ROLE_BAD)
+RANKED_COLUMN(delivered, struct row, calls[OUTCOME_DELIVERED], ROLE_PLAIN)
+RANKED_COLUMN(all_429, struct row, http_429, ROLE_PLAIN)
 
 static int64_t rank_lost(const void *row)
 {
@@ -147,12 +143,22 @@ static void draw_backoff(struct console *console, struct pen *pen,
     pen_whole(pen, ROLE_PLAIN, " #%d", (int)lane_status->backoff_number);
 }
 
-static void draw_control(struct console *console, struct pen *pen, const struct row *row)
+int64_t urgent_to_show(const struct snapshot *snapshot, const struct row *row)
 {
-    const struct control *control = row_control(
-        &console->snapshot, row, row->state == STATE_PAUSED ? CONTROL_PAUSE : CONTROL_THROTTLE);
-    if (!control)
-        return;
+    const struct lane_status *lane_status = &row->lane_status;
+    const bool is_slow = snapshot->at_ms - lane_status->oldest_urgent_ms >= URGENT_SHOWS_AFTER_MS;
+    return is_slow || snapshot->controls.list.count ? lane_status->urgent_waiting : 0;
+}
+
+void draw_urgent_count(struct pen *pen, int64_t waiting)
+{
+    if (waiting)
+        pen_text(pen, ROLE_BAD, "%" PRId64 " urgent, ", waiting);
+}
+
+void draw_control_terms(const struct console *console, struct pen *pen,
+                        const struct control *control, const struct target *own)
+{
     if (control->taken_ms > console_now_ms(console)) {
         pen_whole(pen, ROLE_WARNING, " pending");
         return;
@@ -163,8 +169,16 @@ static void draw_control(struct console *console, struct pen *pen, const struct 
     if (control->until_ms < NEVER && !pen_whole(pen, ROLE_PLAIN, " %s left", left.text) &&
         control->action == CONTROL_PAUSE)
         pen_whole(pen, ROLE_PLAIN, " %s", left.text);
-    if (!target_equals(&control->target, &row->subject.target))
+    if (!target_equals(&control->target, own))
         pen_whole(pen, ROLE_FAINT, " (%s)", control->target.name);
+}
+
+static void draw_control(struct console *console, struct pen *pen, const struct row *row)
+{
+    const struct control *control = row_control(
+        &console->snapshot, row, row->state == STATE_PAUSED ? CONTROL_PAUSE : CONTROL_THROTTLE);
+    if (control)
+        draw_control_terms(console, pen, control, &row->subject.target);
 }
 
 /* In three columns, up to 99 days. */
@@ -207,6 +221,7 @@ void draw_row_state(struct console *console, struct pen *pen, const void *item)
     const bool failing = row_is_failing(row);
     const bool impaired =
         row->state == STATE_SENDING && (row_lost_per_min(row) || row->faults_per_min);
+    draw_urgent_count(pen, urgent_to_show(&console->snapshot, row));
     pen_text(pen,
              failing    ? ROLE_BAD
              : impaired ? ROLE_WARNING

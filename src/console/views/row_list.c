@@ -188,18 +188,10 @@ bool row_list_draw_emptiness(struct console *console, const struct page *page, s
     return true;
 }
 
-void row_list_aim(struct page *page, const void *row)
+void row_list_aim(const struct console *console, struct page *page, const void *row)
 {
+    (void)console;
     page->target = row ? ((const struct row *)row)->subject.target : (struct target){""};
-}
-
-void row_list_sort_by_next(struct page *page)
-{
-    const struct column *now = page->sort ? &row_columns[page->sort - 1] : NULL;
-    const struct column *next = &row_columns[page->sort];
-    while (next->title && (!next->rank || (now && next->rank == now->rank)))
-        next++;
-    page->sort = next->title ? (size_t)(next - row_columns) + 1 : 0;
 }
 
 void row_list_release(void *data)

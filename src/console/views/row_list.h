@@ -22,11 +22,9 @@ void row_list_draw(struct console *console, struct page *page, enum row_kind kin
 bool row_list_draw_emptiness(struct console *console, const struct page *page, struct area area);
 
 /* For struct view. */
-void row_list_aim(struct page *page, const void *row);
-void row_list_sort_by_next(struct page *page);
+void row_list_aim(const struct console *console, struct page *page, const void *row);
 void row_list_release(void *data);
 
 #define ROW_LIST_VIEW                                                                              \
     .context = CAN_FILTER | ON_TARGET, .data_size = sizeof(struct row_list), .aim = row_list_aim,  \
-    .open = console_open_detail, .sort_by_next = row_list_sort_by_next,                            \
-    .release = row_list_release
+    .open = console_open_detail, .columns = row_columns, .release = row_list_release
