@@ -221,6 +221,8 @@ static bool confirm_drop(const struct invocation *invocation, struct model *mode
         fprintf(stderr, "This spares %s.\n", count_of(plan->spared, "urgent call").text);
     if (plan->urgent)
         fprintf(stderr, "This includes %s.\n", count_of(plan->urgent, "urgent call").text);
+    if (plan->taken_apart)
+        fprintf(stderr, "%s\n", order_plan_warning(plan).text);
     fprintf(stderr, "Drop %s (%" PRId64 " waiting, %" PRId64 " dead) for good? [y/N] ",
             count_of(plan->waiting + plan->dead, "call").text, plan->waiting, plan->dead);
     char answer[16];

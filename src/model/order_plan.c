@@ -37,7 +37,44 @@ struct planning {
     struct place shared;  /* a part is empty once two calls differ in it */
     struct phrase sender; /* likewise */
     int64_t last_id;
+    struct map messages; /* the touched_message of each carrier's id */
 };
+
+/* A merged message, and how many of its members a drop takes. */
+struct touched_message {
+    int64_t carrier_id, taken, members;
+    bool in_doubt;
+};
+
+static void touch_message(struct planning *planning, int64_t carrier_id)
+{
+    struct touched_message *message = map_get(&planning->messages, &carrier_id, sizeof carrier_id);
+    if (!message) {
+        message = mem_copy(&(struct touched_message){.carrier_id = carrier_id}, sizeof *message);
+        map_put(&planning->messages, &carrier_id, sizeof carrier_id, message);
+    }
+    message->taken++;
+}
+
+static bool count_member(void *context, const struct queued_call *member)
+{
+    struct touched_message *message = context;
+    if (!message->members++)
+        message->in_doubt = member->progress.doubt != DOUBT_NONE;
+    return true;
+}
+
+static bool count_taken_apart(struct store *store, const struct planning *planning,
+                              struct error *error)
+{
+    struct touched_message *message;
+    store_begin_read(store);
+    MAP_EACH (message, &planning->messages) {
+        outbox_members(store, message->carrier_id, count_member, message);
+        planning->plan->taken_apart += message->in_doubt && message->taken < message->members;
+    }
+    return store_end(store, error);
+}
 
 static bool plan_call(void *context, const struct queued_call *queued)
 {
@@ -66,6 +103,8 @@ static bool plan_call(void *context, const struct queued_call *queued)
     plan->waiting += !is_dead;
     plan->urgent += call->details.urgent;
     plan->in_doubt += is_dead && order_may_double(&plan->order, queued);
+    if (plan->order.action == ORDER_DROP && call->merged_into)
+        touch_message(planning, call->merged_into);
     return true;
 }
 
@@ -107,7 +146,10 @@ bool order_plan_make(struct store *store, const struct order *order, struct orde
     selection->dead_only |= order->action == ORDER_RETRY;
     selection->waiting_only |= order->action == ORDER_PROMOTE;
     struct planning planning = {.plan = plan};
-    if (!plan_in_slices(store, *selection, &planning, error))
+    const bool read = plan_in_slices(store, *selection, &planning, error) &&
+                      count_taken_apart(store, &planning, error);
+    map_clear(&planning.messages, free);
+    if (!read)
         return false;
 
     selection->last_id = planning.last_id;
@@ -133,6 +175,14 @@ size_t order_plan_sample(const struct order_plan *plan, int64_t ids[ORDER_SAMPLE
     for (size_t i = 0; i < count; i++)
         ids[i] = plan->ids.list.items[i ? i * (all - 1) / (count - 1) : 0];
     return count;
+}
+
+struct sentence order_plan_warning(const struct order_plan *plan)
+{
+    return plan->taken_apart ? sentence_of("This takes apart %s that may have been posted, so the "
+                                           "calls that are left may show twice.",
+                                           count_of(plan->taken_apart, "merged message").text)
+                             : sentence_of("%s", "");
 }
 
 const char *order_past_tense(enum order_action action)

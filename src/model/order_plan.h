@@ -14,6 +14,7 @@ struct order_plan {
     int64_t waiting, dead; /* among those */
     int64_t urgent;        /* likewise */
     int64_t in_doubt;      /* dead ones that may have been carried out */
+    int64_t taken_apart;   /* merged messages that may have been posted, and that a drop splits */
     int64_t spared;        /* calls that it selects and would leave */
 };
 
@@ -28,6 +29,9 @@ bool order_plan_make(struct store *store, const struct order *order, struct orde
                      struct error *error);
 /* Fills `ids` with a few of its calls, evenly spread, and gives how many. */
 size_t order_plan_sample(const struct order_plan *plan, int64_t ids[ORDER_SAMPLE_SIZE]);
+
+/* A whole sentence on the merged messages that the order would take apart; or empty. */
+struct sentence order_plan_warning(const struct order_plan *plan);
 
 /* "dropped" */
 const char *order_past_tense(enum order_action action);
