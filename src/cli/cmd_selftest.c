@@ -89,7 +89,7 @@ static bool test_request_id(struct webhook_client *client, bool *honoured, struc
         if (!webhook_client_post(client, message, id.text, &answer, error))
             break;
         const char *name = json_string_value(json_object_get(answer.body, "name"));
-        if (answer.status != 200 || !name) {
+        if (answer.status != 200 || !name || answer.is_muted) {
             webhook_client_complain(&answer, error);
             break;
         }
@@ -117,7 +117,7 @@ static bool find_limit(struct webhook_client *client, const struct probe *probe,
         if (!webhook_client_post(client, probe->message_of_size(probe->sizes[rung]), NULL, &answer,
                                  error))
             return false;
-        if (answer.status == 200)
+        if (answer.status == 200 && !answer.is_muted)
             taken = rung + 1;
         else if (answer.status == 400 || answer.status == 413)
             rejected = rung;

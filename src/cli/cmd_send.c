@@ -65,7 +65,7 @@ static bool read_parts(const struct invocation *invocation, struct markup_parts 
 
 /* What the gateway has said of the parts so far. */
 struct posting {
-    size_t stored, rejected;
+    size_t stored, rejected, muted;
     struct error rejection; /* the first */
     bool looks_revoked;
 };
@@ -79,6 +79,7 @@ static bool post_part(struct webhook_client *client, const char *text, struct po
         return false;
     if (!answer.is_stored)
         return webhook_client_complain(&answer, error);
+    posting->muted += answer.is_muted;
     posting->looks_revoked = answer.looks_revoked;
     if (answer.status / 100 != 2 && !posting->rejected++)
         webhook_client_complain(&answer, &posting->rejection);
@@ -94,6 +95,10 @@ static bool post_parts(struct webhook_client *client, const struct markup_parts 
     while (posting.stored < count &&
            post_part(client, parts->texts.items[posting.stored], &posting, error))
         posting.stored++;
+    if (posting.muted)
+        log_line(LOG_LEVEL_WARNING,
+                 "%s was muted, and will not be posted; 'chatquota status' lists the mutes",
+                 posting.muted < count ? "part of the message" : "the message");
     if (posting.looks_revoked)
         log_line(LOG_LEVEL_WARNING, "the webhook looks revoked: Google keeps rejecting its token; "
                                     "put a new URL in its url_file, and reload the gateway");

@@ -42,6 +42,10 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
                outcome + 1 < OUTCOME_COUNT ? ',' : '\n');
     output_line("%s, %" PRId64 " rate-limited with 429", count_of(totals->attempts, "attempt").text,
                 totals->http_429);
+    if (totals->muted)
+        output_line("%" PRId64 " of the dropped calls were muted", totals->muted);
+    if (totals->lane_status.urgent_waiting)
+        output_line("%s waiting", count_of(totals->lane_status.urgent_waiting, "urgent call").text);
 }
 
 /* A table of rows, and under it what the model finds about them. */

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cli/controlling.h"
 #include "cli/output.h"
 #include "cli/saved_file.h"
 #include "cli/whatif_output.h"
@@ -18,37 +19,46 @@ static bool read_target(struct model *model, const char *text, struct target *ta
     return true;
 }
 
-static bool read_throttle(struct model *model, const char *text, struct controls *controls,
-                          struct error *error)
+/* Reads TARGET, or for a throttle TARGET=RATE, into the control. */
+static bool read_control(struct model *model, const char *text, struct control *control,
+                         struct error *error)
 {
+    if (control->action != CONTROL_THROTTLE)
+        return read_target(model, text, &control->target, error);
     const char *equals = strrchr(text, '=');
     if (!equals)
         return FAIL(error, "'%s' is not TARGET=RATE, like spaces/AAAA=10/min", text);
+    if (!TEXT_COPY(control->rate.text, equals + 1))
+        return FAIL(error, "'%s' is too long to be a rate", equals + 1);
     char *name = mem_copy(text, (size_t)(equals - text));
-    struct target target;
-    const bool read = read_target(model, name, &target, error) &&
-                      whatif_add_throttle(controls, &target, equals + 1, error);
+    const bool read = read_target(model, name, &control->target, error);
     free(name);
     return read;
-}
-
-static bool read_merge(struct model *model, const char *text, struct controls *controls,
-                       struct error *error)
-{
-    struct target target;
-    return read_target(model, text, &target, error) && whatif_add_merge(controls, &target, error);
 }
 
 static bool read_controls(const struct invocation *invocation, struct model *model,
                           struct controls *controls, struct error *error)
 {
+    const char *sender = invocation_flag(invocation, "sender");
+    const bool except_urgent = invocation_flag(invocation, "except-urgent");
+    struct control control = {0};
+    if (sender && !sender_filter_parse(sender, &control.sender, error))
+        return FAIL(error, "--sender: %s", error->message);
     for (size_t i = 0; i < invocation->flags.count; i++) {
         const char *name = invocation->flags.items[i].flag->name;
-        const char *value = invocation->flags.items[i].value;
-        if ((strcmp(name, "throttle") == 0 && !read_throttle(model, value, controls, error)) ||
-            (strcmp(name, "merge") == 0 && !read_merge(model, value, controls, error)))
+        control = (struct control){.sender = control.sender, .action = control_action_named(name)};
+        control.except_urgent = except_urgent && control.action == CONTROL_PAUSE;
+        if (strcmp(name, control_action_name(control.action)) == 0 &&
+            !(read_control(model, invocation->flags.items[i].value, &control, error) &&
+              whatif_add_control(controls, &control, error)))
             return FAIL(error, "--%s: %s", name, error->message);
     }
+    if (except_urgent && !invocation_flag(invocation, "pause"))
+        return FAIL(error, "--except-urgent needs --pause");
+    if (sender && !controls->list.count)
+        return FAIL(error, "--sender needs --pause, --throttle, --mute or --merge");
+    if (sender)
+        warn_of_unseen_sender(model, &control.sender);
     return true;
 }
 
@@ -180,6 +190,12 @@ const struct command command_whatif = {
             RANGE_FLAGS,
             {.name = "throttle", .value = "TARGET=RATE", .help = "try this throttle" REPEATABLE},
             {.name = "merge", .value = "TARGET", .help = "try merging its backlog" REPEATABLE},
+            {.name = "mute", .value = "TARGET", .help = "try muting it" REPEATABLE},
+            {.name = "pause",
+             .value = "TARGET",
+             .help = "try a pause for the whole range" REPEATABLE},
+            {.name = "except-urgent", .help = "let urgent calls through those pauses"},
+            {.name = "sender", .value = "SENDER", .help = "aim the tried controls at this sender"},
             {.name = "output",
              .value = "FILE",
              .help = "save the simulated run, for replay",

@@ -78,10 +78,13 @@ void controls_tabulate(struct model *model, int64_t at_ms, const struct target *
             continue;
         if (!table->cells.count)
             table_titles(table, (const char *const[]){"CONTROL", "TARGET", "LEFT", "BY", "REASON"});
-        table_cell(table, "%s%s%s%s", control_action_name(control->action),
-                   *control->rate.text ? " " : "", control->rate.text,
+        table_cell(table, "%s%s%s%s%s", control_action_name(control->action),
+                   *control->rate.text ? " " : "", control->rate.text, control_exception(control),
                    throttle_excess_at(model, at_ms, control).text[0] ? " (no effect)" : "");
-        table_cell(table, "%s", control_target_title(model, &control->target).text);
+        table_cell(
+            table, "%s",
+            sender_within(&control->sender, control_target_title(model, &control->target).text)
+                .text);
         table_cell(table, "%s", describe_time_left(control, at_ms).text);
         table_cell(table, "%s", control->by.text);
         table_cell(table, "%s", control->reason);
@@ -113,12 +116,16 @@ static void print_set(struct model *model, const struct control *control)
         output_line("Queued calls wait it out, though a bearer token lasts only an hour. Relayed "
                     "calls wait %s (gateway.hold), then get a 429.",
                     duration_exact(hold_ms).text);
+    if (control->action == CONTROL_MUTE)
+        output_line("%s Calls that already wait stay; 'chatquota queue drop' removes them.",
+                    MUTE_ADVICE);
     if (control->action == CONTROL_MERGE)
         output_line("%s", MERGE_ADVICE);
     if (excess.text[0])
         output_line("It has no effect: %s.", excess.text);
     if (control->planned_ms)
-        output_line("'chatquota resume %s --planned' cancels it.", control->target.name);
+        output_line("'chatquota resume %s --planned'%s cancels it.", control->target.name,
+                    control->sender.text[0] ? ", with the same --sender," : "");
 }
 
 static enum exit_status set(const struct invocation *invocation, struct model *model,
@@ -133,6 +140,8 @@ static enum exit_status set(const struct invocation *invocation, struct model *m
         return EXIT_FAILED;
     if (!seen)
         warn_of_unseen(&request.target);
+    if (control.sender.text[0])
+        warn_of_unseen_sender(model, &control.sender);
     print_set(model, &control);
     control_print_uptake(model, control.id);
     return EXIT_DONE;

@@ -1,4 +1,4 @@
-/* What pause, throttle, merge and resume share. */
+/* What pause, throttle, mute, merge and resume share. */
 #pragma once
 
 #include "actions/controls.h"

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "model/call_history.h"
 #include "model/call_text.h"
+#include "model/held_senders.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -284,7 +285,8 @@ static void print_story_json(const struct queue_listing *listing,
         if (history->steps.items[i].attempt_of)
             json_array_append_new(attempts, json_of_attempt(&history->steps.items[i]));
     json_t *object = json_of_call(listing, &history->call, history->last_error.text);
-    json_object_update_new(object, json_pack("{s:o, s:o, s:o}", "ended",
+    json_object_update_new(object, json_pack("{s:b, s:o, s:o, s:o}", "muted",
+                                             history->call.failure == END_MUTED, "ended",
                                              output_json_time(history->call.ended_ms), "name",
                                              output_json_text(unless_empty(history->name.text)),
                                              "attempts", attempts));
@@ -297,15 +299,41 @@ static void print_fact(const char *name, const char *value)
         output_line("  %-11s%s", name, value);
 }
 
+/* Which sender's control holds the waiting call, or the call that it waits behind; or empty. */
+static struct sentence wait_story(struct model *model, const struct stored_call *call)
+{
+    struct sentence story = {""};
+    struct snapshot snapshot = {0};
+    if (snapshot_skim(model, AT_LIVE, &snapshot, &(struct error){""})) {
+        const struct target target = call_target(call);
+        const struct row row = snapshot_row_of(model, &snapshot, &target);
+        const struct control *own = sender_restraint(
+            &snapshot, &call->facts.place, call->details.sender.text, call->details.urgent);
+        if (own)
+            story = sentence_of("for %s", restraint_title(model, &snapshot, own).text);
+        struct held_senders senders = held_senders_find(model, &snapshot, &row);
+        for (size_t i = 0; i < senders.blocked.count; i++)
+            if (senders.blocked.items[i].id == call->id)
+                story = blocked_call_story(model, &snapshot, &senders.blocked.items[i]);
+        held_senders_release(&senders);
+    }
+    snapshot_release(&snapshot);
+    return story;
+}
+
 static void print_story(const struct queue_listing *listing, const struct call_history *history)
 {
     const struct stored_call *call = &history->call;
     output_line("Call %" PRId64 ": %s%s", call->id, outcome_name(history->outcome),
-                call->details.urgent ? ", urgent" : "");
+                call->details.urgent         ? ", urgent"
+                : call->failure == END_MUTED ? ", muted"
+                                             : "");
     print_fact("to", title_of(listing, call).text);
     print_fact("project", target_at(TARGET_PROJECT, &call->facts.place).name);
     print_fact("sender", call->details.sender.text);
     print_fact("method", call->facts.method);
+    if (history->outcome == OUTCOME_WAITING)
+        print_fact("waits", wait_story(listing->model, call).text);
     print_fact("merged", history->merged.text);
     print_fact("replaced", history->replaced.text);
     print_fact("message", history->name.text);

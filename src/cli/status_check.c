@@ -5,12 +5,13 @@
 #include "model/lateness.h"
 #include "store/db/disk.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct late_calls {
     const struct target *target;
-    int64_t at_ms, count;
+    int64_t at_ms, count, urgent;
     struct call_wait oldest;
 };
 
@@ -18,8 +19,10 @@ static void count_late_call(void *context, const struct call_wait *wait, int64_t
 {
     (void)late_ms;
     struct late_calls *late = context;
-    if (wait->to_ms > late->at_ms && target_covers(late->target, &wait->place) &&
-        (!late->count++ || wait->from_ms < late->oldest.from_ms))
+    if (wait->to_ms <= late->at_ms || !target_covers(late->target, &wait->place))
+        return;
+    late->urgent += wait->urgent;
+    if (!late->count++ || wait->from_ms < late->oldest.from_ms)
         late->oldest = *wait;
 }
 
@@ -65,8 +68,9 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
         fputs(fault.text, next_problem(line, healthy));
     if (late.count) {
         const struct target worst = place_target(&late.oldest.place);
-        fprintf(next_problem(line, healthy), "%s, the oldest waiting for %s in %s",
+        fprintf(next_problem(line, healthy), "%s%s, the oldest waiting for %s in %s",
                 count_of(late.count, "late call").text,
+                late.urgent ? phrase_of(" (%" PRId64 " urgent)", late.urgent).text : "",
                 duration_brief(snapshot->at_ms - late.oldest.from_ms).text,
                 snapshot_title(model, snapshot, &worst));
     }

@@ -25,6 +25,8 @@ static json_t *with_counters(json_t *object, const struct row *row, struct forec
     set_count(object, "attempts", row->attempts);
     set_count(object, "http_429", row->http_429);
     set_count(object, "merged", row->merged);
+    set_count(object, "muted", row->muted);
+    set_count(object, "urgent_waiting", row->lane_status.urgent_waiting);
     set_count(object, "offered_per_min", row->offered_per_min);
     json_object_set_new(object, "clear_in_s",
                         forecast.outlook <= OUTLOOK_DRAINING ? seconds_json(forecast.clear_in_ms)
@@ -90,7 +92,10 @@ static json_t *controls_json(const struct controls *controls, const struct targe
             continue;
         json_array_append_new(
             list,
-            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "target", control->target.name,
+            json_pack("{s:s, s:o, s:b, s:b, s:s, s:o, s:o, s:o, s:o, s:o}", "target",
+                      control->target.name, "sender",
+                      output_json_text(*control->sender.text ? control->sender.text : NULL),
+                      "except_urgent", control->except_urgent, "has_pattern", control->has_pattern,
                       "action", control_action_name(control->action), "rate",
                       output_json_text(*control->rate.text ? control->rate.text : NULL), "since",
                       output_json_time(control->from_ms), "until",

@@ -194,6 +194,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     answer->status = (int32_t)status;
     answer->body = client->answer;
     const char *name = json_string_value(json_object_get(answer->body, "name"));
+    const char *state = json_string_value(json_object_get(answer->body, "status"));
+    answer->is_muted = state && strcmp(state, "muted") == 0;
     answer->is_stored |= status == 200 && name && text_after(name, "spaces/");
     client->wants_mention &= !answer->is_stored;
     free(received);
@@ -220,6 +222,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
 
 bool webhook_client_complain(const struct webhook_answer *answer, struct error *error)
 {
+    if (answer->is_muted)
+        return FAIL(error, "the message was muted; 'chatquota status' lists the mutes");
     const char *words =
         json_string_value(json_object_get(json_object_get(answer->body, "error"), "message"));
     const char *own = words ? text_after(words, "chatquota: ") : NULL;

@@ -17,6 +17,7 @@ struct webhook_answer {
     int32_t status;
     json_t *body;   /* or NULL; it lasts until the next post */
     bool is_stored; /* the gateway queued the message, whatever Google then said */
+    bool is_muted;  /* but a mute discarded it */
     bool looks_revoked;
 };
 

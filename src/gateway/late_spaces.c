@@ -59,8 +59,8 @@ void late_spaces_free(struct late_spaces *late)
  * Whether a call has waited over `wait_ms`, not counting pauses. Reads the pauses of twice the
  * call's age, so that a survey needs few reads however many lanes are late.
  */
-static bool has_waited(struct late_spaces *late, const struct place *place, int64_t from_ms,
-                       int64_t wait_ms)
+static bool has_waited(struct late_spaces *late, const struct place *place, const char *sender,
+                       int64_t from_ms, int64_t wait_ms)
 {
     if (late->now_ms - from_ms <= wait_ms)
         return false;
@@ -72,7 +72,7 @@ static bool has_waited(struct late_spaces *late, const struct place *place, int6
         lateness_read_pauses(late->reader, late->pauses_from_ms, late->now_ms, &late->pauses);
         store_end(late->reader, &unreadable);
     }
-    return lateness_begins_ms(&late->pauses, place, from_ms, wait_ms) < late->now_ms;
+    return lateness_begins_ms(&late->pauses, place, sender, from_ms, wait_ms) < late->now_ms;
 }
 
 static bool read_tally(struct late_spaces *late, const struct target *target, struct tally *tally)
@@ -81,6 +81,7 @@ static bool read_tally(struct late_spaces *late, const struct target *target, st
     *tally = (struct tally){0};
     store_begin_read(late->reader);
     subject_find(late->reader, target, tally);
+    tally->calls[OUTCOME_DROPPED] -= tally->muted; /* a muted call never waited */
     return store_end(late->reader, &unreadable);
 }
 
@@ -139,7 +140,6 @@ static void say_late(struct late_spaces *late, const struct busy_space *space,
 static void check_lane(void *context, const struct place *place, const char *sender,
                        const struct lane_status *lane_status)
 {
-    (void)sender;
     struct late_spaces *late = context;
     const struct target target = place_target(place);
     struct busy_space *space = map_get_text(&late->spaces, target.name);
@@ -153,7 +153,10 @@ static void check_lane(void *context, const struct place *place, const char *sen
     /* Waits that hover around the limit would otherwise fill the log. */
     const int64_t limit_ms = late->config->gateway.late_after_ms / (space->late_from_ms ? 2 : 1);
     const int64_t from_ms = max_i64(lane_status->oldest_ms, space->busy_from_ms);
-    if (!has_waited(late, place, from_ms, limit_ms))
+    const bool urgent_is_late =
+        lane_status->urgent_waiting &&
+        late->now_ms - max_i64(lane_status->oldest_urgent_ms, space->busy_from_ms) > limit_ms;
+    if (!urgent_is_late && !has_waited(late, place, sender, from_ms, limit_ms))
         return;
     space->overdue_ms = late->now_ms;
     space->overdue_call_ms = lane_status->oldest_ms;

@@ -275,7 +275,12 @@ static void write_totals(const struct snapshot *snapshot, struct evbuffer *text)
         evbuffer_add_printf(text, "chatquota_calls_ended_total{outcome=\"%s\"} %" PRId64 "\n",
                             outcome_name(lasting[i]), totals->calls[lasting[i]]);
 
-    metric_begin(text, "controls", "gauge", "Pauses, throttles and merges in force.");
+    write_integer(text, "calls_muted_total", "counter", "Dropped calls that a mute took.",
+                  totals->muted);
+    write_integer(text, "urgent_waiting_calls", "gauge", "Urgent calls that wait or are in flight.",
+                  totals->lane_status.urgent_waiting);
+
+    metric_begin(text, "controls", "gauge", "Pauses, throttles, mutes and merges in force.");
     for (enum control_action action = CONTROL_PAUSE; action < CONTROL_ACTION_COUNT; action++) {
         size_t count = 0;
         for (size_t i = 0; i < snapshot->controls.list.count; i++)

@@ -5,6 +5,7 @@
 #include "gateway/storage.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
+#include "model/control_effect.h"
 #include "store/record.h"
 #include "store/reloads.h"
 
@@ -38,12 +39,14 @@ static void log_control(struct gateway *gateway, const struct control *control, 
             ? phrase_of("%s", lifted ? " lifted" : "")
             : phrase_of(" for %s", duration_exact(control->until_ms - control->from_ms).text);
     const bool is_planned = !lifted && control->from_ms > gateway->clock.latest_ms + MS_PER_S;
-    notice(&gateway->notices, NOTICE_OPERATOR, "%s%s%s on %s%s%s%s by %s%s%s",
-           control_action_name(control->action), control->rate.text[0] ? " to " : "",
-           control->rate.text, notice_title(gateway->config, &control->target).text,
-           is_planned ? " from " : "", is_planned ? timestamp_utc(control->from_ms).text : "",
-           span.text, lifted ? control->lifted_by.text : control->by.text, *reason ? ": " : "",
-           reason);
+    notice(
+        &gateway->notices, NOTICE_OPERATOR, "%s%s%s on %s%s%s%s%s by %s%s%s",
+        control_action_name(control->action), control->rate.text[0] ? " to " : "",
+        control->rate.text,
+        sender_within(&control->sender, notice_title(gateway->config, &control->target).text).text,
+        control_exception(control), is_planned ? " from " : "",
+        is_planned ? timestamp_utc(control->from_ms).text : "", span.text,
+        lifted ? control->lifted_by.text : control->by.text, *reason ? ": " : "", reason);
 }
 
 /* Marks new controls as taken, and returns whether any control was new. */

@@ -2,6 +2,7 @@
 
 #include "call/sender.h"
 #include "model/call_text.h"
+#include "model/held_senders.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -172,6 +173,8 @@ static double attempts_in_turns(const struct listed_call *call, double calls_per
     double attempts = 0;
     MAP_EACH (lane, &call->origin->line->lanes) {
         is_older = is_older && lane != own;
+        if (lane->is_held && lane != own)
+            continue;
         const bool goes_first = is_quiet(lane) == is_quiet(own) ? is_older : is_quiet(lane);
         const double calls = (double)(call->urgent ? lane->urgent : lane->ordinary);
         attempts += fmin(ceil(calls / calls_per_turn), rounds + goes_first);
@@ -185,7 +188,7 @@ static double attempts_when_mixed(const struct listed_call *call, double calls_p
     const struct write_counts *lane;
     int64_t quiet_calls = 0;
     MAP_EACH (lane, &call->origin->line->lanes)
-        quiet_calls += is_quiet(lane) ? lane->ordinary : 0;
+        quiet_calls += is_quiet(lane) && !lane->is_held ? lane->ordinary : 0;
     if (is_quiet(call->origin->lane))
         return floor((double)min_i64(call->ahead, max_i64(quiet_calls - 1, 0)) / calls_per_turn);
     return ceil((double)quiet_calls / calls_per_turn) + floor((double)call->ahead / calls_per_turn);
@@ -201,24 +204,67 @@ static double attempts_before(const struct listed_call *call, const struct forec
                                     : attempts_in_turns(call, each));
 }
 
+static void note_blocked_calls(struct backlog_line *line, const struct held_senders *senders)
+{
+    for (size_t i = 0; i < senders->held.count; i++)
+        *ARRAY_PUSH(&line->restraints.list) = *senders->held.items[i].control;
+    for (size_t i = 0; i < senders->blocked.count; i++) {
+        const struct blocked_call *call = &senders->blocked.items[i];
+        struct control *copy = line->restraints.list.items;
+        while (copy->id != call->control->id)
+            copy++;
+        map_put(&line->held_by, &call->id, sizeof call->id, copy);
+    }
+}
+
+static void forecast_line(struct model *model, const struct snapshot *snapshot,
+                          const struct call_origin *origin)
+{
+    struct backlog_line *line = origin->line;
+    struct row row = snapshot_row_of(model, snapshot, &origin->target);
+    struct held_senders senders = held_senders_find(model, snapshot, &row);
+    note_blocked_calls(line, &senders);
+    held_senders_release(&senders);
+    struct write_counts *lane;
+    MAP_EACH (lane, &line->lanes)
+        lane->is_held = sender_restraint(snapshot, &lane->origin->facts.place,
+                                         lane->origin->sender.text, false);
+
+    line->forecast = line->urgent_forecast = forecast_of(model, snapshot, &row);
+    const struct control *pause = row_control(snapshot, &row, CONTROL_PAUSE);
+    if (pause && pause->except_urgent && line->writes.urgent) {
+        row.calls[OUTCOME_WAITING] = row.lane_status.urgent_waiting = line->writes.urgent;
+        line->urgent_forecast = forecast_of(model, snapshot, &row);
+    }
+    line->has_forecast = true;
+}
+
 /* Calls still to come are left out, so a growing backlog still gives a time. */
 struct forecast listed_call_forecast(struct model *model, const struct snapshot *snapshot,
                                      const struct listed_call *call)
 {
-    struct backlog_line *line = call->origin->line;
-    if (!line->has_forecast) {
-        const struct row row = snapshot_row_of(model, snapshot, &call->origin->target);
-        line->forecast = forecast_of(model, snapshot, &row);
-        line->has_forecast = true;
-    }
-    struct forecast forecast = line->forecast;
+    const struct call_origin *origin = call->origin;
+    if (!origin->line->has_forecast)
+        forecast_line(model, snapshot, origin);
+    struct forecast forecast =
+        call->urgent ? origin->line->urgent_forecast : origin->line->forecast;
+    const struct control *restraint =
+        sender_restraint(snapshot, &origin->facts.place, origin->sender.text, call->urgent);
+    if (!restraint)
+        restraint = map_get(&origin->line->held_by, &call->id, sizeof call->id);
+    const double place_per_s = forecast.attempts_per_s;
+    if (restraint)
+        forecast = forecast_under(snapshot, forecast, restraint);
     if (forecast.attempts_per_s <= 0)
         return (struct forecast){.outlook = forecast.outlook == OUTLOOK_STALLED ? OUTLOOK_STALLED
                                                                                 : OUTLOOK_UNKNOWN};
-    const double attempts = attempts_before(call, &forecast);
-    forecast.clear_in_ms =
-        forecast_done_in_ms(snapshot, &call->origin->target, forecast.blocked_ms,
-                            llround(attempts * MS_PER_S / forecast.attempts_per_s));
+    /* Other senders' turns come between a throttled sender's, and so cost it nothing. */
+    const double own_turns =
+        floor((double)call->ahead_in_lane / (call->urgent ? 1 : forecast.calls_per_turn));
+    const double work_s = fmax(attempts_before(call, &forecast) / place_per_s,
+                               restraint ? own_turns / forecast.attempts_per_s : 0);
+    forecast.clear_in_ms = forecast_done_in_ms(snapshot, &origin->target, origin->sender.text,
+                                               forecast.blocked_ms, llround(work_s * MS_PER_S));
     forecast.outlook = forecast.clear_in_ms == NEVER ? OUTLOOK_STALLED : OUTLOOK_DRAINING;
     return forecast;
 }

@@ -12,6 +12,8 @@
 /* How many writes wait. */
 struct write_counts {
     int64_t urgent, ordinary;
+    const struct call_origin *origin; /* of a lane's first call */
+    bool is_held;                     /* a lane whose sender is paused or throttled */
 };
 
 /* The waiting calls of one space, or those of a project that have none. */
@@ -19,7 +21,9 @@ struct backlog_line {
     struct write_counts writes;
     struct map lanes; /* the write_counts of each project's sender, oldest first */
     bool has_forecast;
-    struct forecast forecast;
+    struct forecast forecast, urgent_forecast;
+    struct controls restraints; /* copies of the senders' controls that hold its calls */
+    struct map held_by; /* the restraint, by the id of a call that waits behind a held call */
 };
 
 /* What many calls share. */

@@ -53,6 +53,7 @@ static void find_line_and_lane(struct backlog *backlog, struct call_origin *orig
     origin->lane = map_get(&origin->line->lanes, key, sizeof key);
     if (!origin->lane) {
         origin->lane = mem_zeroed(sizeof *origin->lane);
+        origin->lane->origin = origin;
         map_put(&origin->line->lanes, key, sizeof key, origin->lane);
     }
 }
@@ -60,6 +61,8 @@ static void find_line_and_lane(struct backlog *backlog, struct call_origin *orig
 static void free_line(void *line)
 {
     map_clear(&((struct backlog_line *)line)->lanes, free);
+    map_clear(&((struct backlog_line *)line)->held_by, NULL);
+    free(((struct backlog_line *)line)->restraints.list.items);
     free(line);
 }
 

@@ -117,9 +117,29 @@ static bool take_last_error(void *context, const struct queued_call *queued)
     return false;
 }
 
+/* A mute's pattern is not kept, so of several that cover the call the newest is named. */
+static struct sentence mute_story(const struct telling *telling)
+{
+    const struct stored_call *call = &telling->history->call;
+    struct sentence story = sentence_of("muted");
+    struct controls controls = {0};
+    controls_read(telling->store, call->accepted_ms, call->accepted_ms, &controls);
+    for (size_t i = 0; i < controls.list.count; i++) {
+        const struct control *mute = &controls.list.items[i];
+        if (mute->action == CONTROL_MUTE &&
+            control_covers(mute, &call->facts.place, call->details.sender.text))
+            story = sentence_of("muted by %s%s%s", mute->by.text, mute->reason[0] ? ": " : "",
+                                mute->reason);
+    }
+    free(controls.list.items);
+    return story;
+}
+
 static struct sentence end_story(const struct telling *telling)
 {
     const struct stored_call *call = &telling->history->call;
+    if (call->failure == END_MUTED)
+        return mute_story(telling);
     if (call->outcome == OUTCOME_DROPPED)
         return drop_story(telling, call->ended_ms);
     if (call->failure != END_NONE)

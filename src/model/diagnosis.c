@@ -1,6 +1,7 @@
 #include "model/diagnosis.h"
 
 #include "model/events.h"
+#include "model/held_senders.h"
 #include "model/timers.h"
 #include "store/failures.h"
 #include "store/urgent.h"
@@ -28,6 +29,7 @@ struct explanation {
     const struct snapshot *snapshot;
     const struct row *row;
     struct failure_search failure;
+    struct held_senders senders;
 };
 
 /* "its pause" for the row's own, else "the pause on all". */
@@ -40,14 +42,36 @@ static struct sentence owned(const struct explanation *explanation, const char *
                        snapshot_title(explanation->model, explanation->snapshot, owner));
 }
 
+static struct sentence name_control(const struct explanation *explanation,
+                                    const struct control *control)
+{
+    return control->sender.text[0]
+               ? restraint_title(explanation->model, explanation->snapshot, control)
+               : owned(explanation, control_action_name(control->action), &control->target);
+}
+
 static struct sentence describe_control(const struct explanation *explanation,
                                         const struct control *control)
 {
-    return sentence_of(
-        "%s (%s%sby %s%s%s)",
-        owned(explanation, control_action_name(control->action), &control->target).text,
-        control->rate.text, control->rate.text[0] ? ", " : "", control->by.text,
-        control->reason[0] ? ": " : "", control->reason);
+    return sentence_of("%s (%s%s%sby %s%s%s)", name_control(explanation, control).text,
+                       control->except_urgent ? "except urgent calls, " : "", control->rate.text,
+                       control->rate.text[0] ? ", " : "", control->by.text,
+                       control->reason[0] ? ": " : "", control->reason);
+}
+
+/* The pause or throttle that holds the row's oldest call, or NULL. */
+static const struct control *blocking_control(const struct explanation *explanation)
+{
+    const struct row *row = explanation->row;
+    const struct hold *hold = &row->lane_status.hold;
+    const struct control *pause = row_control(explanation->snapshot, row, CONTROL_PAUSE);
+    if (pause && !row_is_excepted(row, pause))
+        return pause;
+    if (hold->of_sender)
+        return explanation->senders.held.count ? explanation->senders.held.items[0].control : NULL;
+    return hold->kind == HOLD_THROTTLE
+               ? snapshot_control(explanation->snapshot, CONTROL_THROTTLE, &hold->owner)
+               : NULL;
 }
 
 static struct sentence describe_blocker(const struct explanation *explanation, enum outlook outlook,
@@ -56,17 +80,17 @@ static struct sentence describe_blocker(const struct explanation *explanation, e
     const struct snapshot *snapshot = explanation->snapshot;
     const struct row *row = explanation->row;
     const struct hold *hold = &row->lane_status.hold;
-    const struct control *control = row_control(snapshot, row, CONTROL_PAUSE);
-    if (!control && hold->kind == HOLD_THROTTLE)
-        control = snapshot_control(snapshot, CONTROL_THROTTLE, &hold->owner);
+    const struct control *control = blocking_control(explanation);
 
     const bool too_high =
         control && control == row->throttle && row_throttle_excess(snapshot, row).text[0];
     if (control && !too_high)
-        return brief ? owned(explanation, control_action_name(control->action), &control->target)
-                     : describe_control(explanation, control);
+        return brief ? name_control(explanation, control) : describe_control(explanation, control);
     if (snapshot->gap)
         return sentence_of("%s", "");
+    /* An export withholds whom a control named. */
+    if (hold->of_sender && (hold->kind == HOLD_PAUSE || hold->kind == HOLD_THROTTLE))
+        return sentence_of("a sender's %s", hold->kind == HOLD_PAUSE ? "pause" : "throttle");
     const bool waits_for_itself =
         hold->kind == HOLD_NONE || (hold->kind == HOLD_BACKOFF && hold->quota == QUOTA_NONE);
     if (explanation->failure.aside_id && !explanation->failure.has_ended && waits_for_itself)
@@ -94,7 +118,8 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
 {
     if (forecast.outlook == OUTLOOK_DRAINING)
         return phrase_of("clear in %s", duration_brief(forecast.clear_in_ms).text);
-    if (forecast.outlook == OUTLOOK_STALLED && forecast.attempts_per_s > 0)
+    if (forecast.outlook == OUTLOOK_STALLED && forecast.attempts_per_s > 0 &&
+        !forecast.by_held_sender)
         return phrase_of("not clear before a planned pause");
     return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING   ? "growing"
                            : forecast.outlook == OUTLOOK_UNKNOWN ? "time to clear unknown"
@@ -126,6 +151,58 @@ static void describe_waiting(const struct explanation *explanation, struct diagn
     if (obstacle)
         diagnosis->findings[FINDING_UNMERGED] =
             sentence_of("cannot merge: %s", merge_obstacle_words(obstacle));
+}
+
+/* The control that holds the most calls, unless the first finding says all there is to say. */
+static struct sentence describe_held_sender(const struct explanation *explanation)
+{
+    const struct held_senders *senders = &explanation->senders;
+    const struct held_calls *most = senders->held.items;
+    for (size_t i = 1; i < senders->held.count; i++)
+        if (senders->held.items[i].calls > most->calls)
+            most = &senders->held.items[i];
+    if (!most || (most->control == blocking_control(explanation) &&
+                  most->calls == explanation->row->calls[OUTCOME_WAITING]))
+        return sentence_of("%s", "");
+    return sentence_of("%s held by %s", count_of(most->calls, "call").text,
+                       (most->control == blocking_control(explanation)
+                            ? name_control
+                            : describe_control)(explanation, most->control)
+                           .text);
+}
+
+static struct sentence describe_blocked_calls(const struct explanation *explanation)
+{
+    const struct blocked_call *first = explanation->senders.blocked.items;
+    if (!first)
+        return sentence_of("%s", "");
+    const size_t others = explanation->senders.blocked.count - 1;
+    return sentence_of("call %" PRId64 " from %s waits %s%s", first->id, first->sender.text,
+                       blocked_call_story(explanation->model, explanation->snapshot, first).text,
+                       others ? phrase_of("; %zu more wait likewise", others).text : "");
+}
+
+/* An urgent call that is merely on its way is not worth a line. */
+static struct sentence describe_waiting_urgent(const struct explanation *explanation)
+{
+    const struct row *row = explanation->row;
+    const struct lane_status *status = &row->lane_status;
+    if (!status->urgent_waiting || !(row->backlogged || explanation->senders.held.count))
+        return sentence_of("%s", "");
+    return sentence_of(
+        "%s waiting, oldest %s", count_of(status->urgent_waiting, "urgent call").text,
+        duration_brief(max_i64(explanation->snapshot->at_ms - status->oldest_urgent_ms, 0)).text);
+}
+
+static struct sentence describe_muted_calls(const struct explanation *explanation)
+{
+    const struct row *row = explanation->row;
+    struct tally before;
+    tally_at(model_store(explanation->model), &row->subject,
+             snapshot_minute_from_ms(explanation->snapshot), &before);
+    return row->muted > before.muted ? sentence_of("%s muted in the last minute",
+                                                   count_of(row->muted - before.muted, "call").text)
+                                     : sentence_of("%s", "");
 }
 
 static bool tell_urgent_call(void *story, const struct stored_call *call)
@@ -255,7 +332,8 @@ static struct sentence describe_dead_calls(const struct explanation *explanation
 void diagnose(struct model *model, const struct snapshot *snapshot, const struct row *row,
               struct diagnosis *diagnosis)
 {
-    struct explanation explanation = {model, snapshot, row, {.at_ms = snapshot->at_ms}};
+    struct explanation explanation = {
+        model, snapshot, row, {.at_ms = snapshot->at_ms}, held_senders_find(model, snapshot, row)};
     if (row->failed_ms)
         failures_of_subject(model_store(model), &row->subject, snapshot_failure_from_ms(snapshot),
                             row->failed_ms, find_failure, &explanation.failure);
@@ -263,6 +341,11 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
     *diagnosis = (struct diagnosis){0};
     if (row->calls[OUTCOME_WAITING])
         describe_waiting(&explanation, diagnosis);
+    findings[FINDING_URGENT_WAITS] = describe_waiting_urgent(&explanation);
+    findings[FINDING_SENDER] = describe_held_sender(&explanation);
+    findings[FINDING_BEHIND] = describe_blocked_calls(&explanation);
+    if (row->muted)
+        findings[FINDING_MUTED] = describe_muted_calls(&explanation);
     if (row->backlogged && target_kind(&row->subject.target) == TARGET_SPACE)
         findings[FINDING_URGENT] = describe_urgent_call(&explanation);
     if (row->died_per_min)
@@ -277,4 +360,5 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
     findings[FINDING_CONTROL] = describe_idle_control(&explanation, findings[FINDING_HELD].text[0]);
     if (row->calls[OUTCOME_DEAD])
         findings[FINDING_DEAD] = describe_dead_calls(&explanation);
+    held_senders_release(&explanation.senders);
 }

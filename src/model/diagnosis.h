@@ -8,7 +8,11 @@
 
 /* In the order in which they are told. */
 enum finding {
-    FINDING_HELD,     /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
+    FINDING_HELD,         /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
+    FINDING_URGENT_WAITS, /* "1 urgent call waiting, oldest 40s" */
+    FINDING_SENDER,       /* "409 calls held by the pause on cron in ops (by ann)" */
+    FINDING_BEHIND,   /* "call 9 from ci waits behind call 7 of its conversation, held by ..." */
+    FINDING_MUTED,    /* "120 calls muted in the last minute" */
     FINDING_UNMERGED, /* "cannot merge: each has its own thread" */
     FINDING_URGENT,   /* "an urgent call went first, after 0.4s" */
     FINDING_DIED,     /* "12 calls died in the last minute: rejected by Google (403)" */

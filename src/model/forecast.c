@@ -1,6 +1,7 @@
 #include "model/forecast.h"
 
 #include "model/fed_spaces.h"
+#include "model/held_senders.h"
 #include "model/merge_estimate.h"
 
 #include <math.h>
@@ -84,7 +85,7 @@ static const struct control *control_of(const struct snapshot *snapshot, const s
     const struct control *control = row_control(snapshot, row, action);
     const bool of_part =
         control && target_kind(&control->target) > target_kind(&row->subject.target);
-    return of_part ? NULL : control;
+    return of_part || (control && row_is_excepted(row, control)) ? NULL : control;
 }
 
 static double allowed_per_s(const struct snapshot *snapshot, const struct row *row)
@@ -182,13 +183,14 @@ static double measured_calls_per_attempt(const struct snapshot *snapshot, const 
 }
 
 int64_t forecast_done_in_ms(const struct snapshot *snapshot, const struct target *target,
-                            int64_t blocked_ms, int64_t work_ms)
+                            const char *sender, int64_t blocked_ms, int64_t work_ms)
 {
     int64_t at_ms = snapshot->at_ms + blocked_ms;
     for (size_t i = 0; i < snapshot->planned.list.count; i++) {
         const struct control *plan = &snapshot->planned.list.items[i];
         const bool covers =
-            target_kind(&plan->target) == TARGET_ALL || target_equals(&plan->target, target);
+            (target_kind(&plan->target) == TARGET_ALL || target_equals(&plan->target, target)) &&
+            sender_filter_matches(&plan->sender, sender);
         if (plan->action != CONTROL_PAUSE || !covers || plan->from_ms > at_ms + work_ms ||
             plan->until_ms <= at_ms)
             continue;
@@ -220,8 +222,8 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
 
     /* A quota that is shared gives less than all of itself, which only measuring can tell. */
     const struct hold *hold = &row->lane_status.hold;
-    if (hold->kind != HOLD_NONE && hold->kind < HOLD_BACKOFF && trend.attempts > 0 &&
-        target_kind(&hold->owner) != TARGET_SPACE && trend.waited_before)
+    if (hold->kind != HOLD_NONE && hold->kind < HOLD_BACKOFF && !hold->of_sender &&
+        trend.attempts > 0 && target_kind(&hold->owner) != TARGET_SPACE && trend.waited_before)
         out_per_s = fmin(out_per_s, (double)trend.attempts / trend.span_s);
     const double in_per_s =
         fmin((double)trend.came / trend.span_s, (double)lately.came / lately.span_s);
@@ -244,10 +246,11 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         is_slow && merging.if_merged > 1 && drain_s >= LONG_BACKLOG_S && merged_s < drain_s / 2;
 
     const struct target *target = &row->subject.target;
-    const int64_t clear_in_ms = isinf(drain_s) ? 0
-                                               : forecast_done_in_ms(snapshot, target, blocked_ms,
-                                                                     llround(drain_s * MS_PER_S));
-    const int64_t merged_in_ms = offered ? forecast_done_in_ms(snapshot, target, blocked_ms,
+    const int64_t clear_in_ms =
+        isinf(drain_s)
+            ? 0
+            : forecast_done_in_ms(snapshot, target, "", blocked_ms, llround(drain_s * MS_PER_S));
+    const int64_t merged_in_ms = offered ? forecast_done_in_ms(snapshot, target, "", blocked_ms,
                                                                (int64_t)ceil(merged_s) * MS_PER_S)
                                          : 0;
     return (struct forecast){
@@ -361,11 +364,9 @@ static struct forecast forecast_of_fed_spaces(struct model *model, const struct 
     return worst;
 }
 
-struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
-                            const struct row *row)
+static struct forecast forecast_of_place(struct model *model, const struct snapshot *snapshot,
+                                         const struct row *row)
 {
-    if (!row->calls[OUTCOME_WAITING])
-        return (struct forecast){.outlook = OUTLOOK_CLEAR};
     struct forecast worst = forecast_by_hold(model, snapshot, row);
     if (target_kind(&row->subject.target) != TARGET_SPACE)
         worst = worse_of(worst, forecast_of_fed_spaces(model, snapshot, row));
@@ -375,10 +376,62 @@ struct forecast forecast_of(struct model *model, const struct snapshot *snapshot
     /* A row names one hold, and a single call behind another pause can be the last to go. */
     for (size_t i = 0; i < snapshot->controls.list.count; i++) {
         const struct control *control = &snapshot->controls.list.items[i];
-        const struct row *paused =
-            control->action == CONTROL_PAUSE ? snapshot_find(snapshot, &control->target) : NULL;
+        const struct row *paused = control->action == CONTROL_PAUSE && !control->sender.text[0]
+                                       ? snapshot_find(snapshot, &control->target)
+                                       : NULL;
         if (paused && paused->calls[OUTCOME_WAITING])
             worst = worse_of(worst, own_forecast(model, snapshot, paused));
     }
+    return worst;
+}
+
+struct forecast forecast_under(const struct snapshot *snapshot, struct forecast forecast,
+                               const struct control *restraint)
+{
+    if (restraint->action == CONTROL_THROTTLE)
+        forecast.attempts_per_s = throttled_per_s(&restraint->throttle, forecast.attempts_per_s);
+    else if (restraint->until_ms == NEVER)
+        return (struct forecast){.outlook = OUTLOOK_STALLED};
+    else
+        forecast.blocked_ms = max_i64(forecast.blocked_ms, restraint->until_ms - snapshot->at_ms);
+    return forecast;
+}
+
+/* Changes only the outlook and the time: the pace stays that of the senders whom nothing holds. */
+static struct forecast with_held_calls(const struct snapshot *snapshot, const struct row *row,
+                                       struct forecast place, const struct held_calls *held)
+{
+    const struct forecast own = forecast_under(snapshot, place, held->control);
+    struct forecast result = place;
+    result.by_held_sender = true;
+    result.merged_in_ms = result.clear_in_ms = 0;
+    result.outlook = own.outlook;
+    if (own.attempts_per_s > 0) {
+        const double each = fmax(place.calls_per_turn, 1);
+        const double work_s = ceil((double)held->calls / each) / own.attempts_per_s;
+        const bool grows =
+            work_s >= LONG_BACKLOG_S && held->oldest_ms < snapshot->at_ms - HELD_LATELY_MS &&
+            (double)held->came_lately * MS_PER_S / HELD_LATELY_MS > own.attempts_per_s * each;
+        const int64_t in_ms =
+            forecast_done_in_ms(snapshot, &row->subject.target, held->control->sender.text,
+                                own.blocked_ms, llround(work_s * MS_PER_S));
+        result.outlook = in_ms == NEVER ? OUTLOOK_STALLED
+                         : grows        ? OUTLOOK_GROWING
+                                        : OUTLOOK_DRAINING;
+        result.clear_in_ms = result.outlook == OUTLOOK_DRAINING ? in_ms : 0;
+    }
+    return worse_of(place, result);
+}
+
+struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
+                            const struct row *row)
+{
+    if (!row->calls[OUTCOME_WAITING])
+        return (struct forecast){.outlook = OUTLOOK_CLEAR};
+    struct forecast worst = forecast_of_place(model, snapshot, row);
+    struct held_senders senders = held_senders_find(model, snapshot, row);
+    for (size_t i = 0; i < senders.held.count; i++)
+        worst = with_held_calls(snapshot, row, worst, &senders.held.items[i]);
+    held_senders_release(&senders);
     return worst;
 }

@@ -25,6 +25,7 @@ struct forecast {
      * its pace. */
     int64_t blocked_ms;
     double attempts_per_s;
+    bool by_held_sender; /* a sender's pause or throttle decides the outlook */
 };
 
 /* Needs a transaction. */
@@ -32,10 +33,14 @@ struct forecast forecast_of(struct model *model, const struct snapshot *snapshot
                             const struct row *row);
 /*
  * The time until `work_ms` of sending is done, if that starts in `blocked_ms` and stops for the
- * pauses that are planned on the target or on all. NEVER if one of those has no end.
+ * pauses that are planned on the target or on all, for every sender or for `sender`. NEVER if one
+ * of those has no end.
  */
 int64_t forecast_done_in_ms(const struct snapshot *snapshot, const struct target *target,
-                            int64_t blocked_ms, int64_t work_ms);
+                            const char *sender, int64_t blocked_ms, int64_t work_ms);
+/* A place's forecast, with the wait and the pace that a sender's pause or throttle leaves. */
+struct forecast forecast_under(const struct snapshot *snapshot, struct forecast forecast,
+                               const struct control *restraint);
 /* The time for the row's waiting calls to go under this throttle, unmerged, if no more come. */
 int64_t forecast_drain_ms(const struct snapshot *snapshot, const struct row *row,
                           const struct throttle *throttle);

@@ -38,14 +38,14 @@ void lateness_read_pauses(struct store *store, int64_t from_ms, int64_t to_ms,
 }
 
 int64_t lateness_begins_ms(const struct controls *pauses, const struct place *place,
-                           int64_t from_ms, int64_t late_after_ms)
+                           const char *sender, int64_t from_ms, int64_t late_after_ms)
 {
     int64_t at_ms = from_ms, left_ms = late_after_ms;
     for (size_t i = 0; i < pauses->list.count; i++) {
         const struct control *pause = &pauses->list.items[i];
         if (pause->from_ms >= at_ms + left_ms)
             break;
-        if (control_end_ms(pause) > at_ms && target_covers(&pause->target, place)) {
+        if (control_end_ms(pause) > at_ms && control_covers(pause, place, sender)) {
             left_ms -= max_i64(pause->from_ms - at_ms, 0);
             at_ms = control_end_ms(pause);
         }
@@ -75,8 +75,11 @@ static void judge_wait(void *context, const struct call_wait *wait)
     size_t i = 0;
     while (i + 1 < search->thresholds.count && search->thresholds.items[i].from_ms > wait->to_ms)
         i++;
-    const int64_t late_ms = lateness_begins_ms(&search->pauses, &wait->place, wait->from_ms,
-                                               search->thresholds.items[i].late_after_ms);
+    const int64_t after_ms = search->thresholds.items[i].late_after_ms;
+    const int64_t late_ms = wait->urgent
+                                ? wait->from_ms + after_ms
+                                : lateness_begins_ms(&search->pauses, &wait->place,
+                                                     wait->sender.text, wait->from_ms, after_ms);
     if (late_ms < wait->to_ms && late_ms <= search->to_ms && wait->to_ms >= search->from_ms)
         search->visit(search->context, wait, late_ms);
 }

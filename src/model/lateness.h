@@ -1,4 +1,7 @@
-/* A call is late once it has waited for gateway.late_after. Time paused or dead does not count. */
+/*
+ * A call is late once it has waited for gateway.late_after. Time dead does not count, and nor does
+ * time paused, unless the call is urgent: a forgotten pause must not hide a page.
+ */
 #pragma once
 
 #include "model/model.h"
@@ -8,9 +11,10 @@
 /* Replaces `pauses` with those in force at any time in the range, by their start. */
 void lateness_read_pauses(struct store *store, int64_t from_ms, int64_t to_ms,
                           struct controls *pauses);
-/* When a call that waits from `from_ms` on becomes late. NEVER or later under an endless pause. */
+/* When an ordinary call that waits from `from_ms` on becomes late. NEVER or later under an endless
+ * pause. */
 int64_t lateness_begins_ms(const struct controls *pauses, const struct place *place,
-                           int64_t from_ms, int64_t late_after_ms);
+                           const char *sender, int64_t from_ms, int64_t late_after_ms);
 
 typedef void late_visitor(void *context, const struct call_wait *wait, int64_t late_ms);
 

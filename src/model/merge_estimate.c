@@ -2,6 +2,7 @@
 #include "model/merge_estimate.h"
 
 #include "call/sender.h"
+#include "store/traffic.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -52,14 +53,23 @@ struct packing {
     bool mixes_senders;
 };
 
-static int64_t merge_after_ms(const struct snapshot *snapshot, const struct place *place)
+static int64_t merge_after_ms(struct model *model, const struct snapshot *snapshot,
+                              const struct waiting_traits *call)
 {
-    for (enum target_kind kind = 0; kind < TARGET_KIND_COUNT; kind++) {
-        const struct target target = target_at(kind, place);
-        if (snapshot_control(snapshot, CONTROL_MERGE, &target))
-            return 0;
+    int64_t after_ms = config_at(snapshot->config, &call->place).merge_after_ms;
+    char *sender = NULL;
+    for (size_t i = 0; i < snapshot->controls.list.count; i++) {
+        const struct control *control = &snapshot->controls.list.items[i];
+        if (control->sender.text[0] && !sender)
+            sender = traffic_sender_name(model_store(model), call->sender_id);
+        const bool hastens =
+            control->action == CONTROL_MERGE ||
+            (control->action == CONTROL_THROTTLE && control->sender.text[0] && after_ms != NEVER);
+        if (hastens && control_covers(control, &call->place, sender ? sender : ""))
+            after_ms = 0;
     }
-    return config_at(snapshot->config, place).merge_after_ms;
+    free(sender);
+    return after_ms;
 }
 
 static struct packed_space *space_of(struct packing *packing, const struct place *place)
@@ -196,8 +206,9 @@ static void pack_sample(struct model *model, struct packing *packing)
     int64_t after_ms = NEVER;
     for (size_t i = 0; i < packing->sample.count; i++) {
         const struct waiting_traits *call = &packing->sample.items[i];
-        if (i == 0 || memcmp(&call->place, &call[-1].place, sizeof call->place) != 0)
-            after_ms = merge_after_ms(packing->snapshot, &call->place);
+        if (i == 0 || call->sender_id != call[-1].sender_id ||
+            memcmp(&call->place, &call[-1].place, sizeof call->place) != 0)
+            after_ms = merge_after_ms(model, packing->snapshot, call);
         if (i == 0)
             space_of(packing, &call->place)->storms = has_merged_lately(model, packing, after_ms);
         pack(packing, call, after_ms);

@@ -4,6 +4,7 @@
 #include "model/control_effect.h"
 
 #include <math.h>
+#include <strings.h>
 
 const char *row_state_name(enum row_state state)
 {
@@ -35,8 +36,8 @@ struct phrase row_throttle_excess(const struct snapshot *snapshot, const struct 
     const struct hold *hold = &row->lane_status.hold;
     const struct target *target = &row->subject.target;
     /* One that spans several spaces is shared, and evens out bursts that a quota lets through. */
-    const bool holds =
-        row->throttle && hold->kind == HOLD_THROTTLE && target_kind(&hold->owner) != TARGET_SPACE;
+    const bool holds = row->throttle && hold->kind == HOLD_THROTTLE && !hold->of_sender &&
+                       target_kind(&hold->owner) != TARGET_SPACE;
     return row->throttle && !holds
                ? throttle_excess(snapshot->config, target, row->charged, &row->throttle->throttle)
                : phrase_of("%s", "");
@@ -65,25 +66,39 @@ struct phrase row_learned_limit(const struct row *row)
     return phrase_of("%.*f/min", per_min < 10, per_min);
 }
 
-const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
-                                       const struct target *target)
+const struct control *snapshot_sender_control(const struct snapshot *snapshot,
+                                              enum control_action action,
+                                              const struct target *target, const char *sender)
 {
     for (size_t i = snapshot->controls.list.count; i-- > 0;) {
         const struct control *control = &snapshot->controls.list.items[i];
-        if (control->action == action && target_equals(&control->target, target))
+        if (control->action == action && target_equals(&control->target, target) &&
+            strcasecmp(control->sender.text, sender) == 0)
             return control;
     }
     return NULL;
 }
 
+const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
+                                       const struct target *target)
+{
+    return snapshot_sender_control(snapshot, action, target, "");
+}
+
+bool row_is_excepted(const struct row *row, const struct control *pause)
+{
+    return pause->except_urgent && row->lane_status.urgent_waiting >= row->calls[OUTCOME_WAITING];
+}
+
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action)
 {
-    if (action == CONTROL_MERGE)
-        return row->merge;
+    if (action == CONTROL_MERGE || action == CONTROL_MUTE)
+        return action == CONTROL_MERGE ? row->merge : row->mute;
     const struct control *own = action == CONTROL_PAUSE ? row->pause : row->throttle;
     const struct hold *hold = &row->lane_status.hold;
-    if (own || hold->kind != (action == CONTROL_PAUSE ? HOLD_PAUSE : HOLD_THROTTLE))
+    if (own || hold->of_sender ||
+        hold->kind != (action == CONTROL_PAUSE ? HOLD_PAUSE : HOLD_THROTTLE))
         return own;
     return snapshot_control(snapshot, action, &hold->owner);
 }
@@ -101,7 +116,7 @@ int64_t row_severity(const struct row *row)
         magnitude((row->backlogged ? row->calls[OUTCOME_WAITING] : 0) + row_lost_per_min(row)),
         row->http_429_per_min || row->faults_per_min || row->state == STATE_BACKOFF,
         magnitude(row->http_429_per_min + row->faults_per_min),
-        row->pause || row->throttle || row->merge,
+        row->pause || row->throttle || row->mute || row->merge,
         row->calls[OUTCOME_DEAD] > 0,
         row->attempts_per_min > 0,
     };

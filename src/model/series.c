@@ -129,7 +129,7 @@ void series_add_failures(struct series *series, const struct subject *subject,
 static bool throttles_row(const struct control *control, const struct row *row)
 {
     const struct hold *hold = &row->lane_status.hold;
-    const bool holds = hold->kind == HOLD_THROTTLE &&
+    const bool holds = hold->kind == HOLD_THROTTLE && !hold->of_sender &&
                        target_equals(&hold->owner, &control->target) &&
                        target_kind(&control->target) < target_kind(&row->subject.target);
     return control->action == CONTROL_THROTTLE && !control->sender.text[0] &&
@@ -178,7 +178,7 @@ struct marks marks_read(struct model *model, const struct target *target, int64_
             !target_equals(target, &control->target))
             continue;
         if (control->from_ms >= from_ms)
-            *ARRAY_PUSH(&marks.list) = (struct mark){control->from_ms, "PTXM"[control->action]};
+            *ARRAY_PUSH(&marks.list) = (struct mark){control->from_ms, "PTUM"[control->action]};
         if (control_end_ms(control) <= to_ms)
             *ARRAY_PUSH(&marks.list) = (struct mark){control_end_ms(control), 'R'};
     }

@@ -31,9 +31,10 @@ static const struct control *control_over(const struct snapshot *snapshot,
 static enum row_state state_of(const struct snapshot *snapshot, const struct row *row)
 {
     const struct lane_status *lane_status = &row->lane_status;
-    /* A space shows its project's control, but one paused space does not pause a project. */
+    /* A space shows its project's control, but a paused space or sender pauses nothing wider. */
     const bool is_space = target_kind(&row->subject.target) == TARGET_SPACE;
-    const enum hold_kind inherited = is_space ? lane_status->hold.kind : HOLD_NONE;
+    const enum hold_kind inherited =
+        is_space && !lane_status->hold.of_sender ? lane_status->hold.kind : HOLD_NONE;
     if (row->pause || inherited == HOLD_PAUSE)
         return STATE_PAUSED;
     if (lane_status->backoff_number)
@@ -49,6 +50,18 @@ static enum row_state state_of(const struct snapshot *snapshot, const struct row
                : STATE_IDLE;
 }
 
+static bool has_control(const struct snapshot *snapshot, enum control_action action,
+                        const struct target *target, bool of_sender)
+{
+    for (size_t i = 0; i < snapshot->controls.list.count; i++) {
+        const struct control *control = &snapshot->controls.list.items[i];
+        if (control->action == action && (control->sender.text[0] != '\0') == of_sender &&
+            (!target || target_equals(&control->target, target)))
+            return true;
+    }
+    return false;
+}
+
 /* A lane status is only as fresh as the gateway that recorded it, and controls change without one.
  */
 static struct lane_status lane_status_then(const struct snapshot *snapshot,
@@ -61,10 +74,13 @@ static struct lane_status lane_status_then(const struct snapshot *snapshot,
         lane_status.backoff_number = 0;
     }
     if (!tally->calls[OUTCOME_WAITING] ||
-        (hold->kind == HOLD_PAUSE && !snapshot_control(snapshot, CONTROL_PAUSE, &hold->owner)) ||
+        (hold->kind == HOLD_PAUSE &&
+         !has_control(snapshot, CONTROL_PAUSE, &hold->owner, hold->of_sender)) ||
         (hold->kind == HOLD_THROTTLE &&
-         !snapshot_control(snapshot, CONTROL_THROTTLE, &hold->owner)))
+         !has_control(snapshot, CONTROL_THROTTLE, &hold->owner, hold->of_sender)))
         *hold = (struct hold){0};
+    /* A command can drop calls while no gateway surveys the lanes. */
+    lane_status.urgent_waiting = min_i64(lane_status.urgent_waiting, tally->calls[OUTCOME_WAITING]);
     return lane_status;
 }
 
@@ -94,6 +110,7 @@ static struct row row_of_counts(const struct subject *subject, const struct tall
         .subject = *subject,
         .accepted = tally_accepted(tally),
         .merged = tally->merged,
+        .muted = tally->muted,
         .attempts = tally->attempts,
         .http_429 = tally->http_429,
         .charged = tally->charged,
@@ -131,11 +148,13 @@ static void add_row(void *context, const struct subject *subject, const struct t
     row.lane_status = lane_status_then(snapshot, tally);
     row.pause = control_over(snapshot, CONTROL_PAUSE, &subject->target);
     row.throttle = control_over(snapshot, CONTROL_THROTTLE, &subject->target);
+    row.mute = control_over(snapshot, CONTROL_MUTE, &subject->target);
     row.merge = control_over(snapshot, CONTROL_MERGE, &subject->target);
     row.changed_ms = tally->at_ms;
     add_rates(taking, &row, tally);
     snapshot->merging |=
-        row.calls[OUTCOME_WAITING] && (row.merge || merges_by_setting(snapshot, &subject->target));
+        row.calls[OUTCOME_WAITING] && (row.merge || merges_by_setting(snapshot, &subject->target) ||
+                                       has_control(snapshot, CONTROL_MERGE, NULL, true));
 
     if (kind == TARGET_ALL)
         snapshot->totals = row;

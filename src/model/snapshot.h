@@ -36,14 +36,14 @@ struct row {
     enum row_state state;
     bool backlogged; /* its calls wait for more than a passing moment */
     int64_t calls[OUTCOME_COUNT];
-    int64_t accepted, merged, attempts, http_429;
+    int64_t accepted, merged, muted, attempts, http_429;
     int64_t offered_per_min, attempts_per_min, http_429_per_min;
     /* In the last minute too: relayed calls that failed, queued ones that died, and faults. */
     int64_t failed_per_min, died_per_min, faults_per_min;
     int64_t delivered_per_min;
     struct lane_status lane_status;
-    /* Those in force on the row itself, else on all; or NULL. */
-    const struct control *pause, *throttle, *merge;
+    /* Those in force for every sender on the row itself, else on all; or NULL. */
+    const struct control *pause, *throttle, *mute, *merge;
     quota_set charged;              /* each of its own quotas that it has ever used */
     const struct quota_use *quotas; /* how full those are, unless the snapshot was skimmed */
     size_t quota_count;
@@ -90,7 +90,11 @@ const struct row *snapshot_find(const struct snapshot *snapshot, const struct ta
 /* The target's row or, if it is not listed, one with its counts. Needs a transaction. */
 struct row snapshot_row_of(struct model *model, const struct snapshot *snapshot,
                            const struct target *target);
-/* The control of that kind on this very target, or NULL. */
+/* The control of that kind that names the sender in these words on this very target, or NULL. */
+const struct control *snapshot_sender_control(const struct snapshot *snapshot,
+                                              enum control_action action,
+                                              const struct target *target, const char *sender);
+/* The control of that kind for every sender on this very target, or NULL. */
 const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
                                        const struct target *target);
 
@@ -116,9 +120,11 @@ bool row_is_within(const struct row *row, const struct target *target);
 const char *row_title(const struct row *row);
 /* A label, or a name as short as its table allows. */
 const char *row_heading(const struct row *row);
-/* The control of that kind that bears on the row, whoever's it is; or NULL. */
+/* The control of that kind that bears on all the row's senders, whoever's it is; or NULL. */
 const struct control *row_control(const struct snapshot *snapshot, const struct row *row,
                                   enum control_action action);
+/* Whether the pause lets through all that waits in the row. */
+bool row_is_excepted(const struct row *row, const struct control *pause);
 /* Why the row's throttle does nothing to it; empty if it has none, or that slows it. */
 struct phrase row_throttle_excess(const struct snapshot *snapshot, const struct row *row);
 /* "24/min", for a row whose lane status has a learned limit. */

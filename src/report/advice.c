@@ -1,6 +1,7 @@
 #include "report/advice.h"
 
 #include "base/timestamp.h"
+#include "report/flooder.h"
 #include "report/unmerged.h"
 
 #include <inttypes.h>
@@ -8,6 +9,8 @@
 
 /* About as long as Google's more patient clients wait. */
 #define LONGER_HOLD "55s"
+/* A digest every ten seconds. */
+#define FLOODER_RATE "6/min"
 #define SHARE_OF_HIDDEN_LIMIT 0.9
 
 enum {
@@ -191,6 +194,26 @@ static void plan_merging(const struct report_page *page, struct trial *trial)
     }
 }
 
+static void plan_sender_throttle(const struct report_page *page, struct trial *trial)
+{
+    struct control control = {.action = CONTROL_THROTTLE, .rate = {FLOODER_RATE}};
+    if (!flooder_find(page, &control.target, &control.sender))
+        return;
+    trial->title = "Throttling the sender that flooded";
+    trial->use = USE_IF_IT_HELPS;
+    struct error never;
+    whatif_add_control(&trial->controls, &control, &never);
+    /* A throttled sender's backlog merges by itself only where merging is on. */
+    struct place place = {"", ""};
+    TEXT_COPY(place.space, target_bare_name(&control.target));
+    if (config_at(page->then, &place).merge_after_ms == NEVER)
+        whatif_add_control(&trial->controls,
+                           &(struct control){.target = control.target,
+                                             .sender = control.sender,
+                                             .action = CONTROL_MERGE},
+                           &never);
+}
+
 /* Trials are judged and shown by these alone, so that what else went on has no say. */
 static struct figures figures_of_hit(const struct report_page *page, const struct whatif *whatif,
                                      enum side side)
@@ -242,12 +265,25 @@ static void write_gain(const struct report_page *page, const char *title,
             duration_brief(figures.max_wait_ms).text);
 }
 
-static void write_merge_commands(const struct report_page *page, const struct controls *merges)
+static void write_sender_flag(const struct report_page *page, const struct control *control)
+{
+    if (control->sender.text[0])
+        page_write_flag(page, "sender", control->sender.text, "SENDER");
+}
+
+/* Merges are for one space each, as a storm comes. A sender's controls go together. */
+static void write_control_commands(const struct report_page *page, const struct controls *controls)
 {
     fputs("\nIn a storm, run", page->out);
-    for (size_t i = 0; i < merges->list.count; i++) {
-        fprintf(page->out, "%s `chatquota merge %s", i ? " or" : "",
-                merges->list.items[i].target.name);
+    for (size_t i = 0; i < controls->list.count; i++) {
+        const struct control *control = &controls->list.items[i];
+        fprintf(page->out, "%s `chatquota %s %s%s%s",
+                !i                        ? ""
+                : control->sender.text[0] ? " and"
+                                          : " or",
+                control_action_name(control->action), control->target.name,
+                *control->rate.text ? " " : "", control->rate.text);
+        write_sender_flag(page, control);
         if (!page->unchanged.from_logs) /* no gateway runs on an import */
             page_write_db_flag(page);
         fputc('`', page->out);
@@ -271,12 +307,15 @@ static void write_command(const struct report_page *page, const struct trial *tr
         fprintf(out, " --%s %s%s%s", control_action_name(control->action), control->target.name,
                 *control->rate.text ? "=" : "", control->rate.text);
     }
+    const struct control *first = trial->controls.list.count ? trial->controls.list.items : NULL;
+    if (first)
+        write_sender_flag(page, first);
     page_write_db_flag(page);
     fputs("\n```\n", out);
     if (trial->advice)
         fprintf(out, "\n%s\n", trial->advice);
-    if (trial->controls.list.count && trial->controls.list.items[0].action == CONTROL_MERGE)
-        write_merge_commands(page, &trial->controls);
+    if (first && (first->action == CONTROL_MERGE || first->sender.text[0]))
+        write_control_commands(page, &trial->controls);
 }
 
 static bool helps(const struct report_page *page, const struct trial *trial)
@@ -344,7 +383,8 @@ static void write_trials(const struct report_page *page, const struct trial *tri
 static bool try_what_ifs(const struct report_page *page, struct error *error)
 {
     static void (*const plans[])(const struct report_page *, struct trial *) = {
-        plan_pacing_alone, plan_throttles, plan_longer_hold, plan_default_merging, plan_merging};
+        plan_pacing_alone,    plan_throttles, plan_longer_hold,
+        plan_default_merging, plan_merging,   plan_sender_throttle};
     struct trial trials[COUNT_OF(plans)] = {0};
     bool ran = true;
     for (size_t i = 0; i < COUNT_OF(trials); i++) {

@@ -126,8 +126,10 @@ static void write_losses(const struct report_page *page)
             after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED]);
     fprintf(out, "- Queued calls that died in the %s: %" PRId64 "\n",
             *page->incident->id.text ? "incident" : "range", page->incident->total.dead);
-    fprintf(out, "- Dropped: %" PRId64 "\n",
-            after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED]);
+    const int64_t muted = after.muted - before.muted;
+    fprintf(out, "- Dropped: %" PRId64 "%s\n",
+            after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED],
+            muted ? phrase_of(", of which %" PRId64 " were muted", muted).text : "");
     fprintf(out, "- Still waiting at the end: %" PRId64 "\n", after.calls[OUTCOME_WAITING]);
 }
 

@@ -26,25 +26,30 @@ bool page_covers(const struct report_page *page, const struct incident *incident
     return incident->end_ms >= page->span.from_ms && incident->start_ms <= page->span.to_ms;
 }
 
-void page_write_db_flag(const struct report_page *page)
+void page_write_flag(const struct report_page *page, const char *name, const char *value,
+                     const char *stand_in)
 {
-    if (!page->db_path)
-        return;
     /* No quoting keeps a backtick or a control character inside Markdown's code. */
-    char *inert = text_inert(page->db_path);
-    const bool is_safe = strcmp(inert, page->db_path) == 0 && !strchr(inert, '`');
-    const char *path = is_safe ? inert : "FILE", *quote = "";
-    for (const char *at = path; *at; at++)
+    char *inert = text_inert(value);
+    const bool is_safe = strcmp(inert, value) == 0 && !strchr(inert, '`');
+    const char *shown = is_safe ? inert : stand_in, *quote = "";
+    for (const char *at = shown; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("/._-", *at))
             quote = "'";
-    fprintf(page->out, " --db %s", quote);
-    for (const char *at = path; *at; at++)
+    fprintf(page->out, " --%s %s", name, quote);
+    for (const char *at = shown; *at; at++)
         if (*at == '\'')
             fputs("'\\''", page->out);
         else
             fputc(*at, page->out);
     fputs(quote, page->out);
     free(inert);
+}
+
+void page_write_db_flag(const struct report_page *page)
+{
+    if (page->db_path)
+        page_write_flag(page, "db", page->db_path, "FILE");
 }
 
 void page_write_prose(const struct report_page *page, const char *prose)

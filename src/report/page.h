@@ -31,7 +31,10 @@ struct phrase page_date_and_time(int64_t at_ms);
 const struct impacts *page_places_hit(const struct incident *incident);
 bool page_covers(const struct report_page *page, const struct incident *incident);
 
-/* " --db FILE" as a shell takes it, if commands need that. */
+/* " --NAME VALUE" as a shell takes it, with `stand_in` for a value that no quoting makes safe. */
+void page_write_flag(const struct report_page *page, const char *name, const char *value,
+                     const char *stand_in);
+/* " --db FILE", if commands need that. */
 void page_write_db_flag(const struct report_page *page);
 /* Markdown of our own. Each `chatquota ...` in it gets that flag. */
 void page_write_prose(const struct report_page *page, const char *prose);

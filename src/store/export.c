@@ -26,6 +26,8 @@
     "  WHERE s.at_ms > ?1 - 3600000 OR s.waiting OR u.name = 'all' OR u.id IN named"               \
     "  OR u.name IN (SELECT target FROM controls)) "
 
+#define SENDER_ALIAS "'sender-' || id || substr(name, instr(name || ' ', ' '))"
+
 /* Each column of a result goes to the column of its name, and the rest get their defaults. */
 static const struct {
     const char *table, *rows;
@@ -36,11 +38,17 @@ static const struct {
              " reserve_bytes FROM runs WHERE started_ms <= ?2 AND (seen_ms >= ?1"
              "  OR id = (SELECT max(id) FROM runs WHERE started_ms <= ?1))"
              " OR id = (SELECT min(id) FROM runs)"},
-    {"controls", "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,"
-                 " lifted_ms, lifted_by, lift_reason, lift_taken_ms, planned_ms, except_urgent,"
-                 " iif(sender IS NULL, NULL, '*') AS sender, substr(pattern, 1, 0) AS pattern"
-                 " FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
-                 " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
+    /* A control's sender may be an address. It is kept only where it means one exported sender. */
+    {"controls", WITH_CHOSEN_CALLS
+     "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,"
+     " lifted_ms, lifted_by, lift_reason, lift_taken_ms, planned_ms, except_urgent,"
+     " substr(pattern, 1, 0) AS pattern, iif(sender IS NULL, NULL,"
+     " (SELECT iif(count(*) = 1, " SENDER_ALIAS ", '*') FROM senders"
+     "  WHERE sender COLLATE NOCASE IN (name, substr(name, 1, instr(name, ' ') - 1),"
+     "   substr(name, instr(name, ' ') + 1))"
+     "  AND id IN (SELECT sender_id FROM calls WHERE id IN chosen))) AS sender"
+     " FROM controls WHERE coalesce(planned_ms, from_ms) <= ?2"
+     " AND coalesce(lifted_ms, until_ms, ?1) >= ?1"},
     {"late_changes", "SELECT * FROM late_changes WHERE at_ms BETWEEN ?1 AND ?2"},
     /* A pattern can quote a message, and a sender's name has an address. */
     {"orders",
@@ -49,9 +57,8 @@ static const struct {
      " iif(sender IS NULL, NULL, '*') AS sender, next_id, in_flight, spared, whole, taken_apart,"
      " chosen_by FROM orders WHERE at_ms BETWEEN ?1 AND ?2"},
     /* An export gives away no address, so a number stands in for each address. */
-    {"senders", WITH_CHOSEN_CALLS
-     "SELECT id, 'sender-' || id || substr(name, instr(name || ' ', ' ')) AS name FROM senders"
-     " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
+    {"senders", WITH_CHOSEN_CALLS "SELECT id, " SENDER_ALIAS " AS name FROM senders"
+                                  " WHERE id IN (SELECT sender_id FROM calls WHERE id IN chosen)"},
     /* Sixteen bits of a hash still tell two users apart, and cannot confirm a token. */
     {"calls", WITH_CHOSEN_CALLS
      "SELECT id, accepted_ms, project_id, space_id, method_id, quotas, user & 65535 AS user,"

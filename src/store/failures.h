@@ -27,6 +27,8 @@ struct failure {
 struct call_wait {
     int64_t call_id, project_id, space_id;
     struct place place;
+    struct phrase sender;
+    bool urgent;
     int64_t from_ms, to_ms; /* to_ms is NEVER while the wait lasts */
     bool retried;           /* another wait of the call follows */
 };

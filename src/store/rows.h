@@ -38,6 +38,15 @@
     "  WHERE (sent_ms, call_id) <= (c.accepted_ms + c.took_ms, +c.id) AND +call_id = c.id"         \
     "  AND sent_ms >= c.accepted_ms ORDER BY sent_ms DESC, call_id DESC LIMIT 1), NULL)"
 
+/* The first ?5 calls with ids from ?1 to before ?2 that waited at ?4, in subject ?3 unless it is 0.
+ */
+#define IS_SEARCHED_WAITING_CALL                                                                   \
+    " c.id >= ?1 AND c.id < ?2 AND ?3 IN (0, c.project_id, c.space_id)"                            \
+    " AND c.accepted_ms <= ?4 AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?4)"           \
+    " AND NOT EXISTS (SELECT 1 FROM main.deaths INDEXED BY deaths_by_call WHERE call_id = c.id"    \
+    "  AND died_ms <= ?4 AND (ended_ms IS NULL OR ended_ms > ?4))"                                 \
+    " ORDER BY c.id LIMIT ?5"
+
 enum {
     CALL_COLUMN_COUNT = 22,
     SLOW_CALL_MS = 10000, /* as in IS_SLOW_CALL */

@@ -1,7 +1,6 @@
 #include "store/waiting_traits.h"
 
-#include "store/db/sql.h"
-#include "store/history.h"
+#include "store/rows.h"
 
 void waiting_traits_each(struct store *store, const struct subject *subject,
                          struct waiting_search search,
@@ -9,20 +8,16 @@ void waiting_traits_each(struct store *store, const struct subject *subject,
                          void *context)
 {
     const int64_t first_id = call_id_at(store, search.from_ms);
-    sqlite3_stmt *row = SQL_QUERY(
-        store,
-        "SELECT p.name, s.name, c.writes, c.urgent, c.merge_group, c.text_bytes, c.cards,"
-        " c.body_bytes, c.thread, c.queued, c.sender_id, c.accepted_ms"
-        " FROM calls c CROSS JOIN main.subjects p ON p.id = c.project_id"
-        " LEFT JOIN main.subjects s ON s.id = c.space_id"
-        " WHERE c.id >= ?1 AND c.id < ?2 AND ?3 IN (0, c.project_id, c.space_id)"
-        " AND c.accepted_ms <= ?4 AND (c.took_ms IS NULL OR c.accepted_ms + c.took_ms > ?4)"
-        " AND NOT EXISTS (SELECT 1 FROM main.deaths INDEXED BY deaths_by_call WHERE call_id = c.id"
-        "  AND died_ms <= ?4 AND (ended_ms IS NULL OR ended_ms > ?4))"
-        " ORDER BY c.id LIMIT ?5",
-        INT(first_id), INT(first_id + search.max_searched),
-        INT(target_kind(&subject->target) == TARGET_ALL ? 0 : subject->id), INT(search.at_ms),
-        INT(search.max_found));
+    sqlite3_stmt *row =
+        SQL_QUERY(store,
+                  "SELECT p.name, s.name, c.writes, c.urgent, c.merge_group, c.text_bytes, c.cards,"
+                  " c.body_bytes, c.thread, c.queued, c.sender_id, c.accepted_ms"
+                  " FROM calls c CROSS JOIN main.subjects p ON p.id = c.project_id"
+                  " LEFT JOIN main.subjects s ON s.id = c.space_id"
+                  " WHERE" IS_SEARCHED_WAITING_CALL,
+                  INT(first_id), INT(first_id + search.max_searched),
+                  INT(target_kind(&subject->target) == TARGET_ALL ? 0 : subject->id),
+                  INT(search.at_ms), INT(search.max_found));
     while (sql_next(store, row)) {
         struct waiting_traits call = {
             .writes = sql_int(row, 2),

@@ -1,6 +1,7 @@
 #include "whatif/assumptions.h"
 
 #include "base/timestamp.h"
+#include "model/control_effect.h"
 #include "store/imports.h"
 
 #include <stdlib.h>
@@ -26,10 +27,9 @@ void assumptions_list_changes(const struct timeline *timeline, const struct cont
     map_clear(&listed, NULL);
     for (size_t i = 0; i < extra->list.count; i++) {
         const struct control *control = &extra->list.items[i];
-        if (control->action == CONTROL_MERGE)
-            SAY(list, "%s merged", control->target.name);
-        else
-            SAY(list, "%s throttled to %s", control->target.name, control->rate.text);
+        SAY(list, "%s %s%s%s%s", sender_within(&control->sender, control->target.name).text,
+            control->action == CONTROL_MERGE ? "merged" : control_state_name(control->action),
+            *control->rate.text ? " to " : "", control->rate.text, control_exception(control));
     }
 }
 
@@ -143,6 +143,11 @@ void assumptions_list(const struct rerun_facts *facts, struct sentences *list)
     if (facts->controls)
         SAY(list, "Operators pause, throttle and merge as they did (%s).",
             count_of((int64_t)facts->controls, "control").text);
+    if (facts->muted)
+        SAY(list, "The calls that were muted are muted again (%s).",
+            count_of(facts->muted, "call").text);
+    if (facts->newly_muted)
+        SAY(list, "The mute that is tried discards %s.", count_of(facts->newly_muted, "call").text);
     if (facts->dropped)
         SAY(list, "Operators drop the same calls at the same times (%s), if they still wait.",
             count_of(facts->dropped, "call").text);

@@ -27,6 +27,7 @@ struct rerun_facts {
     size_t controls;             /* taken over from the record */
     int64_t unfinished;          /* still waiting where the record ends */
     int64_t dropped;             /* by operators, while they waited */
+    int64_t muted, newly_muted;  /* as recorded, and by a mute that is tried */
     int64_t relayed, urgent, threaded;
     int64_t sized, unsized; /* messages whose size the record has, and lacks */
     bool merged;            /* the simulation merged some calls */

@@ -52,7 +52,9 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 {
     struct compared *row = row_of(comparison, call->place);
     const int64_t period_ms =
-        extend_period(row, side, (struct busy_period){call->accepted_ms, call->ended_ms});
+        call->muted
+            ? 0
+            : extend_period(row, side, (struct busy_period){call->accepted_ms, call->ended_ms});
     count(&row->sides[side], call, period_ms);
     count(&comparison->totals[side], call, period_ms);
 }

@@ -64,10 +64,13 @@ static struct running_call *find(const struct simulation *simulation, int64_t id
 static void end_call(struct simulation *simulation, const struct change *change)
 {
     struct running_call *call = find(simulation, change->call_id);
-    const struct call_result result = {
-        &change->facts.place, outcome_of_end(change->end.reason, change->facts.queued),
-        call->given.at_ms,    change->at_ms,
-        call->http_429,       change->end.merged_into != 0};
+    const struct call_result result = {&change->facts.place,
+                                       outcome_of_end(change->end.reason, change->facts.queued),
+                                       call->given.at_ms,
+                                       change->at_ms,
+                                       call->http_429,
+                                       change->end.merged_into != 0,
+                                       false};
     if (simulation->setup.observe)
         simulation->setup.observe(simulation->setup.context, &result);
     heap_remove(&simulation->events, &call->drop.node);
@@ -82,7 +85,7 @@ static void record(void *context, const struct change *change)
         change_write_history(simulation->recorder, change);
     if (change->awaited)
         *ARRAY_PUSH(&simulation->awaited) = *change;
-    if (change->kind == CHANGE_END)
+    if (change->kind == CHANGE_END && change->end.reason != END_MUTED)
         end_call(simulation, change);
 }
 
@@ -293,11 +296,24 @@ void simulation_configure(struct simulation *simulation, int64_t at_ms, const st
     advance(simulation);
 }
 
+static void mute_call(struct simulation *simulation, const struct simulated_call *given)
+{
+    core_mute(simulation->core, &given->facts, &given->details);
+    if (simulation->setup.observe)
+        simulation->setup.observe(simulation->setup.context,
+                                  &(struct call_result){&given->facts.place, OUTCOME_DROPPED,
+                                                        given->at_ms, given->at_ms, .muted = true});
+}
+
 void simulation_call(struct simulation *simulation, const struct simulated_call *given)
 {
     run_until(simulation, given->at_ms * US_PER_MS);
     if (simulation->sample_us == NEVER)
         simulation->sample_us = next_sample_us(simulation->now_us);
+    if (given->muted) {
+        mute_call(simulation, given);
+        return;
+    }
 
     struct running_call *call = mem_zeroed(sizeof *call);
     call->given = *given;

@@ -20,6 +20,7 @@ struct simulated_call {
     int32_t status;     /* Google's answer when no limit is in the way: 200, or a rejection */
     struct call_details details;
     int64_t dropped_ms; /* when an operator drops it, if it still waits; 0 for never */
+    bool muted;
 };
 
 /* What became of one call. */
@@ -28,7 +29,7 @@ struct call_result {
     enum outcome outcome;
     int64_t accepted_ms, ended_ms;
     int64_t http_429;
-    bool merged;
+    bool merged, muted;
 };
 
 /* All that it points to must outlast the simulation. */

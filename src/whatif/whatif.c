@@ -7,6 +7,7 @@
 #include "store/tally.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     ASSUMED_BODY_BYTES = ASSUMED_TEXT_BYTES + sizeof "{\"text\":\"\"}",
@@ -27,6 +28,7 @@ struct rerun {
     struct map rejected; /* the status of each rejected merged message, by its first member */
     struct random random;
     struct rerun_facts facts;
+    const struct controls *extra;
 };
 
 static void observe(void *context, const struct call_result *result)
@@ -90,20 +92,35 @@ static void complete_traits(struct rerun *rerun, struct simulated_call *call)
     }
 }
 
+static bool is_newly_muted(const struct rerun *rerun, const struct simulated_call *call)
+{
+    if (!call->facts.queued || call->details.urgent ||
+        strcmp(call->facts.method, "spaces.messages.create") != 0)
+        return false;
+    for (size_t i = 0; i < rerun->extra->list.count; i++) {
+        const struct control *tried = &rerun->extra->list.items[i];
+        if (tried->action == CONTROL_MUTE &&
+            control_covers(tried, &call->facts.place, call->details.sender.text))
+            return true;
+    }
+    return false;
+}
+
 static void pass_call_on(struct rerun *rerun)
 {
     const struct stored_call *call = &rerun->call;
     if (!call->id)
         return;
     const int64_t ended_ms = call->ended_ms == NEVER ? rerun->history_to_ms : call->ended_ms;
-    const struct call_result recorded = {&call->facts.place, call->outcome,
-                                         call->accepted_ms,  ended_ms,
-                                         rerun->http_429,    call->merged_into != 0};
+    const struct call_result recorded = {
+        &call->facts.place, call->outcome,          call->accepted_ms,         ended_ms,
+        rerun->http_429,    call->merged_into != 0, call->failure == END_MUTED};
     comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
 
-    struct simulated_call again = {call->accepted_ms,           call->facts,   rerun->latency_ms,
-                                   status_of_call(rerun, call), call->details, 0};
-    if (call->outcome == OUTCOME_DROPPED && !died_first(rerun, call)) {
+    struct simulated_call again = {
+        call->accepted_ms, call->facts, rerun->latency_ms, status_of_call(rerun, call),
+        call->details,     0,           recorded.muted};
+    if (call->outcome == OUTCOME_DROPPED && !recorded.muted && !died_first(rerun, call)) {
         again.dropped_ms = call->ended_ms;
         rerun->facts.dropped++;
     }
@@ -111,6 +128,9 @@ static void pass_call_on(struct rerun *rerun)
         again.facts.queued = again.facts.writes;
         again.latency_ms += random_between(&rerun->random, 0, ASSUMED_JITTER_MS);
     }
+    again.muted = again.muted || is_newly_muted(rerun, &again);
+    rerun->facts.muted += recorded.muted;
+    rerun->facts.newly_muted += again.muted && !recorded.muted;
     complete_traits(rerun, &again);
     rerun->facts.threaded += again.details.traits.thread != 0;
     rerun->facts.urgent += again.details.urgent;
@@ -144,6 +164,7 @@ static bool is_replaced(const struct control *recorded, const struct controls *e
 {
     for (size_t i = 0; i < extra->list.count; i++)
         if (recorded->action == extra->list.items[i].action &&
+            strcasecmp(recorded->sender.text, extra->list.items[i].sender.text) == 0 &&
             target_equals(&recorded->target, &extra->list.items[i].target))
             return true;
     return false;
@@ -163,6 +184,9 @@ static size_t gather_controls(struct store *store, const struct whatif_question 
         struct control *control = ARRAY_PUSH(&controls->list);
         *control = question->extra->list.items[i];
         control->from_ms = question->span.from_ms;
+        /* So that the run shows how long the held calls then take to clear. */
+        if (control->action == CONTROL_PAUSE)
+            control->until_ms = question->span.to_ms + 1;
     }
     return kept;
 }
@@ -239,6 +263,7 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
     struct rerun rerun = {
         .whatif = whatif,
         .store = store,
+        .extra = question->extra,
         .history_to_ms = present.at_ms,
         .latency_ms = ASSUMED_LATENCY_MS,
         .periods_begun = 1,
@@ -281,8 +306,12 @@ void whatif_release(struct whatif *whatif)
     free(whatif->obstacles.list.items);
 }
 
-static bool add_control(struct controls *extra, struct control control, struct error *error)
+bool whatif_add_control(struct controls *extra, const struct control *tried, struct error *error)
 {
+    struct control control = *tried;
+    if (control.action == CONTROL_THROTTLE &&
+        !throttle_parse(control.rate.text, &control.throttle, error))
+        return false;
     control.id = -1 - (int64_t)extra->list.count; /* unlike any in the record */
     control.until_ms = control.lifted_ms = NEVER;
     control.by = phrase_of("whatif");
@@ -296,12 +325,13 @@ static bool add_control(struct controls *extra, struct control control, struct e
 bool whatif_add_throttle(struct controls *extra, const struct target *target, const char *rate,
                          struct error *error)
 {
-    struct control control = {
+    const struct control control = {
         .target = *target, .action = CONTROL_THROTTLE, .rate = phrase_of("%s", rate)};
-    return throttle_parse(rate, &control.throttle, error) && add_control(extra, control, error);
+    return whatif_add_control(extra, &control, error);
 }
 
 bool whatif_add_merge(struct controls *extra, const struct target *target, struct error *error)
 {
-    return add_control(extra, (struct control){.target = *target, .action = CONTROL_MERGE}, error);
+    return whatif_add_control(extra, &(struct control){.target = *target, .action = CONTROL_MERGE},
+                              error);
 }

@@ -26,8 +26,11 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
                 struct error *error);
 void whatif_release(struct whatif *whatif);
 
-/* These add a control that lasts throughout. They fail on a repeat, or a rate that means nothing.
+/*
+ * Adds a control that lasts throughout. `tried` needs its target, action, and any sender, rate's
+ * text or exception. Fails on a repeat, or a rate that means nothing.
  */
+bool whatif_add_control(struct controls *extra, const struct control *tried, struct error *error);
 bool whatif_add_throttle(struct controls *extra, const struct target *target, const char *rate,
                          struct error *error);
 bool whatif_add_merge(struct controls *extra, const struct target *target, struct error *error);

@@ -74,4 +74,6 @@ def test_targets_come_from_the_database_and_stay_text(upstream, start_gateway, c
     assert not (tmp_path / "ran").exists()
     assert complete(f"queue drop --db={db} spaces/") == {"spaces/AAAA", "spaces/BBBB"}
     assert complete(f"resume --db {db} projects/example.com:") == {"bot"}
+    gateway.cli("mute", "all", "--sender", "nightly cron")
+    assert complete(f"resume all --db {db} --sender n") == {r"nightly\ cron"}
     assert complete(f"whatif --db {db} --throttle spaces/A") == {"spaces/AAAA="}

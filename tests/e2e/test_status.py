@@ -18,7 +18,8 @@ def test_the_json_has_every_field(status):
     assert document["gateway"] == {"running": True}
     assert document["totals"] == {"accepted": 211, "delivered": 142, "waiting": 68, "failed": 0,
                                   "dead": 1, "dropped": 0, "attempts": 147, "http_429": 4,
-                                  "merged": 0, "offered_per_min": 173, "clear_in_s": None}
+                                  "merged": 0, "muted": 0, "urgent_waiting": 0,
+                                  "offered_per_min": 173, "clear_in_s": None}
     assert document["spaces"][0].items() >= {
         "name": "spaces/AAAA", "label": "ops-alerts", "state": "backoff", "rate_per_min": 28,
         "waiting": 12, "oldest_s": 6.4, "delivered": 36, "http_429": 4, "http_429_per_min": 3,
