@@ -123,8 +123,8 @@ static struct sentence warnings_of(const struct order_plan *plan)
     if (plan->order.action != ORDER_DROP)
         return (struct sentence){""};
     return sentence_of(
-        "%s %s erased for good.%s", plan->urgent ? " It is urgent." : "",
-        is_one ? "Its request is" : "They are",
+        "%s%s%s %s erased for good.%s", plan->taken_apart ? " " : "", order_plan_warning(plan).text,
+        plan->urgent ? " It is urgent." : "", is_one ? "Its request is" : "They are",
         plan->spared
             ? phrase_of(" This spares %s.", count_of(plan->spared, "urgent call").text).text
             : "");

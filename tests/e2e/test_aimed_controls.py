@@ -222,7 +222,8 @@ def test_a_report_suggests_throttling_the_sender_that_flooded(start_gateway, ups
     assert "--throttle spaces/AAAA=6/min --merge spaces/AAAA --sender '127.0.0.1 cron'" in report
 
 
-def test_a_drop_warns_before_it_takes_apart_a_message_in_doubt(start_gateway, upstream):
+def test_a_drop_warns_before_it_takes_apart_a_message_in_doubt(start_gateway, upstream,
+                                                               open_terminal):
     gateway = start_gateway(upstream)
     gateway.cli("merge", SPACE)
     gateway.cli("pause", SPACE)
@@ -234,6 +235,12 @@ def test_a_drop_warns_before_it_takes_apart_a_message_in_doubt(start_gateway, up
     asked = gateway.cli("queue", "drop", ids[1], stdin="n\n", status=1).err
     assert re.search(r"takes apart 1 merged message.*twice\.\nDrop 1 call", asked)
     assert "takes apart" not in gateway.cli("queue", "drop", *ids, stdin="n\n", status=1).err
+    terminal = open_terminal("top", "--db", gateway.db, columns=200)
+    terminal.wait_for("AAAA")
+    terminal.press("w")
+    terminal.wait_for("3 of 3")
+    terminal.press("d")
+    terminal.wait_for("takes apart 1 merged message")
 
 
 def test_send_says_that_its_message_was_muted(chatquota, start_gateway, upstream, tmp_path):
