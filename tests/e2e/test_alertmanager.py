@@ -3,15 +3,13 @@
 import json
 import re
 import sqlite3
-import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from support import ROOT, poll_until
+from support.alertmanager import start_alertmanager
 from support.client import in_background, request
 from support.named import QUICK, named_webhook, notification
-from support.program import tool
 
 
 @pytest.fixture
@@ -92,42 +90,20 @@ def test_a_group_can_keep_to_one_thread(start, emulator, thread):
     assert first == last and (first != other if thread == "true" else first is None)
 
 
-def relocated_alertmanager(directory):
-    """Debian's build has the path of its templates fixed, so an unpacked one cannot start.
-
-    This copy differs only in that path, which is of the same length and relative to `directory`.
-    """
-    program = Path(tool("prometheus-alertmanager")).resolve()
-    (directory / "share").symlink_to(program.parents[1] / "share")
-    copy = directory / "alertmanager"
-    copy.write_bytes(program.read_bytes().replace(b"/usr/share/prometheus/alertmanager",
-                                                  b".////share/prometheus/alertmanager"))
-    copy.chmod(0o700)
-    return copy
-
-
 def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
         start, emulator, tmp_path, cleanup):
     gateway = start()
     manual = (ROOT / "docs/webhooks.md").read_text()
     settings = re.search(r"```yaml\n(.*?)```", manual, re.S)[1]
-    (tmp_path / "alertmanager.yml").write_text(
-        settings.replace("http://127.0.0.1:8429", gateway.url)
+    url = start_alertmanager(
+        tmp_path, cleanup, settings.replace("http://127.0.0.1:8429", gateway.url)
         .replace("route:\n", "route:\n  group_wait: 200ms\n  group_interval: 200ms\n"))
-    log = tmp_path / "alertmanager.log"
-    process = cleanup.enter_context(subprocess.Popen(
-        [relocated_alertmanager(tmp_path), "--config.file=alertmanager.yml", "--storage.path=data",
-         "--web.listen-address=127.0.0.1:0", "--cluster.listen-address="],
-        cwd=tmp_path, env={}, stderr=cleanup.enter_context(log.open("w"))))
-    cleanup.callback(process.kill)
-    address = poll_until(lambda: re.search(r"address=(127.0.0.1:[1-9]\d+)\s", log.read_text()),
-                         explain=log.read_text)[1]
 
     def fire(**more):
         alerts = [{"labels": {"alertname": "DiskFull", "job": "node", "instance": host},
                    "annotations": {"summary": f"<users/all> {host} is full"},
                    "generatorURL": f"http://prometheus.invalid/{host}", **more} for host in "ab"]
-        assert request(f"http://{address}", "POST", "/api/v2/alerts", json.dumps(alerts).encode(),
+        assert request(url, "POST", "/api/v2/alerts", json.dumps(alerts).encode(),
                        {"Content-Type": "application/json"}).status == 200
 
     fire(startsAt="2020-03-01T14:05:00Z")
