@@ -168,6 +168,15 @@ char *markup_escape(const char *text, size_t size, enum markup_layout layout)
     return mem_checked(escaped);
 }
 
+/* Moves a cut that is inside <url|words> to before the link, unless the text starts there. */
+static size_t outside_link(const char *text, size_t size)
+{
+    const char *link = memrchr(text + 1, '<', size - 1);
+    return link && !memchr(link, '>', (size_t)(text + size - link)) && starts_chat_link(link + 1)
+               ? (size_t)(link - text)
+               : size;
+}
+
 /* How much of the text goes in a part with that much room. */
 static size_t part_bytes(const char *text, size_t room)
 {
@@ -179,14 +188,14 @@ static size_t part_bytes(const char *text, size_t room)
         (memchr(cut + 1, '\n', strnlen(cut + 1, room + 1)) || strnlen(cut + 1, room + 1) <= room))
         return (size_t)(cut - text);
     if ((cut = memrchr(text + room / 2, ' ', room - room / 2)))
-        return (size_t)(cut + 1 - text);
+        return outside_link(text, (size_t)(cut + 1 - text));
     size_t size = room;
     while (((unsigned char)text[size] & 0xC0) == 0x80)
         size--;
     size_t run = 0;
     while (run < size && text[size] == '`' && text[size - run - 1] == '`')
         run++;
-    return size - run % FENCE_BYTES;
+    return outside_link(text, size - run % FENCE_BYTES);
 }
 
 static bool toggles_code_block(const char *text, size_t size)
