@@ -17,10 +17,12 @@ static const struct flag flags[] = {
      .value = "[SPACE=]RATE",
      .help = "an unpublished limit on writes" REPEATABLE},
     {.name = "rival", .value = "[SPACE=]RATE", .help = "another app in the space" REPEATABLE},
-    {.name = "lift-after", .value = "DURATION", .help = "when hidden limits and rivals end"},
+    {.name = "lift-after",
+     .value = "DURATION",
+     .help = "when hidden limits, rivals and aimed faults end"},
     {.name = "fault",
-     .value = "KIND=SHARE",
-     .help = "500, 503, 429, reset, hang or lost: 503=5%" REPEATABLE},
+     .value = "KIND=CALLS",
+     .help = "503=5%, 403=spaces/AAAA or 401=token:TOKEN" REPEATABLE},
     {.name = "max-text", .value = "SIZE", .help = "reject a message with more text"},
     {.name = "max-cards", .value = "N", .help = "reject a message with more cards"},
     {.name = "ignore-request-id", .help = "carry out a repeated requestId again"},
@@ -43,8 +45,6 @@ static const struct {
 static bool read_flags(const struct invocation *invocation, struct behaviour *behaviour,
                        struct address *address, struct error *error)
 {
-    if (!flags_check_keys(&invocation->flags, "fault", error))
-        return false;
     for (size_t i = 0; i < invocation->flags.count; i++) {
         const struct given_flag *given = &invocation->flags.items[i];
         for (size_t row = 0; row < COUNT_OF(readers); row++)

@@ -1,5 +1,7 @@
 #include "emulator/behaviour.h"
 
+#include "chat/url.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +10,8 @@ enum {
 };
 
 static const char *const meter_names[METER_KIND_COUNT] = {"sliding", "fixed", "bucket"};
-static const char *const fault_names[FAULT_COUNT] = {"500", "503", "429", "reset", "hang", "lost"};
+static const char *const fault_names[FAULT_COUNT] = {"500", "503",   "429",  "401", "403",
+                                                     "404", "reset", "hang", "lost"};
 
 /* Gives `count` if no name is the first `length` bytes of `text`. */
 static unsigned index_of(const char *const *names, unsigned count, const char *text, size_t length)
@@ -92,15 +95,44 @@ static bool read_share(const char *text, double *share)
     return *share >= 0 && *share <= 1;
 }
 
+/* One of `space` and `token` is NULL. A token is taken as a URL spells it, and never echoed. */
+static bool aim_fault(struct behaviour *behaviour, enum fault fault, const char *space,
+                      const char *token, struct error *error)
+{
+    struct aimed_fault aimed = {.fault = fault,
+                                .token = token ? url_decode(token, strlen(token)) : NULL};
+    TEXT_COPY(aimed.space, space);
+    *ARRAY_PUSH(&behaviour->aimed_faults) = aimed;
+    if (token)
+        return (aimed.token && *aimed.token) ||
+               FAIL(error, "'%s=token:' must be followed by the token", fault_name(fault));
+    return name_is_valid(TARGET_SPACE, space) ||
+           FAIL(error, "'%s=spaces/%s' names no space", fault_name(fault), space);
+}
+
 bool behaviour_set_fault(struct behaviour *behaviour, const char *text, struct error *error)
 {
     const size_t length = strcspn(text, "=");
     const enum fault fault = index_of(fault_names, FAULT_COUNT, text, length);
     if (fault == FAULT_NONE)
-        return FAIL(error, "'%s' names no fault; there are 500, 503, 429, reset, hang and lost",
+        return FAIL(error,
+                    "'%s' names no fault; there are 500, 503, 429, 401, 403, 404, reset, hang and "
+                    "lost",
                     text);
-    if (!text[length] || !read_share(text + length + 1, &behaviour->fault_shares[fault]))
-        return FAIL(error, "'%s' gives no share of calls; write it like 503=5%% or 503=0.05", text);
+    const char *space = text_after(text + length, "=spaces/");
+    const char *token = text_after(text + length, "=token:");
+    if (space || token)
+        return aim_fault(behaviour, fault, space, token, error);
+
+    double share, *kept = &behaviour->fault_shares[fault];
+    if (!text[length] || !read_share(text + length + 1, &share))
+        return FAIL(error,
+                    "'%s' names no calls; write it like 503=5%%, 503=0.05, 403=spaces/AAAA or "
+                    "401=token:TOKEN",
+                    text);
+    if (*kept > 0 && *kept != share)
+        return FAIL(error, "it gives %s two values; give only one", fault_name(fault));
+    *kept = share;
 
     double total = 0;
     for (enum fault each = 0; each < FAULT_COUNT; each++)
@@ -134,6 +166,22 @@ void behaviour_release(struct behaviour *behaviour)
 {
     free(behaviour->hidden_limits.list.items);
     free(behaviour->rivals.list.items);
+    for (size_t i = 0; i < behaviour->aimed_faults.count; i++)
+        free(behaviour->aimed_faults.items[i].token);
+    free(behaviour->aimed_faults.items);
+}
+
+enum fault behaviour_aimed_fault(const struct behaviour *behaviour, const char *space,
+                                 const char *credentials)
+{
+    const char *bearer = text_after(credentials, "Bearer ");
+    for (size_t i = 0; i < behaviour->aimed_faults.count; i++) {
+        const struct aimed_fault *aimed = &behaviour->aimed_faults.items[i];
+        if (aimed->token ? strcmp(aimed->token, bearer ? bearer : credentials) == 0
+                         : strcmp(aimed->space, space) == 0)
+            return aimed->fault;
+    }
+    return FAULT_NONE;
 }
 
 const struct rate *space_rates_find(const struct space_rates *rates, const char *space)

@@ -8,6 +8,9 @@ enum fault {
     FAULT_INTERNAL,
     FAULT_UNAVAILABLE,
     FAULT_RATE_LIMIT,
+    FAULT_UNAUTHENTICATED,
+    FAULT_FORBIDDEN,
+    FAULT_NOT_FOUND,
     FAULT_RESET,
     FAULT_HANG,
     FAULT_LOST, /* the call is carried out, then the connection is reset */
@@ -28,6 +31,13 @@ struct space_rates {
     ARRAY(struct space_rate) list;
 };
 
+/* Met by every call to the space, or with the token. */
+struct aimed_fault {
+    enum fault fault;
+    char space[NAME_SIZE];
+    char *token; /* NULL if the fault is aimed at the space */
+};
+
 struct behaviour {
     const struct limits *limits;
     enum meter_kind meter_kind;
@@ -35,7 +45,8 @@ struct behaviour {
     struct delay work;                /* after a call is counted, before its answer sets out */
     struct space_rates hidden_limits; /* on a space's writes, besides its quota */
     struct space_rates rivals;        /* writes by another app, which always get through */
-    int64_t lift_after_ms;            /* both end this long after the first call; 0 for never */
+    ARRAY(struct aimed_fault) aimed_faults;
+    int64_t lift_after_ms; /* those three end this long after the first call; 0 for never */
     double fault_shares[FAULT_COUNT]; /* of all calls; together at most 1 */
     uint64_t seed;
     int64_t max_text_bytes, max_cards; /* of a message; 0 for no limit */
@@ -51,7 +62,7 @@ bool behaviour_set_window(struct behaviour *behaviour, const char *text, struct 
 bool behaviour_add_hidden_limit(struct behaviour *behaviour, const char *text, struct error *error);
 bool behaviour_add_rival(struct behaviour *behaviour, const char *text, struct error *error);
 bool behaviour_set_lift_after(struct behaviour *behaviour, const char *text, struct error *error);
-/* "503=5%" or "lost=0.05" */
+/* "503=5%", "lost=0.05", "403=spaces/AAAA" or "401=token:SECRET" */
 bool behaviour_set_fault(struct behaviour *behaviour, const char *text, struct error *error);
 bool behaviour_set_seed(struct behaviour *behaviour, const char *text, struct error *error);
 bool behaviour_set_max_text(struct behaviour *behaviour, const char *text, struct error *error);
@@ -60,5 +71,8 @@ void behaviour_release(struct behaviour *behaviour);
 
 /* The space's own rate, else the one for every space, else NULL. */
 const struct rate *space_rates_find(const struct space_rates *rates, const char *space);
+/* `credentials` is a webhook's token or an Authorization header. */
+enum fault behaviour_aimed_fault(const struct behaviour *behaviour, const char *space,
+                                 const char *credentials);
 /* NULL for FAULT_NONE. */
 const char *fault_name(enum fault fault);

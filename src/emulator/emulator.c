@@ -41,6 +41,7 @@ struct emulator {
     struct address address;
     struct service *service;
     struct emulated_exchange *exchanges;
+    int64_t first_call_us;        /* 0 until then */
     struct random delays, faults; /* apart, so that timing does not change who meets a fault */
     int64_t started_us;
 };
@@ -93,6 +94,19 @@ static enum fault draw_fault(struct emulator *emulator)
     return fault;
 }
 
+static enum fault choose_fault(struct emulator *emulator, const struct emulated_request *arrival)
+{
+    const struct behaviour *behaviour = emulator->behaviour;
+    const int64_t now_us = clock_steady_us();
+    if (!emulator->first_call_us)
+        emulator->first_call_us = now_us;
+    const bool is_lifted = behaviour->lift_after_ms &&
+                           now_us - emulator->first_call_us >= behaviour->lift_after_ms * US_PER_MS;
+    const enum fault aimed =
+        behaviour_aimed_fault(behaviour, arrival->facts.place.space, arrival->credentials);
+    return aimed == FAULT_NONE || is_lifted ? draw_fault(emulator) : aimed;
+}
+
 static void travel(struct emulated_exchange *exchange, int64_t duration_us,
                    event_callback_fn at_the_end)
 {
@@ -116,7 +130,7 @@ static void arrive(struct emulated_exchange *exchange)
     struct error error;
     const int32_t rejection =
         arrival_read(&arrival, exchange->request, emulator->behaviour, &error);
-    const enum fault fault = rejection ? FAULT_NONE : draw_fault(emulator);
+    const enum fault fault = rejection ? FAULT_NONE : choose_fault(emulator, &arrival);
     exchange->answer = rejection ? shape_error(rejection, error.message)
                                  : service_answer(emulator->service, &arrival, fault,
                                                   clock_steady_us() - emulator->started_us);

@@ -94,6 +94,12 @@ struct emulated_reply service_answer(struct service *service,
         return shape_error(503, "The service is currently unavailable.");
     case FAULT_RATE_LIMIT:
         return shape_rate_limit(QUOTA_NONE, "");
+    case FAULT_UNAUTHENTICATED:
+        return shape_error(401, "Request had invalid authentication credentials.");
+    case FAULT_FORBIDDEN:
+        return shape_error(403, "The caller does not have permission.");
+    case FAULT_NOT_FOUND:
+        return shape_error(404, "Requested entity was not found.");
     case FAULT_RESET:
     case FAULT_HANG:
         return (struct emulated_reply){0};

@@ -181,6 +181,22 @@ def test_latency_is_added_each_way_and_work_once(start_emulator):
     assert start_emulator("--latency", "100ms-120ms", "--work", "50ms").post("A").seconds >= 0.25
 
 
+def test_a_fault_can_be_aimed_at_a_space_or_a_token(start_emulator):
+    emulator = start_emulator("--fault", "403=spaces/A", "--fault", "403=spaces/B",
+                              "--fault", "404=spaces/C", "--fault", "401=token:old%3D",
+                              settings=ROOMY)
+    assert [emulator.webhook(space).status for space in "ABCD"] == [403, 403, 404, 200]
+    assert emulator.webhook("D", token="old%3D").json["error"]["status"] == "UNAUTHENTICATED"
+    assert [emulator.post("D", token=token).status for token in ("old=", "old")] == [401, 200]
+    assert len(emulator.messages()) == 2
+
+
+def test_an_aimed_fault_is_lifted(start_emulator):
+    emulator = start_emulator("--fault", "403=spaces/A", "--lift-after", "300ms", settings=ROOMY)
+    assert emulator.webhook("A").status == 403
+    poll_until(lambda: emulator.webhook("A").status == 200)
+
+
 def test_a_seed_repeats_its_faults(start_emulator):
     def run(seed):
         emulator = start_emulator("--fault", "500=25%", "--fault", "503=0.25", "--fault", "429=25%",
@@ -229,6 +245,7 @@ def test_a_port_in_use_and_an_unwritable_log_are_failures(chatquota, start_emula
 @pytest.mark.parametrize("flag, value", [
     ("--listen", "nowhere"), ("--latency", "60ms-20ms"), ("--latency", "20"), ("--window", "leaky"),
     ("--hidden-limit", "fast"), ("--hidden-limit", "a b=1/s"), ("--rival", "5000/s"),
+    ("--fault", "403=spaces/"), ("--fault", "401=token:"),
     ("--fault", "418=1%"), ("--fault", "503"), ("--fault", "503=5"), ("--fault", "503=nan"),
     ("--seed", "-1"), ("--lift-after", "0s"), ("--max-text", "0"), ("--max-cards", "few"),
 ])
