@@ -29,6 +29,11 @@ const char *sender_product(const char *name)
     return split_name(name, &(struct sockaddr_storage){0});
 }
 
+bool sender_is_gateway(const char *name)
+{
+    return strcasecmp(name, GATEWAY_SENDER) == 0;
+}
+
 bool sender_parse_name(const char *text, struct phrase *name, struct error *error)
 {
     const size_t length = strlen(text);
@@ -37,11 +42,14 @@ bool sender_parse_name(const char *text, struct phrase *name, struct error *erro
     free(inert);
     if (!length || length >= sizeof name->text || !is_plain || *text == ' ' ||
         text[length - 1] == ' ')
-        return FAIL(error, "a name has 1 to %zu bytes of printable text, with no space at either end",
+        return FAIL(error,
+                    "a name has 1 to %zu bytes of printable text, with no space at either end",
                     sizeof name->text - 1);
     /* Such a name would be taken for that address's, and escape or draw its controls. */
     if (read_address(text, &(struct sockaddr_storage){0}))
         return FAIL(error, "a name may not begin with an address");
+    if (sender_is_gateway(text))
+        return FAIL(error, "the name '" GATEWAY_SENDER "' is the gateway's own");
     return TEXT_COPY(name->text, text);
 }
 

@@ -14,6 +14,11 @@ enum {
     SLOW_ROUND_MS = 10000,
 };
 
+/* The sender of the gateway's own notices. No caller may take the name. */
+#define GATEWAY_SENDER "chatquota notices"
+
+bool sender_is_gateway(const char *name);
+
 /* A SENDER, parsed. All zeros matches every sender. */
 struct sender_filter {
     char text[sizeof(struct phrase)]; /* as it was typed */

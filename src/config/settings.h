@@ -6,6 +6,7 @@
 
 enum setting_type {
     SETTING_TEXT,
+    SETTING_TEXT_BUT_URL, /* where a secret URL might be pasted by mistake */
     SETTING_URL,
     SETTING_ADDRESS,
     SETTING_OPTIONAL_ADDRESS, /* of size 0 if unset */

@@ -37,6 +37,13 @@ bool value_url_is_loopback(const char *url)
     return host_is_loopback(url_part(url, CURLUPART_HOST).text);
 }
 
+bool value_url_is_private(const char *url)
+{
+    const struct phrase scheme = url_part(url, CURLUPART_SCHEME);
+    return strcmp(scheme.text, "https") == 0 ||
+           (strcmp(scheme.text, "http") == 0 && value_url_is_loopback(url));
+}
+
 static bool check_url(const char *text, struct error *error)
 {
     /* Not echoed, because these are where a secret would be. */
@@ -98,7 +105,11 @@ bool value_parse(const struct setting *setting, const char *text, void *value, s
 {
     switch (setting->type) {
     case SETTING_TEXT:
+    case SETTING_TEXT_BUT_URL:
     case SETTING_URL:
+        if (setting->type == SETTING_TEXT_BUT_URL && strstr(text, "://"))
+            return FAIL(error,
+                        "a URL does not belong here; put it in a file, and name that in url_file");
         if (setting->type == SETTING_URL && !check_url(text, error))
             return false;
         *(const char **)value = text;

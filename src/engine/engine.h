@@ -78,6 +78,7 @@ struct engine_call {
     bool queued : 1;
     bool in_flight : 1;
     bool has_failed : 1; /* since engine_add */
+    bool was_overdue : 1;
     quota_set quotas;
     struct lane *lane;
     struct engine_call *carrier; /* the call whose attempts carry this call, or NULL */
@@ -185,6 +186,9 @@ enum control_cover engine_coverage(const struct engine *engine, enum control_act
  */
 const struct place *engine_place(const struct engine_call *call);
 
+/* Its sender, as for a lane_visitor. */
+const char *engine_sender(const struct engine_call *call);
+
 /* The next attempt that may go now, or NULL. */
 struct attempt *engine_next(struct engine *engine, int64_t now_us);
 /* When engine_next may have another attempt, if nothing else happens; or NEVER. */
@@ -217,6 +221,19 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
  */
 void engine_survey_busy(struct engine *engine, int64_t now_us, int64_t now_ms, lane_visitor *visit,
                         void *context);
+
+/* An urgent call that has newly waited too long, pauses included; or a lane's other such calls. */
+struct overdue_call {
+    const struct place *place;
+    const char *sender; /* as for a lane_visitor */
+    struct hold hold;
+    int64_t id, count;
+    bool is_new; /* no earlier survey has found the call */
+};
+
+void engine_survey_overdue(struct engine *engine, int64_t now_us, int64_t wait_us,
+                           void (*visit)(void *context, const struct overdue_call *call),
+                           void *context);
 
 /* Gives false to stop. A visitor must not change the engine. */
 typedef bool waiting_visitor(void *context, struct engine_call *call);

@@ -62,7 +62,7 @@ struct lane *lanes_choose(struct engine *engine, const struct call_facts *facts,
 {
     const struct lane_key key = key_of(facts, sender, false);
     struct lane *lane = find(engine, &key);
-    if (lane || !*sender)
+    if (lane || !*sender || sender_is_gateway(sender))
         return lane ? lane : find_or_make(engine, &key);
 
     const struct lane_key pool_key = key_of(facts, sender, true);

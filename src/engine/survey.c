@@ -146,6 +146,56 @@ void engine_survey(struct engine *engine, int64_t now_us, int64_t now_ms, lane_v
     }
 }
 
+const char *engine_sender(const struct engine_call *call)
+{
+    return call->lane->key.sender.text;
+}
+
+struct overdue_survey {
+    int64_t now_us, queued_by_us;
+    void (*visit)(void *context, const struct overdue_call *call);
+    void *context;
+};
+
+/* Visits the new calls one by one, and the rest of the lane's together. */
+static void survey_overdue_in(const struct overdue_survey *survey, const struct lane *lane)
+{
+    int64_t opens_us, looked = 0, unseen = lane->urgent_count, known = 0;
+    struct overdue_call overdue = {&lane->key.place, lane->key.sender.text,
+                                   lane_hold(lane, survey->now_us, &opens_us), .count = 1,
+                                   .is_new = true};
+    static const enum lane_list lists[] = {LIST_FLYING, LIST_HURRIED};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct link *link = lane->lists[lists[i]].first;
+             link && unseen && looked < MAX_LOOK_AHEAD; link = link->next, looked++) {
+            struct engine_call *call = link->call;
+            unseen -= call->urgent;
+            if (!call->urgent || call->queued_us > survey->queued_by_us)
+                continue;
+            overdue.id = call->id;
+            known += call->was_overdue;
+            if (!call->was_overdue)
+                survey->visit(survey->context, &overdue);
+            call->was_overdue = true;
+        }
+    }
+    overdue.count = known + (overdue.id ? unseen : 0);
+    overdue.is_new = false;
+    if (overdue.count)
+        survey->visit(survey->context, &overdue);
+}
+
+void engine_survey_overdue(struct engine *engine, int64_t now_us, int64_t wait_us,
+                           void (*visit)(void *context, const struct overdue_call *call),
+                           void *context)
+{
+    const struct overdue_survey survey = {now_us, now_us - wait_us, visit, context};
+    struct lane *lane;
+    MAP_EACH (lane, &engine->lanes)
+        if (lane->urgent_count)
+            survey_overdue_in(&survey, lane);
+}
+
 void engine_each_waiting(struct engine *engine, waiting_visitor *visit, void *context)
 {
     struct lane *lane;

@@ -131,6 +131,15 @@ bool storage_has_room(struct storage *storage, const struct place *place, int64_
     return true;
 }
 
+bool storage_works(struct storage *storage, struct error *error)
+{
+    const struct journal_status *status = journal_status(storage->gateway->journal);
+    if (status->health != JOURNAL_WORKING)
+        return FAIL(error, "the database is failing: %s", status->failure.message);
+    return storage_has_room(storage, NULL, 0, error) &&
+           (!storage->is_short_of_room || FAIL(error, "the disk is nearly full"));
+}
+
 /* Erasing a request writes as much to the log as storing it did. */
 int64_t storage_reserve_bytes(const struct storage *storage)
 {

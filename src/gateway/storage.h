@@ -20,6 +20,8 @@ void storage_watch(struct storage *storage);
 /* Whether a queued call of that size can be taken. With a NULL place, whether any can. */
 bool storage_has_room(struct storage *storage, const struct place *place, int64_t size_bytes,
                       struct error *error);
+/* As storage_has_room, but a full disk works again only once it has room to spare. */
+bool storage_works(struct storage *storage, struct error *error);
 /* The reserve that the next heartbeat is to ask for. */
 int64_t storage_reserve_bytes(const struct storage *storage);
 /* Asks that a heartbeat be synced soon, since only a sync can show that the disk has stalled. */

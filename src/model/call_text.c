@@ -28,8 +28,19 @@ static void hide_tokens(char *text)
     static const struct {
         const char *lead;
         size_t min_length; /* "bearer" is also a plain word */
-    } secrets[] = {
-        {"token=", 1}, {"token%3D", 1}, {"token%253D", 1}, {"bearer ", 16}, {"ya29.", 1}};
+    } secrets[] = {{"token=", 1},
+                   {"token%3D", 1},
+                   {"token%253D", 1},
+                   {"bearer ", 16},
+                   {"ya29.", 1},
+                   {"key=AIza", 1},
+                   {"\"token\":\"", 1},
+                   {"\"token\": \"", 1},
+                   {"_token\":\"", 1},
+                   {"_token\": \"", 1},
+                   /* The webhooks of Slack and Mattermost. */
+                   {"hooks.slack.com/", 1},
+                   {"/hooks/", 26}};
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
         hide_after(text, secrets[i].lead, secrets[i].min_length);
 }

@@ -1,4 +1,7 @@
-/* Preloaded by disk.py. Each sync waits for as long as the file named by SYNC_STALL exists. */
+/*
+ * Preloaded by disk.py. Each sync waits for as long as the file named by SYNC_STALL exists, and
+ * each of SQLite's reads for as long as the file named by READ_STALL does.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -29,4 +32,12 @@ int fsync(int fd)
 int fdatasync(int fildes)
 {
     return sync_when_allowed(SYS_fdatasync, fildes);
+}
+
+ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
+{
+    const char *stall = getenv("READ_STALL");
+    while (stall && access(stall, F_OK) == 0)
+        usleep(POLL_US);
+    return syscall(SYS_pread64, fd, buf, nbytes, offset);
 }
