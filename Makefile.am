@@ -69,7 +69,7 @@ tidy:
 endif
 
 # About an hour in all; BENCHMARKS=relay runs one. See docs/performance.md.
-BENCHMARKS = storms release pacing merging orders relay backlog queue_view history usage report resting
+BENCHMARKS = storms release pacing merging orders relay backlog queue_view senders history usage report resting
 .PHONY: bench tidy
 bench: all
 	$(srcdir)/scripts/dependencies bench

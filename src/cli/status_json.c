@@ -4,7 +4,14 @@
 #include "cli/output.h"
 #include "model/control_effect.h"
 #include "model/diagnosis.h"
+#include "model/senders.h"
 #include "model/timers.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_SENDERS_LISTED = 100,
+};
 
 static void set_count(json_t *object, const char *name, int64_t count)
 {
@@ -105,6 +112,38 @@ static json_t *controls_json(const struct controls *controls, const struct targe
     return list;
 }
 
+static json_t *sender_json(const struct snapshot *snapshot, const struct sender_row *sender)
+{
+    json_t *object = json_pack("{s:o, s:s}", "name", output_json_text(sender->name.text), "state",
+                               sender_state_word(snapshot, sender));
+    set_count(object, "waiting", sender->waiting);
+    set_count(object, "urgent_waiting", sender->urgent_waiting);
+    set_count(object, "offered_per_min", sender->offered_per_min);
+    set_count(object, "rate_per_min", sender->attempts_per_min);
+    set_count(object, "http_429_per_min", sender->http_429_per_min);
+    set_count(object, "muted_per_min", sender->muted_per_min);
+    json_object_set_new(object, "oldest_s",
+                        seconds_json(sender->waiting ? snapshot->at_ms - sender->oldest_ms : 0));
+    return object;
+}
+
+static json_t *with_senders(json_t *status, struct model *model, const struct snapshot *snapshot,
+                            const struct target *target)
+{
+    struct census census = {0};
+    struct senders senders = {0};
+    senders_read(model, snapshot, &census, &(struct senders_query){*target, "", MAX_SENDERS_LISTED},
+                 &senders);
+    json_t *list = json_array();
+    for (size_t i = 0; i < senders.list.count; i++)
+        json_array_append_new(list, sender_json(snapshot, &senders.list.items[i]));
+    json_object_set_new(status, "senders", list);
+    json_object_set_new(status, "senders_estimated", json_boolean(senders.estimated));
+    free(senders.list.items);
+    census_clear(&census);
+    return status;
+}
+
 static json_t *gateway_json(const struct snapshot *snapshot)
 {
     const struct record *record = &snapshot->present.record;
@@ -119,13 +158,14 @@ json_t *status_json(struct model *model, const struct snapshot *snapshot,
                     const struct target *target)
 {
     const struct row totals = snapshot_row_of(model, snapshot, target);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "at",
-                     output_json_time(snapshot->at_ms), "history_from",
-                     output_json_time(snapshot->present.record.history_from_ms), "gateway",
-                     gateway_json(snapshot), "totals",
-                     with_counters(json_object(), &totals, forecast_of(model, snapshot, &totals)),
-                     "spaces", rows_json(model, snapshot, &snapshot->spaces, target), "projects",
-                     rows_json(model, snapshot, &snapshot->projects, target), "controls",
-                     controls_json(&snapshot->controls, target), "planned",
-                     controls_json(&snapshot->planned, target));
+    json_t *status = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "at", output_json_time(snapshot->at_ms),
+        "history_from", output_json_time(snapshot->present.record.history_from_ms), "gateway",
+        gateway_json(snapshot), "totals",
+        with_counters(json_object(), &totals, forecast_of(model, snapshot, &totals)), "spaces",
+        rows_json(model, snapshot, &snapshot->spaces, target), "projects",
+        rows_json(model, snapshot, &snapshot->projects, target), "controls",
+        controls_json(&snapshot->controls, target), "planned",
+        controls_json(&snapshot->planned, target));
+    return with_senders(status, model, snapshot, target);
 }

@@ -124,8 +124,12 @@ static void draw_totals(struct console *console, struct pen pen)
     const struct phrase failed = totals->failed_per_min
                                      ? phrase_of("  failed %" PRId64 "/min", totals->failed_per_min)
                                      : phrase_of("%s", "");
-    const int spark_width = clamp_int(
-        (pen_room(&pen) - TOTALS_WIDTH - (int)strlen(failed.text)) / 3, 0, WIDEST_SPARKLINE);
+    const struct phrase muted = totals->muted_per_min
+                                    ? phrase_of("  muted %" PRId64 "/min", totals->muted_per_min)
+                                    : phrase_of("%s", "");
+    const int extra_width = (int)(strlen(failed.text) + strlen(muted.text));
+    const int spark_width =
+        clamp_int((pen_room(&pen) - TOTALS_WIDTH - extra_width) / 3, 0, WIDEST_SPARKLINE);
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         pen_text(&pen, ROLE_FAINT, " %s ", figures[i].name);
         /* While no gateway runs, silence is not a rate of zero. */
@@ -144,6 +148,7 @@ static void draw_totals(struct console *console, struct pen pen)
     pen_text(&pen, ROLE_FAINT, " dead ");
     pen_text(&pen, dead ? ROLE_BAD : ROLE_PLAIN, "%" PRId64, dead);
     pen_text(&pen, ROLE_BAD, "%s", failed.text);
+    pen_text(&pen, ROLE_CONTROL, "%s", muted.text);
     pen_whole(&pen, ROLE_FAINT,
               "   in all: %" PRId64 " delivered, %" PRId64 " failed, %" PRId64 " rate-limited",
               totals->calls[OUTCOME_DELIVERED], totals->calls[OUTCOME_FAILED], totals->http_429);

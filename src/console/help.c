@@ -36,7 +36,7 @@ static const struct line glossary[] = {
     {"IN OUT", "calls, tries in the last 60 s", ROLE_STRONG},
     {"429 FAIL", "429s, lost calls in that time", ROLE_STRONG},
     {"! X D", "timeline: 429, dead, drop", ROLE_BAD},
-    {"P T M R", "the controls, and resume", ROLE_CONTROL},
+    {"P T U M R", "the controls, and resume", ROLE_CONTROL},
     {"░", "the gateway was down", ROLE_FAINT},
     {"▲", "in a chart: off the scale", ROLE_ACCENT},
 };

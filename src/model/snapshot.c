@@ -101,6 +101,7 @@ static void add_rates(const struct taking *taking, struct row *row, const struct
     row->offered_per_min = row->accepted - tally_accepted(&before);
     row->delivered_per_min = tally->calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED];
     row->failed_per_min = tally->calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED];
+    row->muted_per_min = tally->muted - before.muted;
     row->http_429_per_min = tally->http_429 - before.http_429;
 }
 

@@ -40,7 +40,7 @@ struct row {
     int64_t offered_per_min, attempts_per_min, http_429_per_min;
     /* In the last minute too: relayed calls that failed, queued ones that died, and faults. */
     int64_t failed_per_min, died_per_min, faults_per_min;
-    int64_t delivered_per_min;
+    int64_t delivered_per_min, muted_per_min;
     struct lane_status lane_status;
     /* Those in force for every sender on the row itself, else on all; or NULL. */
     const struct control *pause, *throttle, *mute, *merge;

@@ -9,7 +9,7 @@ enum {
     MIN_FLOOD_PERCENT = 75,
 };
 
-struct census {
+struct flood_census {
     int64_t space_id, calls;
     struct map by_sender; /* counts, by the sender's id */
     int64_t busiest_id, busiest_calls;
@@ -17,7 +17,7 @@ struct census {
 
 static void count_call(void *context, const struct traffic_call *call)
 {
-    struct census *census = context;
+    struct flood_census *census = context;
     if (call->space_id != census->space_id)
         return;
     int64_t *count = map_get(&census->by_sender, &call->sender_id, sizeof call->sender_id);
@@ -39,7 +39,7 @@ bool flooder_find(const struct report_page *page, struct target *space,
     if (!spaces->list.count || page->unchanged.from_logs)
         return false;
     struct store *store = model_store(page->model);
-    struct census census = {.space_id = spaces->list.items[0].subject_id};
+    struct flood_census census = {.space_id = spaces->list.items[0].subject_id};
     traffic_each_call(store, page->span.from_ms, page->span.to_ms, count_call, &census);
     map_clear(&census.by_sender, free);
     if (census.busiest_calls < MIN_FLOOD_CALLS ||

@@ -1,5 +1,6 @@
 #include "store/export.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "store/history.h"
 #include "store/record.h"
@@ -8,11 +9,12 @@
 /*
  * In these queries ?1 and ?2 are the span, ?3 is the start of the tallies, the calls that came in
  * the span or just before have ids from ?4 to below ?5, and ?6 is the version of the settings.
+ * Calls that ended from ?7 on are chosen, since a sender's rates come from the last minute's calls.
  */
 #define WITH_CHOSEN_CALLS                                                                          \
     "WITH chosen (id) AS (SELECT id FROM calls WHERE id >= ?4 AND id < ?5"                         \
     " UNION SELECT id FROM calls INDEXED BY calls_slow WHERE id < ?4"                              \
-    "  AND " IS_SLOW_CALL " AND coalesce(accepted_ms + took_ms, ?1) >= ?1"                         \
+    "  AND " IS_SLOW_CALL " AND coalesce(accepted_ms + took_ms, ?7) >= ?7"                         \
     " UNION SELECT call_id FROM deaths WHERE died_ms <= ?2 AND coalesce(ended_ms, ?1) >= ?1) "
 
 /* The subjects that a snapshot in the span lists, or that the chosen calls refer to. */
@@ -112,12 +114,14 @@ static void copy_rows(struct store *from, sqlite3_stmt *row, struct store *to, c
 void export_span(struct store *from, struct store *to, int64_t from_ms, int64_t to_ms,
                  int64_t lookback_ms)
 {
+    const int64_t minute_ms = from_ms - MS_PER_MINUTE - SAMPLE_STEP_MS;
     const int64_t values[] = {from_ms,
                               to_ms,
                               from_ms - lookback_ms - SAMPLE_STEP_MS,
-                              call_id_at(from, from_ms - SLOW_CALL_MS),
+                              call_id_at(from, minute_ms - SLOW_CALL_MS),
                               call_id_at(from, to_ms + 1),
-                              settings_version(from, from_ms)};
+                              settings_version(from, from_ms),
+                              minute_ms};
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         sqlite3_stmt *rows = SQL_QUERY(from, copies[i].rows);
         for (int at = 0; at < sqlite3_bind_parameter_count(rows); at++)

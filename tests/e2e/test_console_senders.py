@@ -86,6 +86,21 @@ def test_senders_are_listed_for_all_and_for_one_space(gateway, paused, open_cons
     console.wait_for("1 sender in all")
 
 
+def test_replay_and_exports_show_senders_as_they_were(gateway, paused, open_terminal, tmp_path):
+    gateway.cli("pause", "spaces/AAAA", "--sender", CRON, "--reason", "looping")
+    then = gateway.status()["at"]
+    gateway.cli("queue", "drop", "all", "--yes")
+    gateway.wait_for_totals(dropped=16)
+    gateway.cli("export", "-o", tmp_path / "out.db")
+    for db, name in ((gateway.db, CRON), (tmp_path / "out.db", "sender-1 nightly-cron")):
+        console = open_terminal("replay", db, "--at", then, columns=80, rows=24)
+        console.wait_for("REPLAY")
+        console.press("8")
+        screen = console.wait_for(line(name, "15 +0 +0 +0 +15 "))
+        assert f"paused {name} in spaces/AAAA until resumed" in screen
+    assert "127.0.0.1" not in screen
+
+
 @pytest.mark.parametrize("key, action, typed", [("p", "pause", ""), ("t", "throttle", "1/s"),
                                                 ("m", "merge", "")])
 def test_a_sender_in_the_queue_takes_the_same_keys(gateway, paused, open_console, key, action,
@@ -101,6 +116,18 @@ def test_a_sender_in_the_queue_takes_the_same_keys(gateway, paused, open_console
     console.wait_for(re.compile(rf"^ \w+ all +\w+ {CRON} in spaces/AAAA", re.M))
     console.press("r")
     console.wait_for(f"Lifted the {action} on {CRON} in spaces/AAAA. The pause on all")
+
+
+def test_a_wider_control_is_lifted_only_after_a_question(gateway, paused, open_console):
+    gateway.cli("throttle", "all", "1/min", "--sender", "127.0.0.0/8")
+    gateway.cli("mute", "all", "--sender", "silent-job")
+    console = open_console()
+    console.press("8")
+    console.wait_for(line("silent-job", ".* paused"))
+    console.press("r")
+    console.wait_for("Resume 127.0.0.0/8 in all?")
+    console.press("y")
+    console.wait_for("Lifted the throttle on 127.0.0.0/8 in all.")
 
 
 def test_a_mute_offers_to_drop_what_waits(gateway, paused, open_console):
@@ -119,6 +146,22 @@ def test_a_mute_offers_to_drop_what_waits(gateway, paused, open_console):
         post(gateway, "again")
     gateway.wait_for_totals(waiting=5, dropped=14)
     console.wait_for(line(CRON, "15 +0 +0 +2 +1 "))
+    console.press("1")
+    console.wait_for(re.compile(r"muted 2/min.*2 calls muted in the last minute", re.S))
+
+
+def test_a_muted_space_says_so_on_its_row(gateway, open_console):
+    post(gateway, "first")
+    console = open_console()
+    gateway.wait_for_totals(delivered=1)
+    console.wait_for(">spaces/AAAA")
+    console.press("M")
+    console.wait_for("Enter will mute spaces/AAAA for 1h.")
+    console.press("Enter")
+    assert "Drop" not in console.wait_for(re.compile(r"muted spaces/AAAA \w+ left *$", re.M))
+    console.wait_for(line("spaces/AAAA", ".*, muted"))
+    post(gateway, "second")
+    console.wait_for(line("spaces/AAAA", ".*, 1 muted"))
 
 
 def test_muting_like_texts_takes_just_that_group(gateway, paused, open_console):

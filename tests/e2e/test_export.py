@@ -53,6 +53,8 @@ def test_a_gateways_export_has_no_secret_and_opens_for_every_reading_command(
     assert not re.search(b"SECRET|hook-key|127.0.0.1", content)
 
     exported, original = (status_at(chatquota, db, live["at"]) for db in ("out.db", gateway.db))
+    assert [status["senders"][0].pop("name") for status in (exported, original)] == [
+        "sender-1", "127.0.0.1"]
     assert exported == original
     assert chatquota("incidents", "--db", "out.db").out.count("\n") == 3
     for flags in ([], ["--dead"]):

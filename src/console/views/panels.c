@@ -66,7 +66,7 @@ void panel_draw_findings(struct console *console, const struct row *row, struct 
 static bool has_failures(const struct row *row)
 {
     return row->backlogged || row->http_429_per_min || row->faults_per_min || row->failed_per_min ||
-           row->calls[OUTCOME_DEAD];
+           row->muted_per_min || row->calls[OUTCOME_DEAD];
 }
 
 void panel_draw_why(struct console *console, const struct page *page, struct area area)

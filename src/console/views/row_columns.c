@@ -211,6 +211,10 @@ static void draw_aside(const struct console *console, struct pen *pen, const str
         pen_text(pen, ROLE_BAD, ", %" PRId64 " dead", row->calls[OUTCOME_DEAD]);
     else if (row->faults_per_min)
         pen_text(pen, ROLE_BAD, ", %s", count_of(row->faults_per_min, "fault").text);
+    else if (row->muted_per_min)
+        pen_text(pen, ROLE_CONTROL, ", %" PRId64 " muted", row->muted_per_min);
+    else if (row->mute)
+        pen_text(pen, ROLE_CONTROL, ", muted");
     else if (row_control(&console->snapshot, row, CONTROL_MERGE))
         pen_text(pen, ROLE_CONTROL, ", merging");
 }

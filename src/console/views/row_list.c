@@ -68,7 +68,8 @@ static void add_rows(struct page *page, const struct row *items, size_t count)
 static bool is_idle(const struct row *row)
 {
     return row->state == STATE_IDLE && !row->calls[OUTCOME_DEAD] && !row_lost_per_min(row) &&
-           !row->http_429_per_min && !row->faults_per_min && !row->throttle && !row->merge;
+           !row->http_429_per_min && !row->faults_per_min && !row->muted_per_min &&
+           !row->throttle && !row->mute && !row->merge;
 }
 
 static size_t count_idle_at_end(const struct list *list, size_t first, size_t end)

@@ -17,7 +17,7 @@ enum {
     BESIDE_NAME = 55,
     /* The selected sender's controls are told below the table, if that leaves it this many lines.
      */
-    MIN_TABLE_HEIGHT = 5,
+    MIN_TABLE_HEIGHT = 8,
 };
 
 /* The kinds of table: at 80 columns, only a short sparkline fits. */
