@@ -1,66 +1,68 @@
 #include "base/log.h"
 #include "call/sender.h"
-#include "cli/webhook_client.h"
-#include "message/markup.h"
+#include "cli/follow.h"
+#include "cli/send_text.h"
+#include "message/transcript.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    MAX_INPUT_BYTES = 1024 * 1024,
+    MAX_TEXT_BYTES = 1024 * 1024,
 };
 
 static const struct flag flags[] = {
     GATEWAY_FLAG,
     {.name = "urgent", .help = "go before the space's other waiting calls"},
     {.name = "code", .help = "show the text as a code block"},
+    {.name = "follow", .help = "post lines as they come, a second's worth at a time"},
     {.name = "thread", .value = "KEY", .help = "post in the thread that has this key"},
     {.name = "as", .value = "NAME", .help = "be this sender, in place of this host's address"},
     {0},
 };
 
-/* The text, escaped and without the line ends at its end. NULL if there is none, or too much. */
-static char *read_text(const struct invocation *invocation, enum markup_layout layout,
-                       struct error *error)
+/* NULL for standard input. */
+static const char *given_text(const struct invocation *invocation)
 {
     const char *operand = invocation->operands.count > 1 ? invocation->operands.items[1] : "-";
-    const char *given = strcmp(operand, "-") == 0 ? NULL : operand;
-    char *input = given ? mem_text(given) : mem_zeroed(MAX_INPUT_BYTES + 1), *text = NULL;
-    size_t size = given ? strlen(given) : fread(input, 1, MAX_INPUT_BYTES + 1, stdin);
-    if (ferror(stdin)) {
-        error_set(error, "cannot read standard input: %s", strerror(errno));
-    } else if (size > MAX_INPUT_BYTES) {
-        error_set(error, "the text is over 1 MiB, and nothing was sent; shorten it, as with tail");
-    } else {
-        while (size && (input[size - 1] == '\n' || input[size - 1] == '\r'))
-            size--;
-        text = markup_escape(input, size, layout);
+    return strcmp(operand, "-") == 0 ? NULL : operand;
+}
+
+static bool is_too_long(const struct transcript *transcript)
+{
+    return transcript_scrolled_bytes(transcript) > MAX_TEXT_BYTES + strlen("\n");
+}
+
+static bool read_text(const char *given, struct transcript *transcript, struct error *error)
+{
+    char bytes[BUFSIZ];
+    if (given)
+        transcript_write(transcript, given, strlen(given));
+    while (!given && !feof(stdin) && !is_too_long(transcript)) {
+        const size_t size = fread(bytes, 1, sizeof bytes, stdin);
+        if (ferror(stdin))
+            return FAIL(error, "cannot read standard input: %s", strerror(errno));
+        transcript_write(transcript, bytes, size);
     }
-    free(input);
-    if (!text || text[strspn(text, " \t\n")])
-        return text;
-    free(text);
-    error_set(error, "there is no text to send; give it as an argument or on standard input");
-    return NULL;
+    transcript_finish(transcript);
+    return !is_too_long(transcript) ||
+           FAIL(error, "the text is over 1 MiB, and nothing was sent; shorten it, as with tail");
 }
 
 static bool read_parts(const struct invocation *invocation, struct markup_parts *parts,
                        struct error *error)
 {
-    const bool as_code = invocation_flag(invocation, "code");
-    char *text =
-        read_text(invocation, as_code ? MARKUP_LINES : MARKUP_LINES_AND_CODE_BLOCKS, error);
-    if (!text)
-        return false;
-    markup_split(text, MARKUP_PART_BYTES, parts);
+    struct transcript *transcript = transcript_new();
+    const bool is_read = read_text(given_text(invocation), transcript, error);
+    char *text = transcript_take(transcript);
+    transcript_free(transcript);
+    if (is_read)
+        send_text_split(text, invocation_flag(invocation, "code"), parts);
     free(text);
-    for (size_t i = 0; as_code && i < parts->texts.count; i++) {
-        char *bare = parts->texts.items[i];
-        parts->texts.items[i] = mem_format("```\n%s\n```", bare);
-        free(bare);
-    }
-    return true;
+    return is_read &&
+           (parts->texts.count > 0 ||
+            FAIL(error, "there is no text to send; give it as an argument or on standard input"));
 }
 
 /* What the gateway has said of the parts so far. */
@@ -100,8 +102,7 @@ static bool post_parts(struct webhook_client *client, const struct markup_parts 
                  "%s was muted, and will not be posted; 'chatquota status' lists the mutes",
                  posting.muted < count ? "part of the message" : "the message");
     if (posting.looks_revoked)
-        log_line(LOG_LEVEL_WARNING, "the webhook looks revoked: Google keeps rejecting its token; "
-                                    "put a new URL in its url_file, and reload the gateway");
+        webhook_client_warn_of_revocation();
     if (posting.stored < count)
         return posting.stored > 0 && FAIL(error, "only %zu of %zu parts are stored: %s",
                                           posting.stored, count, error->message);
@@ -114,6 +115,11 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
     const char *thread = invocation_flag(invocation, "thread");
     if (thread && !*thread) {
         error_set(error, "--thread needs a key");
+        return EXIT_USAGE;
+    }
+    const bool follows = invocation_flag(invocation, "follow");
+    if (follows && given_text(invocation)) {
+        error_set(error, "--follow reads standard input, so give it no text");
         return EXIT_USAGE;
     }
     const char *name = invocation_flag(invocation, "as");
@@ -136,7 +142,9 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
                                      "REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD");
     }
     struct markup_parts parts = {0};
-    const bool stored = read_parts(invocation, &parts, error) && post_parts(client, &parts, error);
+    const bool stored =
+        follows ? follow_input(invocation, client, error)
+                : read_parts(invocation, &parts, error) && post_parts(client, &parts, error);
     markup_parts_release(&parts);
     webhook_client_free(client);
     return stored ? EXIT_DONE : EXIT_FAILED;
@@ -148,6 +156,7 @@ const struct command command_send = {
     .summary = "Post text, or standard input, to one of a gateway's named webhooks",
     .min_operands = 1,
     .max_operands = 2,
+    .takes_text = true,
     .flags = flags,
     .run = run,
 };

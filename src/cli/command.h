@@ -18,6 +18,7 @@ struct command {
     const char *operands; /* as help shows them */
     const char *summary;
     size_t min_operands, max_operands;
+    bool takes_text;          /* an operand is free text, which may start with a dash */
     const struct flag *flags; /* ends with a NULL name; NULL if it has only the common ones */
     /* Sets `error` unless it gives EXIT_DONE. */
     enum exit_status (*run)(const struct invocation *invocation, struct error *error);

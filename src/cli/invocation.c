@@ -58,8 +58,11 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
             return FAIL(error, "%s needs a value; see 'chatquota %s --help'", argv[at],
                         command->name);
         if (found == '?')
-            return FAIL(error, "%s is not a flag of %s; see 'chatquota %s --help'", argv[at],
-                        command->name, command->name);
+            return FAIL(error, "%s is not a flag of %s; %ssee 'chatquota %s --help'", argv[at],
+                        command->name,
+                        command->takes_text ? "put -- before text that starts with a dash, or "
+                                            : "",
+                        command->name);
         if (found == OPERAND)
             *ARRAY_PUSH(&invocation->operands) = optarg;
         for (int i = 0; i < known.count; i++)

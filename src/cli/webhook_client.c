@@ -1,5 +1,6 @@
 #include "cli/webhook_client.h"
 
+#include "base/log.h"
 #include "call/place.h"
 
 #include <curl/curl.h>
@@ -18,6 +19,8 @@ struct webhook_client {
     struct curl_slist *headers;
     char *gateway; /* its host and port, for messages */
     json_t *answer;
+    bool (*gives_up)(void *context);
+    void *context;
     bool wants_mention; /* until a post is stored */
 };
 
@@ -167,6 +170,29 @@ void webhook_client_mention_once(struct webhook_client *client)
     client->wants_mention = true;
 }
 
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
+                       curl_off_t to_send, curl_off_t sent)
+{
+    (void)to_receive, (void)received, (void)to_send, (void)sent;
+    const struct webhook_client *client = context;
+    return client->gives_up(client->context);
+}
+
+void webhook_client_await_receipts(struct webhook_client *client, bool (*gives_up)(void *context),
+                                   void *context)
+{
+    client->gives_up = gives_up;
+    client->context = context;
+    client->headers = mem_checked(curl_slist_append(client->headers, "Prefer: respond-async"));
+    /* systemd's socket keeps a post until the gateway is back, so a second try would be a double.
+     */
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, 0L);
+    curl_easy_setopt(client->curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(client->curl, CURLOPT_XFERINFODATA, client);
+    curl_easy_setopt(client->curl, CURLOPT_NOPROGRESS, 0L);
+}
+
 bool webhook_client_post(struct webhook_client *client, json_t *message, const char *request_id,
                          struct webhook_answer *answer, struct error *error)
 {
@@ -202,6 +228,7 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
     free(body);
     json_decref(message);
     curl_url_cleanup(url);
+    answer->is_worth_retrying = status == 429 || status >= 502;
     if (result == CURLE_OK)
         return true;
     if (result == CURLE_PEER_FAILED_VERIFICATION)
@@ -213,11 +240,14 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
         return FAIL(
             error,
             "cannot read the certificates to trust; set SSL_CERT_FILE to a PEM file of them");
+    answer->is_worth_retrying = true;
+    const char *cause =
+        result == CURLE_ABORTED_BY_CALLBACK ? "it took too long" : curl_easy_strerror(result);
     if (sent_bytes)
         return FAIL(error, "the gateway at %s gave no answer, and may have taken the message: %s",
-                    client->gateway, curl_easy_strerror(result));
+                    client->gateway, cause);
     return FAIL(error, "cannot reach a gateway at %s: %s; start one, or name it with --gateway",
-                client->gateway, curl_easy_strerror(result));
+                client->gateway, cause);
 }
 
 bool webhook_client_complain(const struct webhook_answer *answer, struct error *error)
@@ -238,4 +268,10 @@ bool webhook_client_complain(const struct webhook_answer *answer, struct error *
                     words ? words : "");
     return FAIL(error, "the answer, with status %d, is not a gateway's; check --gateway",
                 (int)answer->status);
+}
+
+void webhook_client_warn_of_revocation(void)
+{
+    log_line(LOG_LEVEL_WARNING, "the webhook looks revoked: Google keeps rejecting its token; "
+                                "put a new URL in its url_file, and reload the gateway");
 }

@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from support import make_certificate
+from support import ROOT, make_certificate
 from support.named import QUICK, named_webhook
 from support.upstream import google_error
 from support.wire import undated
@@ -38,11 +38,46 @@ def test_terminal_styles_are_dropped_and_no_words_with_them(chatquota, start):
         "\x1b[31mxterm\x1b(B\x1b[m \x1b[1mtmux\x1b[m\x0f": "xterm tmux",
         "[\x1b]8;;https://gcc.example/w\a-Wall\x1b]8;;\a]": "[-Wall]",
         "\x1b]8;;file:///a\x1b\\a.c\x1b]8;;\x1b\\": "a.c",
-        "\x1b]8;;unended": "\ufffd]8;;unended",
-        "bell\a \x1b(": "bell\ufffd \ufffd(",
+        "\x1b]8;;unended": "]8;;unended",
+        "bell\a \x1b(": "bell (",
     }
     chatquota("send", "ops", "--code", "--gateway", gateway.url, stdin="\n".join(lines))
     assert emulator.wait_for_messages(1)[0].split("\n") == ["```", *lines.values(), "```"]
+
+
+def test_output_reads_as_a_terminal_would_have_left_it(chatquota, start):
+    def sample(name):
+        return (ROOT / "tests/data" / name).read_bytes().decode()
+
+    emulator, gateway = start()
+    unchanged = "all:\n\tcc  a.c \t\n\n日本 e\u0301 \N{MAN}\u200d\N{ROCKET}" + "\nline" * 300
+    outputs = {
+        sample("commands.txt"): sample("commands.txt").rstrip("\n"),
+        sample("output/progress.txt"):
+            "Starting backup\n100%|####################| 100/100\nERROR: disk full",
+        sample("output/cursor.txt"): "done\nwait ok",
+        unchanged: unchanged,
+        ("\r" + "#" * 400) * 3000 + "\r\x1b[Kover 1 MiB of redraws": "over 1 MiB of redraws",
+        "downloading\rdone\r\r\n": "doneloading",
+        "a: 1%\nb: 1%\n\x1b[2Aa: 100%\n\x1b[2Kb: ok\n": "a: 100%\nb: ok",
+        "a\nb\nc\x1b[2F\x1b[Jd\x1b7 wait\x1b8\x1b[K!\x1b[6Ge": "d!   e",
+        "old\nolder\x1b[H\x1b[2Jnew\x1b[2;3Hx": "new\n  x",
+        "abcdef\r日本\n日本語\rabc\n_\bu B\bB": "日本ef\nabc 語\nu B",
+    }
+    for output in outputs:
+        chatquota("send", "ops", "--code", "--gateway", gateway.url, stdin=output)
+    assert emulator.wait_for_messages(len(outputs)) == [
+        f"```\n{text}\n```" for text in outputs.values()]
+
+
+def test_text_that_starts_with_a_dash_gets_a_hint(chatquota, start):
+    emulator, gateway = start()
+    command = ["send", "ops", "--gateway", gateway.url]
+    for text in ("- item", "-5 degrees", "--- report ---", "-hot"):
+        assert "put -- before" in chatquota(*command, text, status=2).err
+    assert "put --" not in chatquota("status", "-5", status=2).err
+    chatquota(*command, "--", "-5 degrees")
+    assert emulator.wait_for_messages(1) == ["-5 degrees"]
 
 
 def test_a_dash_is_standard_input(chatquota, start):
