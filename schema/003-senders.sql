@@ -108,3 +108,19 @@ CREATE TABLE late_changes (
     lost_calls INTEGER NOT NULL  -- that died, failed or were dropped meanwhile
 ) STRICT;
 CREATE INDEX late_changes_by_time ON late_changes (at_ms);
+
+-- What each group of alerts has been or will be told, as hashes. A row is deleted when one of the
+-- group's messages is lost, and the oldest rows are deleted when the weights add up to too much.
+DROP TABLE alert_groups;
+CREATE TABLE alert_groups (
+    id       INTEGER PRIMARY KEY, -- as in outbox.alert_group
+    summary  INTEGER NOT NULL,    -- a hash of the alerts that fire
+    since_id INTEGER NOT NULL,    -- the first call of the last notification that listed everything
+    call_id  INTEGER NOT NULL,    -- the first call of the latest notification
+    at_ms    INTEGER NOT NULL,
+    weight   INTEGER NOT NULL,
+    marks    BLOB NOT NULL        -- 16 bytes for each alert
+) STRICT;
+
+CREATE INDEX alert_groups_by_age ON alert_groups (call_id, weight);
+CREATE INDEX alert_groups_by_thread ON alert_groups (id & 4294967295);

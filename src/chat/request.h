@@ -29,10 +29,12 @@ struct kept_webhook {
     int64_t token_hash;   /* of the token under which it last left; 0 after a retry */
 };
 
+struct alert_state;
+
 /* Both are 0 unless the message was made from a notification of Alertmanager's. */
 struct alert_hashes {
     int64_t group;
-    int64_t body; /* only the first of its messages has this */
+    struct alert_state *state; /* only the first message has this, and only until it is stored */
 };
 
 /* A call's request as it is kept until it leaves. */

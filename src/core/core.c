@@ -142,10 +142,13 @@ bool core_is_storing(const struct core *core, int64_t id)
     return call && !call->engine.lane;
 }
 
-bool core_is_waiting(struct core *core, const struct stored_call *stored)
+enum prospect core_prospect(struct core *core, const struct stored_call *stored)
 {
     const struct call *call = call_find_stored(core, stored);
-    return call && call->state != CALL_WITHDRAWN && call->pending_end == END_NONE;
+    if (!call)
+        return PROSPECT_ENDED;
+    return call->state == CALL_WITHDRAWN || call->pending_end != END_NONE ? PROSPECT_DOOMED
+                                                                          : PROSPECT_WAITS;
 }
 
 static void finish_storing(struct core *core, struct call *call)

@@ -131,8 +131,15 @@ int64_t core_mute(struct core *core, const struct call_facts *facts,
                   const struct call_details *details);
 int64_t core_call_id(const struct call *call);
 bool core_is_storing(const struct core *core, int64_t id);
-/* Whether a queued call is still to be sent, which the record shows only a commit later. */
-bool core_is_waiting(struct core *core, const struct stored_call *stored);
+
+enum prospect {
+    PROSPECT_WAITS,
+    PROSPECT_DOOMED, /* it ends undelivered, unless an attempt that is under way succeeds */
+    PROSPECT_ENDED,
+};
+
+/* What is becoming of a queued call, which the record shows only a commit later. */
+enum prospect core_prospect(struct core *core, const struct stored_call *stored);
 void core_hang_up(struct core *core, struct call *call);
 /* An awaited change was committed, or could not be. A CHANGE_SEND may yet be, after a failure. */
 void core_recorded(struct core *core, const struct change *change, bool stored);

@@ -72,8 +72,8 @@ static int32_t read_notification(struct intake *intake)
 static int32_t accept_notification(struct intake *intake)
 {
     struct alerts *alerts = intake->gateway->alerts;
-    const struct alert_post post = {intake->arrival, &intake->named, &intake->facts.place,
-                                    intake->body, intake->body_size};
+    const struct alert_post post = {intake->arrival, &intake->named,    &intake->facts.place,
+                                    intake->body,    intake->body_size, intake->post.urgent};
     struct alert_messages messages;
     if (!alerts_read(alerts, &post, &messages, &intake->error))
         return 400;
@@ -86,8 +86,7 @@ static int32_t accept_notification(struct intake *intake)
     intake->post.wait = WAIT_IF_FIRST;
     const int64_t id = intake_submit(intake, messages.requests.items, messages.requests.count);
     free(messages.requests.items);
-    if (id)
-        alerts_note_call(alerts, &messages, id);
+    alerts_note_call(alerts, &messages, id);
     return id ? TAKEN : 503;
 }
 

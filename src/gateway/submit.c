@@ -112,8 +112,8 @@ static struct submitted mute_one(struct gateway *gateway, const struct post *pos
 static struct submitted submit_one(struct gateway *gateway, const struct post *post, size_t index,
                                    const struct message *message, bool urgent)
 {
-    struct kept_request kept = {.request = post->requests[index],
-                                .alert = {post->alert.group, index == 0 ? post->alert.body : 0}};
+    struct kept_request kept = {.request = post->requests[index], .alert.group = post->alert.group};
+    kept.alert.state = index == 0 ? post->alert.state : NULL;
     if (post->id_slot != ID_NONE)
         kept.id = creation_request_id();
     const struct merge_traits traits = traits_of(post, message, &kept);

@@ -51,11 +51,14 @@ void change_write_history(struct recorder *recorder, const struct change *change
 static int64_t write_accept(struct store *store, const struct change *change)
 {
     const struct kept_request *kept = change->accept.request;
+    /* A queued call that comes without its request is muted. */
+    if (change->facts.queued && !kept && change->accept.details.traits.thread)
+        alert_group_forget_thread(store, change->accept.details.traits.thread);
     if (!change->facts.queued || !kept)
         return 0;
     outbox_insert(store, change->call_id, kept, &change->accept.details.traits, change->at_ms);
-    if (kept->alert.body)
-        alert_group_note(store, kept->alert.group, kept->alert.body, change->call_id,
+    if (kept->alert.state)
+        alert_group_note(store, kept->alert.group, kept->alert.state, change->call_id,
                          change->at_ms);
     return (int64_t)request_size(kept->request);
 }
@@ -68,6 +71,7 @@ static int64_t write_progress(struct store *store, const struct change *change)
 
 static int64_t write_revive(struct store *store, const struct change *change)
 {
+    alert_group_forget_call(store, change->call_id);
     return outbox_renew(store, change->call_id, change->revival.progress, change->revival.via,
                         change->at_ms);
 }

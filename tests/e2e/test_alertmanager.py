@@ -20,7 +20,8 @@ def emulator(start_emulator):
 @pytest.fixture
 def start(start_gateway, emulator, tmp_path):
     def start(**webhook):
-        return start_gateway(emulator, settings={**QUICK, **named_webhook(tmp_path, **webhook)})
+        return start_gateway(emulator, settings={**QUICK, **named_webhook(tmp_path, **webhook)},
+                             env={"TZ": "UTC"})
 
     return start
 
@@ -38,15 +39,15 @@ def titles(emulator):
 def test_a_large_group_is_all_stored_before_it_is_answered(start, emulator):
     gateway = start()
     gateway.cli("pause", "all")
-    notify(gateway, notification("Down", 1000))
+    notify(gateway, notification("Down", 2000))
     gateway.kill()
     gateway.start().cli("resume", "all")
     parts = gateway.wait_for_totals(waiting=0, dead=0)["delivered"]
     assert parts > 1 and titles(emulator)[-1].endswith(f"part {parts} of {parts}")
-    assert re.findall(r"host-(\d+)\.", "".join(emulator.messages())) == list(map(str, range(1000)))
+    assert re.findall(r"host-(\d+)", "".join(emulator.messages())) == list(map(str, range(2000)))
 
 
-def test_only_a_recent_repeat_of_the_latest_body_is_a_retry(start, emulator):
+def test_only_a_recent_repeat_of_the_latest_state_is_a_retry(start, emulator):
     gateway = start()
     firing, resolved = notification("Down"), notification("Down", status="resolved")
     at_once = [in_background(notify, gateway, firing) for _ in range(5)]
@@ -65,7 +66,6 @@ def test_only_a_recent_repeat_of_the_latest_body_is_a_retry(start, emulator):
     gateway.wait_for_totals(accepted=5, delivered=5)
     assert titles(emulator) == ["FIRING: Down (1)", "FIRING: Other (1)", "RESOLVED: Down (1)",
                                 "FIRING: Down (1)", "FIRING: Down (1)"]
-    assert gateway.query("SELECT count(*) FROM alert_groups") == [(1,)]
 
 
 def test_a_page_goes_first_and_takes_its_groups_earlier_messages_along(start, emulator):
@@ -107,9 +107,10 @@ def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
                        {"Content-Type": "application/json"}).status == 200
 
     fire(startsAt="2020-03-01T14:05:00Z")
-    assert emulator.wait_for_messages(1)[0].split("\n")[:4] == [
+    assert emulator.wait_for_messages(1)[0].split("\n")[:5] == [
         "*FIRING: DiskFull (2)*", "job=node",
-        *(f"• instance={host} — <\u200busers/all> {host} is full — since 2020-03-01 14:05 UTC "
+        "since 2020-03-01 14:05 UTC",
+        *(f"• instance={host} — <\u200busers/all> {host} is full "
           f"<http://prometheus.invalid/{host}|source>" for host in "ab")]
     fire(startsAt="2020-03-01T14:05:00Z", endsAt="2020-03-01T14:06:00Z")
     poll_until(lambda: titles(emulator)[-1].startswith("RESOLVED: DiskFull"))

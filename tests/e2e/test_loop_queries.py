@@ -43,7 +43,8 @@ FILLINGS = {
     "outbox": ("call_id, queued_ms, verb, target, headers, body, alert_group",
                "i, :now, 'POST', '/v1/spaces/AAAA/messages', '', CAST('{\"text\":\"a\"}' AS BLOB),"
                " (SELECT alert_group FROM outbox WHERE call_id = 1)"),
-    "alert_groups": ("id, body, call_id, at_ms", "i, i, i, :now"),
+    "alert_groups": ("id, summary, since_id, call_id, at_ms, weight, marks",
+                     "i, i, i, i, :now, 1, zeroblob(16)"),
 }
 TABLES_THAT_NO_GATEWAY_GROWS = {"record", "quotas", "usage_extent", "imports", "sqlite_sequence"}
 

@@ -61,23 +61,23 @@ def test_a_number_past_the_largest_double_is_taken_and_text_is_left_alone(gatewa
                        "values": "VALUES"})
     values = f"[1e999,-2E+308,1e-999,{'9' * 400}]"
     text, = shown(gateway, upstream, body.replace('"VALUES"', values).encode())
-    assert '\n" 1e999\n' in text
+    assert '" 1e999' in text.split("\n")
 
 
 def test_a_number_of_any_size_is_taken(gateway, upstream):
     huge = sample("grafana-huge-value")
-    texts = shown(gateway, upstream, huge, {**huge, "orgId": -10 ** 300})
+    texts = shown(gateway, upstream, huge, {**huge, "orgId": -10 ** 300, "groupKey": "other"})
     assert all(text.startswith("*FIRING: CPU (1)*") for text in texts)
 
 
 def test_without_a_group_key_the_receiver_and_labels_make_one(gateway, upstream):
     first = {**sample("no-group-key"), "groupLabels": {"a": "1", "b": "2"}}
-    shown(gateway, upstream, first, {**first, "groupLabels": {"b": "2", "a": "1"}},
-          {**first, "groupKey": None}, {**first, "groupKey": ""},
-          {**first, "receiver": "other"}, {**first, "groupLabels": {"a": "2"}},
-          {**first, "groupKey": "", "groupLabels": None})
-    threads = [arrival.target.split("threadKey=")[1].split("&")[0]
-               for arrival in upstream.wait_for(7)]
+    changes = [{}, {"groupLabels": {"b": "2", "a": "1"}}, {"groupKey": None}, {"groupKey": ""},
+               {"receiver": "other"}, {"groupLabels": {"a": "2"}},
+               {"groupKey": "", "groupLabels": None}]
+    shown(gateway, upstream, *({**first, **change, "alerts": notification("A", count)["alerts"]}
+                               for count, change in enumerate(changes, 1)))
+    threads = [arrival.json["thread"]["threadKey"] for arrival in upstream.wait_for(7)]
     assert len(set(threads[:4])) == 1 and len(set(threads)) == 4
 
 

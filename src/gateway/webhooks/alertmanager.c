@@ -11,61 +11,8 @@
 #include <strings.h>
 
 enum {
-    /* Every part starts with the title, so the name in it is cut to this. */
-    MAX_NAME_BYTES = 200,
-    MAX_TITLE_BYTES = MAX_NAME_BYTES + 150,
     GROUP_HASH_BYTES = 12,
 };
-
-/* A group's alerts, counted. */
-struct alert_counts {
-    size_t firing, resolved;
-    size_t left_out;  /* by max_alerts, and so in an unknown state */
-    bool group_fires; /* by the notification's own status, whatever it lists */
-};
-
-static bool is_all_resolved(struct alert_counts counts)
-{
-    return !counts.firing && !counts.left_out && !counts.group_fires;
-}
-
-/* Text that grows by fprintf. */
-struct draft {
-    FILE *stream;
-    char *text;
-    size_t size;
-};
-
-static void draft_open(struct draft *draft)
-{
-    draft->stream = mem_checked(open_memstream(&draft->text, &draft->size));
-}
-
-static char *draft_close(struct draft *draft)
-{
-    fclose(draft->stream);
-    return mem_checked(draft->text);
-}
-
-/* Closes a draft of the sender's words, and gives them as one escaped line. */
-static char *draft_escape(struct draft *draft)
-{
-    char *raw = draft_close(draft);
-    char *escaped = markup_escape(raw, draft->size, MARKUP_ONE_LINE);
-    free(raw);
-    return escaped;
-}
-
-static void draft_separate(struct draft *draft, const char *separator)
-{
-    if (ftell(draft->stream))
-        fputs(separator, draft->stream);
-}
-
-static void draft_string(struct draft *draft, const json_t *string)
-{
-    fwrite(json_string_value(string), 1, json_string_length(string), draft->stream);
-}
 
 static const char *text_of(const json_t *object, const char *key)
 {
@@ -83,7 +30,7 @@ static bool has_status(const json_t *object)
     return is_resolved(object) || strcmp(text_of(object, "status"), "firing") == 0;
 }
 
-/* Or has no such field. */
+/* Whether the field is an object of strings, or is absent. */
 static bool has_strings(const json_t *object, const char *field)
 {
     json_t *pairs = json_object_get(object, field), *value;
@@ -94,7 +41,7 @@ static bool has_strings(const json_t *object, const char *field)
     return !pairs || json_is_null(pairs) || json_is_object(pairs);
 }
 
-/* NULL if it is sound. */
+/* NULL if the payload is sound. */
 static const char *find_flaw(const json_t *payload)
 {
     const json_t *alerts = json_object_get(payload, "alerts"), *alert;
@@ -113,187 +60,6 @@ static const char *find_flaw(const json_t *payload)
             return "a label or annotation is not a string";
     }
     return NULL;
-}
-
-/* Those that `shown` lacks. */
-static void add_labels(struct draft *line, json_t *labels, const json_t *shown)
-{
-    const char *key;
-    const json_t *value;
-    json_object_foreach (labels, key, value) {
-        if (json_equal(value, json_object_get(shown, key)))
-            continue;
-        draft_separate(line, ", ");
-        fprintf(line->stream, "%s=", key);
-        draft_string(line, value);
-    }
-}
-
-/* The usual ones come first, and need no name. */
-static void add_annotations(struct draft *line, json_t *annotations, const json_t *shown)
-{
-    static const char *const usual[] = {"summary", "description", "message"};
-    for (size_t wanted = 0; wanted <= COUNT_OF(usual); wanted++) {
-        const char *key;
-        const json_t *value;
-        json_object_foreach (annotations, key, value) {
-            size_t rank = 0;
-            while (rank < COUNT_OF(usual) && strcmp(key, usual[rank]) != 0)
-                rank++;
-            if (rank != wanted || !json_string_length(value) ||
-                json_equal(value, json_object_get(shown, key)))
-                continue;
-            draft_separate(line, " — ");
-            if (rank == COUNT_OF(usual))
-                fprintf(line->stream, "%s: ", key);
-            draft_string(line, value);
-        }
-    }
-}
-
-static void add_time(struct draft *line, const json_t *alert)
-{
-    int64_t at_ms;
-    const char *time = text_of(alert, is_resolved(alert) ? "endsAt" : "startsAt");
-    if (!strchr(time, 'T') || !timestamp_parse(time, 0, &at_ms, &(struct error){""}))
-        return;
-    const struct phrase utc = timestamp_utc(at_ms);
-    draft_separate(line, " — ");
-    fprintf(line->stream, "%s %.10s %.5s UTC", is_resolved(alert) ? "ended" : "since", utc.text,
-            strchr(utc.text, 'T') + 1);
-}
-
-/* Prints nothing unless it is a web address. */
-static void print_link(FILE *stream, const char *before, const char *url, const char *words)
-{
-    if (!text_after(url, "http://") && !text_after(url, "https://"))
-        return;
-    fprintf(stream, "%s<", before);
-    for (const unsigned char *at = (const unsigned char *)url; *at; at++)
-        fprintf(stream, *at <= ' ' || *at > '~' || strchr("<>|`", *at) ? "%%%02X" : "%c", *at);
-    fprintf(stream, "|%s>", words);
-}
-
-/* Prints nothing if the line is empty. */
-static void print_line(FILE *stream, struct draft *line)
-{
-    char *text = draft_escape(line);
-    fprintf(stream, "%s%s", text, *text ? "\n" : "");
-    free(text);
-}
-
-static void print_common(FILE *stream, const json_t *payload, const char *name)
-{
-    struct draft line;
-    json_t *in_title = json_pack("{s:s}", "alertname", name);
-    draft_open(&line);
-    add_labels(&line, json_object_get(payload, "commonLabels"), in_title);
-    print_line(stream, &line);
-    draft_open(&line);
-    add_annotations(&line, json_object_get(payload, "commonAnnotations"), NULL);
-    print_line(stream, &line);
-    json_decref(in_title);
-}
-
-static void print_alert(FILE *stream, const json_t *payload, const json_t *alert, bool mark)
-{
-    struct draft line;
-    draft_open(&line);
-    add_labels(&line, json_object_get(alert, "labels"), json_object_get(payload, "commonLabels"));
-    add_annotations(&line, json_object_get(alert, "annotations"),
-                    json_object_get(payload, "commonAnnotations"));
-    add_time(&line, alert);
-    char *text = draft_escape(&line);
-    fprintf(stream, "• %s%s", mark ? "Resolved: " : "", text);
-    print_link(stream, " ", text_of(alert, "generatorURL"), "source");
-    fputc('\n', stream);
-    free(text);
-}
-
-/* All that follows the title: firing alerts, then resolved ones. */
-static char *write_body(const json_t *payload, const char *name, struct alert_counts counts)
-{
-    struct draft body;
-    draft_open(&body);
-    print_common(body.stream, payload, name);
-    for (int resolved = 0; resolved <= 1; resolved++) {
-        size_t index;
-        const json_t *alert;
-        json_array_foreach (json_object_get(payload, "alerts"), index, alert)
-            if (is_resolved(alert) == resolved)
-                print_alert(body.stream, payload, alert, resolved && !is_all_resolved(counts));
-    }
-    if (counts.left_out)
-        fprintf(body.stream, "Alertmanager left out %zu more, because of its max_alerts.\n",
-                counts.left_out);
-    print_link(body.stream, "", text_of(payload, "externalURL"), "Alertmanager");
-    char *text = draft_close(&body);
-    if (text[body.size - 1] == '\n')
-        text[body.size - 1] = '\0';
-    return text;
-}
-
-/*
- * The alerts' common name, else the labels that they are grouped by, else the receiver. In a cut
- * notification, only the labels of the grouping are known to hold for every alert.
- */
-static char *group_name(const json_t *payload, bool is_cut)
-{
-    const bool by_grouping = is_cut && json_object_size(json_object_get(payload, "groupLabels"));
-    const json_t *shared = json_object_get(payload, by_grouping ? "groupLabels" : "commonLabels");
-    struct draft draft;
-    draft_open(&draft);
-    fputs(text_of(shared, "alertname"), draft.stream);
-    if (!ftell(draft.stream))
-        add_labels(&draft, json_object_get(payload, "groupLabels"), NULL);
-    if (!ftell(draft.stream))
-        fputs(*text_of(payload, "receiver") ? text_of(payload, "receiver") : "alerts",
-              draft.stream);
-    char *name = draft_escape(&draft);
-    if (strlen(name) > MAX_NAME_BYTES) {
-        size_t size = MAX_NAME_BYTES - strlen("…");
-        while (((unsigned char)name[size] & 0xC0) == 0x80)
-            size--;
-        memcpy(name + size, "…", sizeof "…");
-    }
-    return name;
-}
-
-static const char *title_state(struct alert_counts counts)
-{
-    if (is_all_resolved(counts))
-        return "RESOLVED";
-    return counts.firing || counts.group_fires ? "FIRING" : "MAY BE FIRING";
-}
-
-static struct phrase title_count(struct alert_counts counts)
-{
-    const size_t total = counts.firing + counts.resolved + counts.left_out;
-    if (counts.left_out)
-        return phrase_of("%zu alerts, %zu not shown", total, counts.left_out);
-    if (counts.group_fires && !counts.firing)
-        return phrase_of("%zu resolved, others not shown", counts.resolved);
-    return counts.firing && counts.resolved
-               ? phrase_of("%zu firing, %zu resolved", counts.firing, counts.resolved)
-               : phrase_of("%zu", total);
-}
-
-static void write_parts(const json_t *payload, struct alert_counts counts,
-                        struct markup_parts *parts)
-{
-    char *name = group_name(payload, counts.left_out > 0),
-         *body = write_body(payload, name, counts);
-    markup_split(body, MARKUP_PART_BYTES - MAX_TITLE_BYTES, parts);
-    const struct phrase count = title_count(counts);
-    for (size_t i = 0, total = parts->texts.count; i < total; i++) {
-        char *untitled = parts->texts.items[i];
-        parts->texts.items[i] =
-            mem_format("*%s: %s (%s)*%s\n%s", title_state(counts), name, count.text,
-                       total > 1 ? phrase_of(" part %zu of %zu", i + 1, total).text : "", untitled);
-        free(untitled);
-    }
-    free(body);
-    free(name);
 }
 
 /* Without a groupKey, the receiver and the labels of the grouping tell groups apart. */
@@ -340,7 +106,6 @@ static json_t *parse_payload(const char *body, size_t size, struct error *error)
                          "group by more labels");
         return NULL;
     }
-    /* Grafana's values are not shown, so their size must not cost the notification. */
     json_error_t fault;
     json_t *payload = json_parse_any_numbers(body, size, JSON_ALLOW_NUL, &fault);
     const char *flaw = find_flaw(payload);
@@ -353,28 +118,165 @@ static json_t *parse_payload(const char *body, size_t size, struct error *error)
     return NULL;
 }
 
+/* Grafana's own names, such as __orgId__, mean nothing to a reader. */
+static bool is_internal(const char *name)
+{
+    const size_t size = strlen(name);
+    return size > 4 && text_after(name, "__") && strcmp(name + size - 2, "__") == 0;
+}
+
+/* The field's labels or annotations, without internal names. The owner keeps the object. */
+static json_t *visible_pairs(json_t *owner, const char *field)
+{
+    if (!json_is_object(json_object_get(owner, field)))
+        json_object_set_new(owner, field, json_object());
+    json_t *pairs = json_object_get(owner, field), *value;
+    const char *key;
+    void *next;
+    json_object_foreach_safe(pairs, next, key, value)
+    {
+        if (is_internal(key))
+            json_object_del(pairs, key);
+    }
+    return pairs;
+}
+
+/* 0 for none, which Go writes as the year 1. */
+static int64_t read_time(const json_t *alert, const char *field)
+{
+    int64_t at_ms;
+    const char *text = text_of(alert, field);
+    return strchr(text, 'T') && timestamp_parse(text, 0, &at_ms, &(struct error){""}) && at_ms > 0
+               ? at_ms
+               : 0;
+}
+
+/* "B=97.3, C=1" from Grafana's `values`, else its `valueString`, else NULL. */
+static char *read_value(const json_t *alert)
+{
+    char *text;
+    size_t size;
+    FILE *stream = mem_checked(open_memstream(&text, &size));
+    const char *key;
+    const json_t *value;
+    json_object_foreach (json_object_get(alert, "values"), key, value) {
+        const double number = json_number_value(value);
+        if (json_is_number(value))
+            fprintf(stream, "%s%s=%.*g", ftell(stream) ? ", " : "", key,
+                    fabs(number) < 1e5 ? 6 : 15, number);
+    }
+    if (!ftell(stream))
+        fputs(text_of(alert, "valueString"), stream);
+    fclose(stream);
+    if (size)
+        return text;
+    free(text);
+    return NULL;
+}
+
+static struct alert read_alert(json_t *given)
+{
+    static const char *const link_fields[LINK_COUNT] = {
+        [LINK_SOURCE] = "generatorURL",    [LINK_PANEL] = "panelURL",
+        [LINK_DASHBOARD] = "dashboardURL", [LINK_IMAGE] = "imageURL",
+        [LINK_SILENCE] = "silenceURL",
+    };
+    struct alert alert = {
+        .labels = visible_pairs(given, "labels"),
+        .annotations = visible_pairs(given, "annotations"),
+        .value = read_value(given),
+        .start_ms = read_time(given, "startsAt"),
+        .end_ms = read_time(given, "endsAt"),
+        .resolved = is_resolved(given),
+    };
+    for (size_t link = 0; link < LINK_COUNT; link++) {
+        const char *url = text_of(given, link_fields[link]);
+        alert.links[link] = text_after(url, "http://") || text_after(url, "https://") ? url : NULL;
+    }
+    return alert;
+}
+
+static bool is_urgent(const struct alert *alert)
+{
+    static const char *const labels[] = {"severity", "priority"};
+    static const char *const levels[] = {"critical", "page", "emergency", "disaster",
+                                         "fatal",    "p1",   "sev1"};
+    const char *key;
+    const json_t *value;
+    json_object_foreach (alert->labels, key, value)
+        for (size_t label = 0; label < COUNT_OF(labels); label++)
+            for (size_t i = 0; strcasecmp(key, labels[label]) == 0 && i < COUNT_OF(levels); i++)
+                if (strcasecmp(json_string_value(value), levels[i]) == 0)
+                    return true;
+    return false;
+}
+
+/* Takes the array. */
+static uint64_t hash_json(json_t *array)
+{
+    char *text = mem_checked(json_dumps(mem_checked(array), JSON_COMPACT | JSON_SORT_KEYS));
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    uint64_t hash;
+    memcpy(&hash, SHA256((const unsigned char *)text, strlen(text), digest), sizeof hash);
+    free(text);
+    json_decref(array);
+    return hash;
+}
+
+/* Which alert this is, by all its labels. Call it before the internal ones are hidden. */
+static uint64_t identify(const json_t *given)
+{
+    return hash_json(
+        json_pack("[O?s]", json_object_get(given, "labels"), text_of(given, "fingerprint")));
+}
+
+/* Annotations change as an alert fires, so they count only where no start tells firings apart. */
+static struct alert_mark mark_of(uint64_t identity, const struct alert *alert)
+{
+    const uint64_t firing =
+        hash_json(json_pack("[IIO?]", (json_int_t)identity, (json_int_t)alert->start_ms,
+                            alert->start_ms ? NULL : alert->annotations));
+    return (struct alert_mark){identity, firing << 1 | (alert->resolved ? MARK_RESOLVED : 0)};
+}
+
 bool alertmanager_read(const char *body, size_t size, struct alert_notification *notification,
                        struct error *error)
 {
     json_t *payload = parse_payload(body, size, error);
     if (!payload)
         return false;
-    *notification = (struct alert_notification){.group = group_hash(payload)};
-    struct alert_counts counts = {
+    json_t *alerts = json_object_get(payload, "alerts"), *given;
+    *notification = (struct alert_notification){
+        .marks = mem_zeroed(json_array_size(alerts) * sizeof(struct alert_mark)),
+        .key = group_hash(payload),
+        .payload = payload,
+    };
+    notification->group = (struct alert_group){
+        .grouping = visible_pairs(payload, "groupLabels"),
+        .common_labels = visible_pairs(payload, "commonLabels"),
+        .common_annotations = visible_pairs(payload, "commonAnnotations"),
+        .receiver = text_of(payload, "receiver"),
+        .product = json_object_get(payload, "orgId") ? "Grafana" : "Alertmanager",
+        .product_url = text_of(payload, "externalURL"),
         .left_out = count_left_out(payload),
-        .group_fires = strcasecmp(text_of(payload, "status"), "firing") == 0,
+        .claims_to_fire = strcasecmp(text_of(payload, "status"), "firing") == 0,
     };
     size_t index;
-    const json_t *alerts = json_object_get(payload, "alerts"), *alert;
-    json_array_foreach (alerts, index, alert) {
-        const char *severity = text_of(json_object_get(alert, "labels"), "severity");
-        notification->urgent |=
-            strcasecmp(severity, "critical") == 0 || strcasecmp(severity, "page") == 0;
-        counts.resolved += is_resolved(alert);
-        counts.firing += !is_resolved(alert);
+    json_array_foreach (alerts, index, given) {
+        const uint64_t identity = identify(given);
+        const struct alert alert = read_alert(given);
+        *ARRAY_PUSH(&notification->group.alerts) = alert;
+        notification->marks[index] = mark_of(identity, &alert);
+        notification->urgent |= is_urgent(&alert);
     }
-    notification->fires = !is_all_resolved(counts);
-    write_parts(payload, counts, &notification->parts);
-    json_decref(payload);
     return true;
+}
+
+void alertmanager_release(struct alert_notification *notification)
+{
+    for (size_t i = 0; i < notification->group.alerts.count; i++)
+        free(notification->group.alerts.items[i].value);
+    free(notification->group.alerts.items);
+    free(notification->marks);
+    json_decref(notification->payload);
 }

@@ -1,16 +1,20 @@
-/* Alertmanager's webhook payload, as the text of Chat messages. */
+/* Reads the webhook payload of Alertmanager, and of Grafana. */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
-#include "message/markup.h"
+#include "call/alert_state.h"
+#include "message/alert_group.h"
 
 struct alert_notification {
-    struct markup_parts parts; /* at least one, each within MARKUP_PART_BYTES */
-    struct phrase group;       /* a hash of its group's key, which can serve as a thread's key */
-    bool urgent, fires;
+    struct alert_group group; /* has at least one alert */
+    struct alert_mark *marks; /* one for each of those alerts */
+    struct phrase key;        /* a hash of the group's key, which can serve as a thread's key */
+    bool urgent;
+    json_t *payload; /* owns the group's texts */
 };
 
-/* On success, release the notification's parts. */
+/* On success, release the notification. */
 bool alertmanager_read(const char *body, size_t size, struct alert_notification *notification,
                        struct error *error);
+void alertmanager_release(struct alert_notification *notification);

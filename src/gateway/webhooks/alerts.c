@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
-#include "gateway/webhooks/alertmanager.h"
+#include "gateway/webhooks/alert_changes.h"
+#include "message/alert_text.h"
 #include "store/alert_groups.h"
 
 #include <jansson.h>
@@ -13,15 +14,19 @@
 enum {
     /* Longer than any commit on a disk that has not stalled. */
     MAX_POSTPONED_MS = 10 * MS_PER_S,
+    /* The same state within this time is a retry, or a peer's. Later, it is a reminder. */
+    REPEAT_MS = 60 * MS_PER_S,
 };
 
 struct storing_group {
     int64_t group, call_id;
+    struct alert_state *state; /* which the journal reads */
 };
 
 struct postponed_post {
     struct alerts *alerts;
     struct arrival arrival;
+    int64_t group;
     struct caller *caller;
     struct postponed_post *prev, *next;
 };
@@ -38,11 +43,18 @@ struct alerts *alerts_new(struct core *core, struct store *reader)
     return mem_copy(&(struct alerts){.core = core, .reader = reader}, sizeof(struct alerts));
 }
 
+static void storing_free(void *context)
+{
+    struct storing_group *storing = context;
+    free(storing->state);
+    free(storing);
+}
+
 /* The server has gone, and with it the postponed posts' callers. */
 void alerts_free(struct alerts *alerts)
 {
     if (alerts)
-        map_clear(&alerts->storing, free);
+        map_clear(&alerts->storing, storing_free);
     free(alerts);
 }
 
@@ -55,13 +67,49 @@ static void on_postponed(void *context, enum caller_event event)
     free(post);
 }
 
-static void postpone(struct alerts *alerts, const struct arrival *arrival)
+static void postpone(struct alerts *alerts, const struct arrival *arrival, int64_t group)
 {
     struct postponed_post *post = mem_zeroed(sizeof *post);
-    *post = (struct postponed_post){.alerts = alerts, .arrival = *arrival};
+    *post = (struct postponed_post){.alerts = alerts, .arrival = *arrival, .group = group};
     post->caller = caller_hold(arrival->connection, arrival->http, on_postponed, post);
     caller_set_deadline(post->caller, MAX_POSTPONED_MS);
     DL_APPEND(alerts->postponed, post);
+}
+
+/* The worst prospect among the messages that the record shows as waiting and the state rests on. */
+static enum prospect prospect_of(struct alerts *alerts, int64_t group, int64_t since_id)
+{
+    struct stored_calls calls = {0};
+    enum prospect worst = alert_group_read_waiting(alerts->reader, group, since_id, &calls)
+                              ? PROSPECT_WAITS
+                              : PROSPECT_DOOMED;
+    for (size_t i = 0; i < calls.list.count && worst != PROSPECT_DOOMED; i++) {
+        const enum prospect prospect = core_prospect(alerts->core, &calls.list.items[i]);
+        worst = prospect == PROSPECT_WAITS ? worst : prospect;
+    }
+    free(calls.list.items);
+    return worst;
+}
+
+/*
+ * Reads what the group's space has been or will be told. Gives false while the record lags: a
+ * notification is not stored yet, or a call has just ended and the record has yet to say how.
+ */
+static bool recall(struct alerts *alerts, int64_t group, struct told_group *told)
+{
+    *told = (struct told_group){0};
+    if (map_get(&alerts->storing, &group, sizeof group))
+        return false;
+    store_begin_read(alerts->reader);
+    *told = alert_group_find(alerts->reader, group);
+    const enum prospect prospect =
+        told->state ? prospect_of(alerts, group, told->state->since_id) : PROSPECT_WAITS;
+    /* In any doubt nothing counts as told: better twice than never. */
+    if (!store_end(alerts->reader, &(struct error){""}) || prospect != PROSPECT_WAITS) {
+        free(told->state);
+        told->state = NULL;
+    }
+    return prospect != PROSPECT_ENDED;
 }
 
 void alerts_resume(struct alerts *alerts, arrival_handler *handle, void *context)
@@ -70,39 +118,48 @@ void alerts_resume(struct alerts *alerts, arrival_handler *handle, void *context
     MAP_EACH (storing, &alerts->storing) {
         if (!core_is_storing(alerts->core, storing->call_id)) {
             map_remove(&alerts->storing, &storing->group, sizeof storing->group);
-            free(storing);
+            storing_free(storing);
         }
     }
-    /* A post that has to wait again goes to the end of the list. */
+    /* A post that has to wait again goes to the end of the list, and its body is not read anew. */
     struct postponed_post *post;
     size_t count;
     DL_COUNT(alerts->postponed, post, count);
     while (count-- > 0 && (post = alerts->postponed)) {
         DL_DELETE(alerts->postponed, post);
+        struct told_group told;
+        if (!recall(alerts, post->group, &told)) {
+            DL_APPEND(alerts->postponed, post);
+            continue;
+        }
+        free(told.state);
         caller_release(post->caller);
         handle(context, &post->arrival);
         free(post);
     }
 }
 
-static int64_t hash_of(const char *bytes, size_t size)
+static int64_t group_id(const struct webhook *webhook, const char *key)
 {
+    char *name = mem_format("%s %s", webhook->name, key);
     unsigned char digest[SHA256_DIGEST_LENGTH];
     int64_t hash;
-    memcpy(&hash, SHA256((const unsigned char *)bytes, size, digest), sizeof hash);
+    memcpy(&hash, SHA256((const unsigned char *)name, strlen(name), digest), sizeof hash);
+    free(name);
     return hash | 1;
 }
 
 static struct request *request_for(const struct webhook_route *route, const char *thread_key,
                                    const char *text)
 {
+    const bool in_thread = route->settings->thread;
     json_t *message = mem_checked(json_pack("{s:s}", "text", text));
+    if (in_thread)
+        json_object_set_new(message, "thread", json_pack("{s:s}", "threadKey", thread_key));
     char *body = mem_checked(json_dumps(message, JSON_COMPACT));
     char *target =
-        route->settings->thread
-            ? mem_format("%s?threadKey=%s&messageReplyOption=REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD",
-                         route->webhook->path, thread_key)
-            : mem_text(route->webhook->path);
+        mem_format("%s%s", route->webhook->path,
+                   in_thread ? "?messageReplyOption=REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD" : "");
     struct request *request = request_new("POST", target, WEBHOOK_HEADERS, body, strlen(body));
     free(target);
     free(body);
@@ -110,33 +167,36 @@ static struct request *request_for(const struct webhook_route *route, const char
     return request;
 }
 
-/* Whether a call from `first_id` on has just ended, and the record has yet to say how. */
-static bool record_lags(struct alerts *alerts, int64_t group, int64_t first_id)
+/* An alert was not told if it went to another space, or waited its turn and is now to be urgent. */
+static void tie_marks_to_post(struct alert_notification *notification,
+                              const struct alert_post *post)
 {
-    struct stored_calls calls = {0};
-    alert_group_read_waiting(alerts->reader, group, first_id, &calls);
-    bool lags = false;
-    for (size_t i = 0; i < calls.list.count && !lags; i++)
-        lags = !core_is_waiting(alerts->core, &calls.list.items[i]);
-    free(calls.list.items);
-    return lags;
+    const uint64_t tie =
+        (uint64_t)group_id(post->route->webhook, post->place->space) + post->urgent;
+    for (size_t i = 0; i < notification->group.alerts.count; i++)
+        notification->marks[i].state ^= tie << 1;
 }
 
-/* Answers a repeat, and postpones a post that may turn out to be one. Gives false for the rest. */
-static bool settle_repeat(struct alerts *alerts, const struct alert_post *post,
-                          struct alert_hashes hashes)
+/* Makes the messages, or answers a repeat. */
+static void tell(struct alerts *alerts, const struct alert_post *post,
+                 struct alert_notification *notification, const struct told_group *told,
+                 struct alert_messages *messages)
 {
-    store_begin_read(alerts->reader);
-    const int64_t repeated_id = alert_group_find_repeat(alerts->reader, hashes.group, hashes.body,
-                                                        core_now(alerts->core).ms);
-    const bool must_wait = map_get(&alerts->storing, &hashes.group, sizeof hashes.group) ||
-                           (repeated_id && record_lags(alerts, hashes.group, repeated_id));
-    store_end(alerts->reader, &(struct error){""}); /* better twice than never */
-    if (must_wait)
-        postpone(alerts, post->arrival);
-    else if (repeated_id)
-        answer_receipt(post->arrival->http, 200, repeated_id, post->place->space, RECEIPT_REPEAT);
-    return must_wait || repeated_id;
+    tie_marks_to_post(notification, post);
+    struct alert_state *next = alert_changes_find(notification, told->state);
+    if (alert_changes_are_none(&notification->group, told->state, next) &&
+        llabs(core_now(alerts->core).ms - told->at_ms) < REPEAT_MS) {
+        answer_receipt(post->arrival->http, 200, told->call_id, post->place->space, RECEIPT_REPEAT);
+        free(next);
+        return;
+    }
+    next->since_id = told->state ? told->state->since_id : 0;
+    messages->hashes.state = next;
+    struct markup_parts parts = alert_text_write(&notification->group);
+    for (size_t i = 0; i < parts.texts.count; i++)
+        *ARRAY_PUSH(&messages->requests) =
+            request_for(post->route, notification->key.text, parts.texts.items[i]);
+    markup_parts_release(&parts);
 }
 
 bool alerts_read(struct alerts *alerts, const struct alert_post *post,
@@ -145,23 +205,28 @@ bool alerts_read(struct alerts *alerts, const struct alert_post *post,
     struct alert_notification notification;
     if (!alertmanager_read(post->body, post->body_size, &notification, error))
         return false;
-    char *group = mem_format("%s %s", post->route->webhook->name, notification.group.text);
     *messages = (struct alert_messages){
-        .hashes = {hash_of(group, strlen(group)), hash_of(post->body, post->body_size)},
+        .hashes.group = group_id(post->route->webhook, notification.key.text),
         .urgent = notification.urgent,
-        .fires = notification.fires};
-    free(group);
-    if (!settle_repeat(alerts, post, messages->hashes))
-        for (size_t i = 0; i < notification.parts.texts.count; i++)
-            *ARRAY_PUSH(&messages->requests) = request_for(post->route, notification.group.text,
-                                                           notification.parts.texts.items[i]);
-    markup_parts_release(&notification.parts);
+        .fires = alert_group_may_fire(&notification.group),
+    };
+    struct told_group told;
+    if (recall(alerts, messages->hashes.group, &told))
+        tell(alerts, post, &notification, &told, messages);
+    else
+        postpone(alerts, post->arrival, messages->hashes.group);
+    free(told.state);
+    alertmanager_release(&notification);
     return true;
 }
 
 void alerts_note_call(struct alerts *alerts, const struct alert_messages *messages, int64_t call_id)
 {
-    const struct storing_group storing = {messages->hashes.group, call_id};
+    if (!call_id) {
+        free(messages->hashes.state);
+        return;
+    }
+    const struct storing_group storing = {messages->hashes.group, call_id, messages->hashes.state};
     map_put(&alerts->storing, &storing.group, sizeof storing.group,
             mem_copy(&storing, sizeof storing));
 }

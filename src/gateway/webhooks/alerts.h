@@ -1,4 +1,4 @@
-/* From a notification of Alertmanager's to the requests that post it, unless it is a repeat. */
+/* From a notification of Alertmanager's to the requests that post what has changed. */
 #pragma once
 
 #include "core/core.h"
@@ -13,6 +13,7 @@ struct alert_post {
     const struct place *place;
     const char *body;
     size_t body_size;
+    bool urgent; /* by its URL */
 };
 
 struct alert_messages {
@@ -28,7 +29,10 @@ void alerts_free(struct alerts *alerts);
  */
 bool alerts_read(struct alerts *alerts, const struct alert_post *post,
                  struct alert_messages *messages, struct error *error);
-/* The messages have become calls. The group's next post waits until this call is stored. */
+/*
+ * Must follow a read that gave requests. `call_id` is the first of their calls, or 0 if there was
+ * no room. The group's next post waits until that call is stored.
+ */
 void alerts_note_call(struct alerts *alerts, const struct alert_messages *messages,
                       int64_t call_id);
 /* Has the postponed posts handled again. Call it after each commit. */

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <openssl/crypto.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -214,6 +215,12 @@ struct request *webhook_authorize(const struct webhook *webhook, const struct re
     for (char *rest = names, *pair; (pair = strsep(&rest, "&"));)
         if (*pair)
             url_remove_parameter(shared, strsep(&pair, "="));
+    struct message *message = strstr(shared, "thread") ? request_message(request) : NULL;
+    if (message && json_object_get(message_json(message), "thread")) {
+        url_remove_parameter(shared, "threadKey");
+        url_remove_parameter(shared, "thread_key");
+    }
+    message_free(message);
 
     char *target = mem_format("%s?%s%s%s", webhook->path, shared, *own ? "&" : "", own);
     struct request *authorized =
