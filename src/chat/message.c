@@ -116,6 +116,20 @@ static bool is_plain_text(const char *body, size_t size)
     return at == size || (body[at] != '{' && !may_be_comment);
 }
 
+/* The first of the fields that is there and not empty, or NULL. */
+static const char *first_filled(const json_t *json, const char *const *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const json_t *value = json_object_get(json, fields[i]);
+        const bool empty = !value || json_is_null(value) ||
+                           (json_is_string(value) && !json_string_length(value)) ||
+                           (json_is_array(value) && !json_array_size(value));
+        if (!empty)
+            return fields[i];
+    }
+    return NULL;
+}
+
 static bool may_show_something(const json_t *json)
 {
     static const char *const fields[] = {
@@ -137,23 +151,37 @@ static bool may_show_something(const json_t *json)
         "formattedText",
         "formatted_text",
     };
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        const json_t *value = json_object_get(json, fields[i]);
-        const bool empty = !value || json_is_null(value) ||
-                           (json_is_string(value) && !json_string_length(value)) ||
-                           (json_is_array(value) && !json_array_size(value));
-        if (!empty)
-            return true;
-    }
-    return false;
+    return first_filled(json, fields, COUNT_OF(fields)) != NULL;
+}
+
+bool message_has_cards(const json_t *json)
+{
+    return first_filled(json, card_fields, COUNT_OF(card_fields)) != NULL;
+}
+
+/* Chat has none of these fields. Google is left to judge an empty one, and one beside cards. */
+bool message_check_not_slack(const struct message *message, struct error *error)
+{
+    static const char *const fields[] = {
+        "blocks", "attachments", "channel",   "username",     "icon_emoji",   "icon_url",
+        "mrkdwn", "link_names",  "thread_ts", "unfurl_links", "unfurl_media",
+    };
+    const char *field = message ? first_filled(message->json, fields, COUNT_OF(fields)) : NULL;
+    return !field || message_has_cards(message->json) ||
+           FAIL(error, "'%s' is Slack's field, not Chat's; post this to /webhooks/NAME/slack",
+                field);
 }
 
 bool message_check(const struct message *message, const char *body, size_t size,
                    struct error *error)
 {
+    if (!message && size > strlen("payload=") && !memcmp(body, "payload=", strlen("payload=")))
+        return FAIL(error, "this is a form for Slack; post it to /webhooks/NAME/slack");
     if (!message)
         return !is_plain_text(body, size) ||
                FAIL(error, "the body is not a JSON object; post one like {\"text\": \"Hello\"}");
+    if (!message_check_not_slack(message, error))
+        return false;
     const size_t text_bytes = json_string_length(json_object_get(message->json, "text"));
     if (text_bytes > MAX_MESSAGE_BYTES)
         return FAIL(error, "the text has %zu bytes, and Google takes at most %d", text_bytes,

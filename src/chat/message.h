@@ -22,6 +22,10 @@ bool message_matches(const struct message *message, struct pattern_search *searc
 /* Its text or else its cards' titles and text, as a new string that is not yet inert. */
 char *message_preview(const struct message *message);
 
+bool message_has_cards(const struct json_t *json);
+/* Fails, naming the route to use, for a message in Slack's format. `message` may be NULL. */
+bool message_check_not_slack(const struct message *message, struct error *error);
+
 /*
  * Fails, saying why, only for a new message that Google would certainly reject. `message` is what
  * message_parse gave for this body, and so may be NULL.

@@ -45,6 +45,21 @@ char *url_parameter(const char *query, const char *name)
     return value ? url_decode(value, strcspn(value, "&")) : NULL;
 }
 
+char *url_form_field(const char *form, const char *name)
+{
+    const char *value = find_value(form, name);
+    if (!value)
+        return NULL;
+    char *encoded = mem_copy(value, strcspn(value, "&"));
+    for (char *plus = encoded; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    char *decoded = mem_checked(curl_easy_unescape(NULL, encoded, 0, NULL));
+    char *field = mem_text(decoded);
+    curl_free(decoded);
+    free(encoded);
+    return field;
+}
+
 bool url_has_parameter(const char *query, const char *name)
 {
     return find_value(query, name) != NULL;

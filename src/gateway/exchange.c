@@ -1,6 +1,5 @@
 #include "gateway/exchange.h"
 
-#include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
 
 #include <inttypes.h>
@@ -44,17 +43,21 @@ struct exchange *exchange_new(struct gateway *gateway, const struct call_facts *
     return exchange;
 }
 
-void exchange_hold(struct exchange *exchange, const struct arrival *arrival, bool wants_receipt)
+void exchange_hold(struct exchange *exchange, const struct arrival *arrival,
+                   enum acknowledgement acknowledgement)
 {
     exchange->caller = caller_hold(arrival->connection, arrival->http, on_caller_gone, exchange);
-    exchange->wants_receipt = wants_receipt;
+    exchange->acknowledgement = acknowledgement;
 }
 
-static void give_receipt(struct evhttp_request *request, const struct exchange *exchange,
-                         int64_t id)
+void exchange_acknowledge(struct evhttp_request *request, enum acknowledgement acknowledgement,
+                          int64_t call_id, const char *space, enum receipt kind)
 {
-    answer_receipt(request, exchange->wants_receipt ? 202 : 200, id, exchange->place.space,
-                   RECEIPT_QUEUED);
+    if (acknowledgement == ACKNOWLEDGE_AS_SLACK)
+        answer_text(request, 200, "text/plain", "ok");
+    else
+        answer_receipt(request, acknowledgement == ACKNOWLEDGE_WITH_202 ? 202 : 200, call_id, space,
+                       kind);
 }
 
 void exchange_mark_webhook(struct evhttp_request *request, const struct gateway *gateway,
@@ -78,9 +81,12 @@ static void answer_queued(struct evhttp_request *request, const struct exchange 
         exchange_mark_webhook(request, exchange->gateway, webhook);
     struct response *response =
         answer->kind == ANSWER_REPLY ? exchange->gateway->ending->response : NULL;
-    /* Google's reply to a notification's first message would say nothing of the others. */
-    if (!response || (exchange->kept.alert.group && answer->reason == END_DELIVERED)) {
-        give_receipt(request, exchange, answer->call_id);
+    /* Google's reply to the first message made from a body would say nothing of the others. */
+    const bool is_converted =
+        exchange->kept.alert.group || exchange->acknowledgement == ACKNOWLEDGE_AS_SLACK;
+    if (!response || (is_converted && answer->reason == END_DELIVERED)) {
+        exchange_acknowledge(request, exchange->acknowledgement, answer->call_id,
+                             exchange->place.space, RECEIPT_QUEUED);
         return;
     }
     if (answer->reason == END_UNKNOWN)

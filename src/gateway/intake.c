@@ -99,9 +99,10 @@ static int32_t classify(struct intake *intake)
     if (result != ROUTE_FOUND)
         return result == ROUTE_NOT_CHAT ? 404 : 400;
 
-    intake->wants_receipt =
-        intake->facts.writes && headers_list_has(intake->headers, "Prefer", "respond-async");
-    intake->facts.queued |= intake->wants_receipt;
+    if (intake->facts.writes && headers_list_has(intake->headers, "Prefer", "respond-async")) {
+        intake->acknowledgement = ACKNOWLEDGE_WITH_202;
+        intake->facts.queued = true;
+    }
     return TAKEN;
 }
 
@@ -149,8 +150,9 @@ void intake_handle(void *context, const struct arrival *arrival)
     static intake_step *const for_any[] = {check_peer, read_request_line, check_headers,
                                            check_serving, NULL};
     static intake_step *const for_call[] = {
-        intake_read_own_parameters, classify,          intake_read_wait,   check_not_resumable,
-        intake_read_body,           intake_check_size, intake_accept_call, NULL};
+        intake_read_own_parameters, classify,           intake_read_wait,
+        check_not_resumable,        intake_read_body,   intake_check_body,
+        intake_check_size,          intake_accept_call, NULL};
     struct gateway *gateway = context;
     struct intake intake = {.gateway = gateway,
                             .arrival = arrival,

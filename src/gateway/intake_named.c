@@ -2,6 +2,7 @@
 
 #include "config/value.h"
 #include "gateway/http/headers.h"
+#include "gateway/intake_slack.h"
 #include "gateway/webhooks/alerts.h"
 
 #include <stdlib.h>
@@ -26,8 +27,8 @@ static int32_t classify_message(struct intake *intake)
     char *relay = intake->query ? intake_take_parameter(intake, "chatquota_relay") : NULL;
     classify(intake);
     intake->facts.queued = !relay || strcmp(relay, "true") != 0;
-    intake->wants_receipt =
-        intake->facts.queued && headers_list_has(intake->headers, "Prefer", "respond-async");
+    if (intake->facts.queued && headers_list_has(intake->headers, "Prefer", "respond-async"))
+        intake->acknowledgement = ACKNOWLEDGE_WITH_202;
     free(relay);
     return TAKEN;
 }
@@ -75,8 +76,10 @@ static int32_t accept_notification(struct intake *intake)
     const struct alert_post post = {intake->arrival, &intake->named,    &intake->facts.place,
                                     intake->body,    intake->body_size, intake->post.urgent};
     struct alert_messages messages;
-    if (!alerts_read(alerts, &post, &messages, &intake->error))
+    if (!alerts_read(alerts, &post, &messages, &intake->error)) {
+        intake_point_to_slack(intake);
         return 400;
+    }
     if (!messages.requests.count)
         return TAKEN;
     intake->post.urgent |= messages.urgent;
@@ -96,10 +99,14 @@ static const struct {
 } routes[] = {
     {"",
      {classify_message, read_mention, intake_read_own_parameters, check_message_query,
-      intake_read_wait, intake_read_body, intake_check_size, intake_accept_call, NULL}},
+      intake_read_wait, intake_read_body, intake_check_body, intake_check_size, intake_accept_call,
+      NULL}},
     {"/alertmanager",
      {classify, intake_read_own_parameters, check_notification_query, read_notification,
       intake_check_size, accept_notification, NULL}},
+    {"/slack",
+     {classify, intake_read_own_parameters, intake_check_slack_query, intake_read_wait,
+      intake_read_body, intake_check_size, intake_accept_slack, NULL}},
 };
 
 int32_t intake_serve_named(struct intake *intake)
@@ -114,5 +121,6 @@ int32_t intake_serve_named(struct intake *intake)
         return status == TAKEN ? intake_run_steps(intake, routes[i].steps) : status;
     }
     return TURN_AWAY(intake, 404,
-                     "a named webhook's paths are /webhooks/NAME and /webhooks/NAME/alertmanager");
+                     "a named webhook's paths are /webhooks/NAME, /webhooks/NAME/alertmanager and "
+                     "/webhooks/NAME/slack");
 }

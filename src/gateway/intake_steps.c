@@ -5,8 +5,6 @@
 #include "call/sender.h"
 #include "chat/url.h"
 #include "config/value.h"
-#include "gateway/exchange.h"
-#include "gateway/http/answer.h"
 #include "gateway/http/headers.h"
 
 #include <inttypes.h>
@@ -55,9 +53,9 @@ int32_t intake_read_wait(struct intake *intake)
     if (!post->wait_ms)
         post->wait_ms = headers_preferred_wait_ms(intake->headers);
     post->wait_ms = min_i64(post->wait_ms, intake->gateway->config->gateway.hold_ms);
-    post->wait = post->wait_ms > 0       ? WAIT_AS_ASKED
-                 : intake->wants_receipt ? WAIT_NOT
-                                         : WAIT_IF_FIRST;
+    post->wait = post->wait_ms > 0                                 ? WAIT_AS_ASKED
+                 : intake->acknowledgement == ACKNOWLEDGE_WITH_202 ? WAIT_NOT
+                                                                   : WAIT_IF_FIRST;
     return TAKEN;
 }
 
@@ -107,8 +105,18 @@ static int32_t check_message(struct intake *intake, const char *body, size_t siz
     return passes ? TAKEN : 400;
 }
 
-static int32_t read_json(struct intake *intake, const char *body, size_t size)
+static bool is_upload(const struct intake *intake)
 {
+    return strcmp(intake->facts.method, "media.upload") == 0 ||
+           text_after(intake->chat_path, "/upload/");
+}
+
+int32_t intake_check_body(struct intake *intake)
+{
+    const char *body = intake->plain;
+    const size_t size = intake->plain_size;
+    if (is_upload(intake))
+        return TAKEN;
     if (json_is_too_large(body, size))
         return TURN_AWAY(intake, 413, "the body has too many JSON values");
     if (is_nested_too_deeply(body, size))
@@ -122,16 +130,15 @@ static int32_t read_json(struct intake *intake, const char *body, size_t size)
 int32_t intake_read_body(struct intake *intake)
 {
     struct evbuffer *input = evhttp_request_get_input_buffer(intake->arrival->http);
-    const bool is_upload = strcmp(intake->facts.method, "media.upload") == 0 ||
-                           text_after(intake->chat_path, "/upload/");
     const int64_t limit_bytes =
-        is_upload ? intake->gateway->config->gateway.max_body_bytes : MAX_PLAIN_BODY_BYTES;
+        is_upload(intake) ? intake->gateway->config->gateway.max_body_bytes : MAX_PLAIN_BODY_BYTES;
     intake->body_size = evbuffer_get_length(input);
     if ((int64_t)intake->body_size > limit_bytes)
         return TURN_AWAY(intake, 413, "the body is over %" PRId64 " bytes, the limit %s",
-                         limit_bytes, is_upload ? "in gateway.max_body" : "for all but uploads");
+                         limit_bytes,
+                         is_upload(intake) ? "in gateway.max_body" : "for all but uploads");
     intake->body = intake->body_size ? (const char *)evbuffer_pullup(input, -1) : "";
-    if (is_upload)
+    if (is_upload(intake))
         return TAKEN;
 
     size_t size = intake->body_size;
@@ -139,7 +146,9 @@ int32_t intake_read_body(struct intake *intake)
         gzip_unpack(intake->body, size, MAX_PLAIN_BODY_BYTES, &intake->unpacked, &size) ==
             GZIP_TOO_LARGE)
         return TURN_AWAY(intake, 413, "the body unpacks to over %d bytes", MAX_PLAIN_BODY_BYTES);
-    return read_json(intake, intake->unpacked ? intake->unpacked : intake->body, size);
+    intake->plain = intake->unpacked ? intake->unpacked : intake->body;
+    intake->plain_size = size;
+    return TAKEN;
 }
 
 int32_t intake_check_size(struct intake *intake)
@@ -154,8 +163,8 @@ static void answer_muted(const struct intake *intake, int64_t call_id)
     struct evhttp_request *http = intake->arrival->http;
     if (intake->named.webhook)
         exchange_mark_webhook(http, intake->gateway, intake->named.webhook);
-    answer_receipt(http, intake->wants_receipt ? 202 : 200, call_id, intake->facts.place.space,
-                   RECEIPT_MUTED);
+    exchange_acknowledge(http, intake->acknowledgement, call_id, intake->facts.place.space,
+                         RECEIPT_MUTED);
 }
 
 int64_t intake_submit(struct intake *intake, struct request **requests, size_t count)
@@ -169,11 +178,17 @@ int64_t intake_submit(struct intake *intake, struct request **requests, size_t c
     post.count = count;
     const struct submitted first = submit_post(intake->gateway, &post, &intake->error);
     if (first.exchange)
-        exchange_hold(first.exchange, intake->arrival, intake->wants_receipt);
+        exchange_hold(first.exchange, intake->arrival, intake->acknowledgement);
     else if (first.id)
         answer_muted(intake, first.id);
     gateway_advance(intake->gateway);
     return first.id;
+}
+
+char *intake_target(const struct intake *intake)
+{
+    return mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
+                      intake->query ? intake->query : "");
 }
 
 int32_t intake_accept_call(struct intake *intake)
@@ -183,8 +198,7 @@ int32_t intake_accept_call(struct intake *intake)
                             : headers_join_end_to_end(intake->headers, &intake->error);
     if (!headers)
         return 400;
-    char *target = mem_format("%s%s%s", intake->chat_path, intake->query ? "?" : "",
-                              intake->query ? intake->query : "");
+    char *target = intake_target(intake);
     struct request *request =
         request_new(intake->verb, target, headers, intake->body, intake->body_size);
     free(target);
