@@ -40,11 +40,39 @@ groups:
             A call has waited for {{ $value | humanizeDuration }}.
             "chatquota status" says what holds it.
 
-      - alert: ChatquotaDeadCalls
-        expr: chatquota_dead_calls > 0
+      - alert: ChatquotaProjectNearQuota
+        expr: chatquota_project_quota_used_ratio > 0.8
+        for: 2m
         labels:
           severity: warning
         annotations:
           summary: >-
-            Calls that were not delivered: {{ $value }}.
-            "chatquota queue list --dead" says why.
+            Project {{ $labels.project }} uses {{ $value | humanizePercentage }} of its quota
+            {{ $labels.quota }}. "chatquota usage projects/{{ $labels.project }}" shows the trend.
+
+      # The age keeps a steady stream of urgent calls, each of which leaves at once, from firing it.
+      - alert: ChatquotaUrgentWaiting
+        expr: chatquota_urgent_waiting_calls > 0 unless chatquota_oldest_urgent_seconds < 30
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            Urgent calls that wait: {{ $value }}, the oldest for a minute or more.
+            "chatquota status" says what holds them.
+
+      # One alert for each space, and one for the calls to no space or to a space with no series.
+      - alert: ChatquotaDeadCalls
+        expr: >-
+          chatquota_space_dead_calls > 0 or
+          chatquota_dead_calls
+            - (sum without (space) (chatquota_space_dead_calls) or 0 * chatquota_dead_calls) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Calls that were not delivered
+            {{- with $labels.space }} to spaces/{{ . }}
+            {{- with printf "chatquota_space_info{space=%q,label!=''}" . | query }}
+            ({{ first . | label "label" }}){{ end }}{{ end }}: {{ $value }}.
+            "chatquota queue list {{ with $labels.space }}spaces/{{ . }} {{ end }}--dead" says why.

@@ -1,12 +1,12 @@
 #include "gateway/metrics.h"
 
+#include "base/clock.h"
+#include "base/map.h"
 #include "base/worker.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
-#include "model/forecast.h"
-#include "model/snapshot.h"
-#include "model/timers.h"
-#include "store/db/disk.h"
+#include "gateway/metric_text.h"
+#include "gateway/recorded_metrics.h"
 
 #include <event2/buffer.h>
 #include <inttypes.h>
@@ -17,8 +17,6 @@ enum {
     STATUS_END = 600,
     /* Past this, new projects are counted together. */
     MAX_ATTEMPT_SERIES = 1000,
-    /* The most spaces, and the most projects, to list. The worst come first. */
-    MAX_ROWS = 100,
 };
 
 struct histogram {
@@ -106,20 +104,6 @@ void metrics_count_urgent(struct metrics *metrics)
     metrics->urgent++;
 }
 
-static void metric_begin(struct evbuffer *text, const char *name, const char *type,
-                         const char *help)
-{
-    evbuffer_add_printf(text, "# HELP chatquota_%s %s\n# TYPE chatquota_%s %s\n", name, help, name,
-                        type);
-}
-
-static void write_integer(struct evbuffer *text, const char *name, const char *type,
-                          const char *help, int64_t value)
-{
-    metric_begin(text, name, type, help);
-    evbuffer_add_printf(text, "chatquota_%s %" PRId64 "\n", name, value);
-}
-
 static void write_histogram(struct evbuffer *text, const char *name, const char *help,
                             const struct histogram *histogram, const int64_t *bounds_ms)
 {
@@ -154,189 +138,17 @@ static void write_counters(const struct metrics *metrics, struct evbuffer *text)
             evbuffer_add_printf(text, "chatquota_refusals_total{status=\"%d\"} %" PRId64 "\n",
                                 status, metrics->turned_away[status]);
 
-    write_integer(text, "calls_merged_total", "counter",
-                  "Calls delivered in a merged message, or replaced by a later edit, since the "
-                  "gateway started.",
-                  metrics->merged);
-    write_integer(text, "calls_urgent_total", "counter",
-                  "Calls that came as urgent or were promoted, since the gateway started.",
-                  metrics->urgent);
+    metric_integer(text, "calls_merged_total", "counter",
+                   "Calls delivered in a merged message, or replaced by a later edit, since the "
+                   "gateway started.",
+                   metrics->merged);
+    metric_integer(text, "calls_urgent_total", "counter",
+                   "Calls that came as urgent or were promoted, since the gateway started.",
+                   metrics->urgent);
     write_histogram(text, "wait_seconds", "From accepting a call to its first attempt.",
                     &metrics->wait, wait_bounds_ms);
     write_histogram(text, "attempt_duration_seconds", "From sending an attempt to its end.",
                     &metrics->latency, latency_bounds_ms);
-}
-
-static double waiting(const struct snapshot *snapshot, const struct row *row)
-{
-    (void)snapshot;
-    return (double)row->calls[OUTCOME_WAITING];
-}
-
-static double dead(const struct snapshot *snapshot, const struct row *row)
-{
-    (void)snapshot;
-    return (double)row->calls[OUTCOME_DEAD];
-}
-
-static double oldest_s(const struct snapshot *snapshot, const struct row *row)
-{
-    return (double)row_oldest_age_ms(snapshot, row) / MS_PER_S;
-}
-
-static int64_t longest_backoff_ms(const struct snapshot *snapshot, const struct rows *rows)
-{
-    int64_t longest_ms = 0;
-    for (size_t i = 0; i < rows->list.count; i++)
-        longest_ms = max_i64(longest_ms, row_backoff_left_ms(snapshot, &rows->list.items[i]));
-    return longest_ms;
-}
-
-/* A row has only its own backoff, but the total is the longest of any. */
-static double backoff_s(const struct snapshot *snapshot, const struct row *row)
-{
-    const int64_t left_ms = row != &snapshot->totals
-                                ? row_backoff_left_ms(snapshot, row)
-                                : max_i64(longest_backoff_ms(snapshot, &snapshot->spaces),
-                                          longest_backoff_ms(snapshot, &snapshot->projects));
-    return (double)left_ms / MS_PER_S;
-}
-
-static const struct gauge {
-    const char *name, *help;
-    double (*read)(const struct snapshot *snapshot, const struct row *row);
-} gauges[] = {
-    {"waiting_calls", "Calls that wait or are in flight.", waiting},
-    {"dead_calls", "Queued calls that wait to be retried or dropped by an operator.", dead},
-    {"oldest_waiting_seconds", "The age of the oldest waiting call.", oldest_s},
-    {"backoff_seconds", "What remains of the longest backoff timer.", backoff_s},
-};
-
-static int64_t backlog(const struct row *row)
-{
-    return row->calls[OUTCOME_WAITING] + row->calls[OUTCOME_DEAD];
-}
-
-static int compare_deepest_first(const void *a, const void *b)
-{
-    return backlog(a) == backlog(b)  ? row_compare_worst_first(a, b)
-           : backlog(a) > backlog(b) ? -1
-                                     : 1;
-}
-
-/* Names hold no character that a label must escape. */
-static void write_rows(const struct snapshot *snapshot, struct rows *rows, const char *kind,
-                       struct evbuffer *text)
-{
-    if (rows->list.count)
-        qsort(rows->list.items, rows->list.count, sizeof(struct row), compare_deepest_first);
-    const struct row *first = rows->list.items;
-    const size_t count = rows->list.count < MAX_ROWS ? rows->list.count : MAX_ROWS;
-
-    struct phrase name = phrase_of("%ss_active", kind);
-    metric_begin(text, name.text, "gauge", "How many had traffic or a control in the last hour.");
-    evbuffer_add_printf(text, "chatquota_%s %zu\n", name.text, rows->list.count);
-    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++) {
-        name = phrase_of("%s_%s", kind, gauge->name);
-        metric_begin(text, name.text, "gauge", gauge->help);
-        for (size_t i = 0; i < count; i++)
-            evbuffer_add_printf(text, "chatquota_%s{%s=\"%s\"} %.12g\n", name.text, kind,
-                                target_bare_name(&first[i].subject.target),
-                                gauge->read(snapshot, &first[i]));
-    }
-
-    name = phrase_of("%s_quota_used_ratio", kind);
-    metric_begin(text, name.text, "gauge", "Attempts in the quota's window, over its limit.");
-    for (size_t i = 0; i < count; i++) {
-        for (size_t q = 0; q < first[i].quota_count; q++) {
-            const struct quota_use *use = &first[i].quotas[q];
-            evbuffer_add_printf(text, "chatquota_%s{%s=\"%s\",quota=\"%s\"} %.4g\n", name.text,
-                                kind, target_bare_name(&first[i].subject.target),
-                                quota_info(use->quota)->name,
-                                (double)use->used / (double)use->limit.count);
-        }
-    }
-}
-
-static void write_totals(const struct snapshot *snapshot, struct evbuffer *text)
-{
-    const struct row *totals = &snapshot->totals;
-    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++) {
-        metric_begin(text, gauge->name, "gauge", gauge->help);
-        evbuffer_add_printf(text, "chatquota_%s %.12g\n", gauge->name,
-                            gauge->read(snapshot, totals));
-    }
-    metric_begin(text, "calls_accepted_total", "counter", "Calls since the database began.");
-    evbuffer_add_printf(text, "chatquota_calls_accepted_total %" PRId64 "\n", totals->accepted);
-
-    static const enum outcome lasting[] = {OUTCOME_DELIVERED, OUTCOME_FAILED, OUTCOME_DROPPED};
-    metric_begin(text, "calls_ended_total", "counter", "Those of them that have ended for good.");
-    for (size_t i = 0; i < COUNT_OF(lasting); i++)
-        evbuffer_add_printf(text, "chatquota_calls_ended_total{outcome=\"%s\"} %" PRId64 "\n",
-                            outcome_name(lasting[i]), totals->calls[lasting[i]]);
-
-    write_integer(text, "calls_muted_total", "counter", "Dropped calls that a mute took.",
-                  totals->muted);
-    write_integer(text, "urgent_waiting_calls", "gauge", "Urgent calls that wait or are in flight.",
-                  totals->lane_status.urgent_waiting);
-
-    metric_begin(text, "controls", "gauge", "Pauses, throttles, mutes and merges in force.");
-    for (enum control_action action = CONTROL_PAUSE; action < CONTROL_ACTION_COUNT; action++) {
-        size_t count = 0;
-        for (size_t i = 0; i < snapshot->controls.list.count; i++)
-            count += snapshot->controls.list.items[i].action == action;
-        evbuffer_add_printf(text, "chatquota_controls{action=\"%s\"} %zu\n",
-                            control_action_name(action), count);
-    }
-
-    metric_begin(text, "last_recorded_timestamp_seconds", "gauge",
-                 "When the gateway last wrote to its database, which it does twice a second.");
-    evbuffer_add_printf(text, "chatquota_last_recorded_timestamp_seconds %.3f\n",
-                        (double)snapshot->present.record.history_to_ms / MS_PER_S);
-}
-
-static struct phrase clear_in_s(struct model *model, const struct snapshot *snapshot,
-                                const struct row *row)
-{
-    const struct forecast forecast = forecast_of(model, snapshot, row);
-    return forecast.outlook > OUTLOOK_DRAINING
-               ? phrase_of("+Inf")
-               : phrase_of("%.12g", (double)forecast.clear_in_ms / MS_PER_S);
-}
-
-/* Covers the same rows as write_rows, which must run first to sort the rows. */
-static void write_times_to_clear(struct model *model, const struct snapshot *snapshot,
-                                 struct evbuffer *text)
-{
-    static const char help[] = "The projected time until no call waits; +Inf if there is none.";
-    const struct {
-        const char *kind;
-        const struct rows *rows;
-    } lists[] = {{"project", &snapshot->projects}, {"space", &snapshot->spaces}};
-    metric_begin(text, "clear_in_seconds", "gauge", help);
-    evbuffer_add_printf(text, "chatquota_clear_in_seconds %s\n",
-                        clear_in_s(model, snapshot, &snapshot->totals).text);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        const struct phrase name = phrase_of("%s_clear_in_seconds", lists[i].kind);
-        metric_begin(text, name.text, "gauge", help);
-        for (size_t at = 0; at < lists[i].rows->list.count && at < MAX_ROWS; at++) {
-            const struct row *row = &lists[i].rows->list.items[at];
-            evbuffer_add_printf(text, "chatquota_%s{%s=\"%s\"} %s\n", name.text, lists[i].kind,
-                                target_bare_name(&row->subject.target),
-                                clear_in_s(model, snapshot, row).text);
-        }
-    }
-}
-
-static void write_gauges(struct snapshot *snapshot, struct disk_room room, struct evbuffer *text)
-{
-    write_integer(text, "disk_free_bytes", "gauge", "The room that the database has to grow.",
-                  room.free_bytes);
-    write_integer(text, "disk_reserve_bytes", "gauge",
-                  "With less room than this, queued calls are turned away.", room.reserve_bytes);
-    write_totals(snapshot, text);
-    write_rows(snapshot, &snapshot->projects, "project", text);
-    write_rows(snapshot, &snapshot->spaces, "space", text);
 }
 
 /* Opens the database for each scrape, so that no cache stays in memory between scrapes. */
@@ -346,15 +158,7 @@ static void take_snapshot(void *context)
     struct store *store = store_open(metrics->db_path, STORE_READ_IN_GATEWAY, &metrics->error);
     struct config *config = config_new();
     struct model *model = model_new(store, config);
-    struct snapshot snapshot = {0};
-    metrics->taken = store && snapshot_take(model, AT_LIVE, &snapshot, &metrics->error);
-    if (metrics->taken) {
-        store_begin_read(store);
-        write_gauges(&snapshot, disk_recorded(store), metrics->text);
-        write_times_to_clear(model, &snapshot, metrics->text);
-        metrics->taken = store_end(store, &metrics->error);
-    }
-    snapshot_release(&snapshot);
+    metrics->taken = store && recorded_metrics_write(model, metrics->text, &metrics->error);
     model_free(model);
     config_free(config);
     store_close(store);

@@ -25,14 +25,20 @@ static int64_t used_within(const struct quota_reading *reading, enum quota quota
     return (used * window_ms + span_ms / 2) / span_ms;
 }
 
-static struct rate gauge_of(struct rate limit)
+static struct rate gauge_of(struct rate limit, int64_t shortest_ms)
 {
-    const int64_t windows = (SHORTEST_GAUGE_MS + limit.window_ms - 1) / limit.window_ms;
+    const int64_t windows = (shortest_ms + limit.window_ms - 1) / limit.window_ms;
     return (struct rate){limit.count * windows, limit.window_ms * windows};
 }
 
 void quota_uses_read(struct model *model, const struct snapshot *snapshot, const struct row *row,
                      struct quota_uses *uses)
+{
+    quota_uses_read_over(model, snapshot, row, SHORTEST_GAUGE_MS, uses);
+}
+
+void quota_uses_read_over(struct model *model, const struct snapshot *snapshot,
+                          const struct row *row, int64_t shortest_gauge_ms, struct quota_uses *uses)
 {
     struct quota_reading reading = {.store = model_store(model),
                                     .subject = &row->subject,
@@ -41,7 +47,7 @@ void quota_uses_read(struct model *model, const struct snapshot *snapshot, const
     uses->count = 0;
     QUOTA_EACH (quota, row->charged) {
         const struct rate limit = limits_get(snapshot->config->limits, &row->subject.target, quota);
-        const struct rate gauge = gauge_of(limit);
+        const struct rate gauge = gauge_of(limit, shortest_gauge_ms);
         const int64_t used = used_within(&reading, quota, limit.window_ms);
         uses->items[uses->count++] = (struct quota_use){
             quota, limit, used, gauge,

@@ -12,6 +12,10 @@ struct quota_uses {
 /* Needs a transaction. */
 void quota_uses_read(struct model *model, const struct snapshot *snapshot, const struct row *row,
                      struct quota_uses *uses);
+/* The same, with gauges of enough whole windows to span that time. */
+void quota_uses_read_over(struct model *model, const struct snapshot *snapshot,
+                          const struct row *row, int64_t shortest_gauge_ms,
+                          struct quota_uses *uses);
 /* NULL if there are none. */
 const struct quota_use *quota_use_fullest(const struct quota_use *uses, size_t count);
 /* 1 for a full gauge. */

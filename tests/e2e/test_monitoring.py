@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import RESET, ROOT, Reply, google_error, poll_until, tool
+from support.clock import WallClock
 
 AT_ONCE = {"gateway.reply_wait": "0s"}
 
@@ -24,7 +25,7 @@ def scrape(gateway):
     assert (response.status, response.headers.get_content_type()) == (200, "text/plain")
     promtool("check", "metrics", stdin=response.text)
     lines = [line for line in response.text.splitlines() if not line.startswith("#")]
-    series = dict(re.fullmatch(r"chatquota_(\S+) (\S+)", line).groups() for line in lines)
+    series = dict(re.fullmatch(r"chatquota_(.+) (\S+)", line).groups() for line in lines)
     assert len(series) == len(lines)
     return {name: float(value) for name, value in series.items()}
 
@@ -37,7 +38,10 @@ def in_parallel(call, arguments):
 def test_an_idle_gateway_has_every_series_that_the_alerts_use(gateway):
     metrics = scrape(gateway)
     used = set(re.findall(r"chatquota_(\w+)", (ROOT / "packaging/alerts.yml").read_text()))
-    assert used and used <= metrics.keys()
+    of_rows = {name for name in used if re.match("(space|project)_", name)}
+    assert used - of_rows and used - of_rows <= metrics.keys()
+    assert of_rows <= set(re.findall(r"# TYPE chatquota_(\w+)",
+                                     gateway.request("GET", "/metrics").text))
     assert metrics.pop("last_recorded_timestamp_seconds") == pytest.approx(time.time(), abs=60)
     assert metrics.pop("disk_free_bytes") > metrics.pop("disk_reserve_bytes") == 16 << 20
     assert set(metrics.values()) == {0}
@@ -51,7 +55,7 @@ def test_the_manual_names_every_metric(gateway):
     served = re.findall(r"^# TYPE chatquota_(\w+)", gateway.request("GET", "/metrics").text, re.M)
     manual = (ROOT / "docs/production.md").read_text().split("| metric |")[1].split("\n\n")[0]
     assert set(re.findall(r"^\| `(\w+)", manual, re.M)) == {
-        re.sub("^(space|project)_", "", name) for name in served}
+        re.sub("^(space|project)_(?!info)", "", name) for name in served}
 
 
 def test_the_metrics_tell_what_happened(upstream, start_gateway):
@@ -84,6 +88,13 @@ def test_the_metrics_tell_what_happened(upstream, start_gateway):
         'space_dead_calls{space="DEAD"}': 1,
         'space_quota_used_ratio{space="SENT",quota="space_writes"}': 0.25,
         'space_backoff_seconds{space="PAUSED"}': 0,
+        'space_calls_accepted_total{space="PAUSED"}': 2,
+        'space_attempts_total{space="PAUSED"}': 0,
+        'space_attempts_total{space="DEAD"}': 1,
+        'space_http_429_total{space="DEAD"}': 0,
+        'space_http_429_total{space="RESTING"}': 1,
+        'project_calls_accepted_total{project="webhooks"}': 4,
+        'space_info{space="SENT",label=""}': 1,
         'controls{action="pause"}': 1,
         'controls{action="throttle"}': 0,
         "spaces_active": 4,
@@ -119,6 +130,61 @@ def test_only_the_spaces_with_most_calls_waiting_have_series(upstream, start_gat
     assert metrics['space_waiting_calls{space="ZZ"}'] == 2
 
 
+def test_a_spaces_counters_outlast_its_series_and_a_restart(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={**AT_ONCE, "retry.max_backoff": "10ms"})
+    upstream.script(google_error(429))
+    gateway.webhook("A")
+    gateway.wait_for_totals(delivered=1)
+    gateway.cli("pause", "all")
+    in_parallel(gateway.webhook, [f"S{number}" for number in range(100)])
+    gateway.wait_for_totals(waiting=100)
+    assert 'space="A"' not in " ".join(scrape(gateway))
+
+    gateway.restart()
+    in_parallel(gateway.webhook, ["A"] * 2)
+    gateway.wait_for_totals(waiting=102)
+    metrics = scrape(gateway)
+    assert [metrics[f'space_{name}_total{{space="A"}}']
+            for name in ("calls_accepted", "attempts", "http_429")] == [3, 2, 1]
+
+
+def test_a_spaces_use_of_its_quota_is_over_a_minute(gateway):
+    for _ in range(3):
+        assert gateway.post("A").status == 200
+    poll_until(lambda: scrape(gateway).get(
+        'space_quota_used_ratio{space="A",quota="space_writes"}') == 3 / 60)
+
+
+def test_a_quiet_space_keeps_its_series_while_it_has_dead_calls(upstream, start_gateway, chatquota):
+    clock = WallClock(chatquota)
+    gateway = start_gateway(upstream, settings={"space.DEAD.label": "On call"}, env=clock.env)
+    upstream.script(google_error(400))
+    gateway.webhook("DEAD")
+    gateway.webhook("SENT")
+    gateway.wait_for_totals(dead=1, delivered=1)
+    gateway.stop()
+    clock.jump(2 * 3600)
+    gateway.start()
+    poll_until(lambda: scrape(gateway)["spaces_active"] == 0)
+    metrics = scrape(gateway)
+    assert metrics['space_dead_calls{space="DEAD"}'] == 1
+    assert [name for name in metrics if name.startswith("space_info")] == [
+        'space_info{space="DEAD",label="On call"}']
+
+
+def test_only_an_urgent_call_has_an_urgent_age(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings=AT_ONCE)
+    gateway.cli("pause", "all")
+    gateway.webhook("A")
+    poll_until(lambda: scrape(gateway)["oldest_waiting_seconds"] > 0)
+    assert scrape(gateway)["oldest_urgent_seconds"] == 0
+    gateway.webhook("B")
+    gateway.cli("queue", "promote", "2")
+    poll_until(lambda: scrape(gateway)["oldest_urgent_seconds"] > 0)
+    metrics = scrape(gateway)
+    assert metrics["oldest_urgent_seconds"] < metrics["oldest_waiting_seconds"]
+
+
 def test_attempts_past_the_cap_on_series_are_counted_together(upstream, start_gateway):
     gateway = start_gateway(upstream, settings={"gateway.max_projects": 5000})
     in_parallel(lambda number: gateway.call("GET", "/v1/spaces", project=f"p{number}"),
@@ -144,6 +210,7 @@ def test_callers_text_cannot_forge_a_series_or_a_line_of_the_log(upstream, start
 
     metrics = scrape(gateway)
     assert metrics['attempts_total{project="example.com:a-b_c",status="200"}'] == 1
+    assert metrics[r'space_info{space="A",label="a\"b\\c"}'] == 1
     assert not re.search("forged|MARKER", " ".join(metrics))
     assert all(line.startswith("chatquota: ") for line in gateway.log.splitlines())
 
