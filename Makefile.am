@@ -26,7 +26,8 @@ completionsdir = $(datadir)/bash-completion/completions
 systemd_DATA = chatquota.service
 dist_sysusers_DATA = packaging/sysusers.d/chatquota.conf
 dist_completions_DATA = packaging/completions/chatquota
-dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml packaging/haproxy.cfg
+dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml packaging/dashboard.json \
+	packaging/haproxy.cfg
 dist_man_MANS = man/chatquota.1 man/chatquota.conf.5
 dist_doc_DATA = $(manual)
 
