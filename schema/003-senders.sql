@@ -124,3 +124,16 @@ CREATE TABLE alert_groups (
 
 CREATE INDEX alert_groups_by_age ON alert_groups (call_id, weight);
 CREATE INDEX alert_groups_by_thread ON alert_groups (id & 4294967295);
+
+-- A request's whole target and headers, sealed under the gateway's key. Its target and headers
+-- columns keep only what carries no credential. NULL if that is all.
+ALTER TABLE outbox ADD COLUMN sealed BLOB;
+ALTER TABLE outbox ADD COLUMN has_bearer INTEGER NOT NULL DEFAULT 0;
+-- The bearer token that a retry gives its calls, sealed for the gateway; empty once it is done.
+ALTER TABLE orders ADD COLUMN token BLOB;
+ALTER TABLE outbox ADD COLUMN fresh_token BLOB;
+-- What a command seals such a token with.
+ALTER TABLE record ADD COLUMN public_key BLOB;
+-- 1 until a gateway has sealed an older version's tokens, and erased their copies.
+ALTER TABLE record ADD COLUMN has_clear_tokens INTEGER NOT NULL DEFAULT 0;
+UPDATE record SET has_clear_tokens = 1 WHERE origin = 'gateway';

@@ -11,8 +11,8 @@ const char *outcome_name(enum outcome outcome)
 const char *end_reason_name(enum end_reason end_reason)
 {
     static const char *const names[] = {
-        "retry",      "delivered",   "refused",     "exhausted", "expired", "unknown", "unreadable",
-        "no_webhook", "other_space", "other_token", "hung_up",   "dropped", "muted"};
+        "retry",  "delivered",  "refused",     "exhausted",   "expired", "unknown", "unreadable",
+        "no_key", "no_webhook", "other_space", "other_token", "hung_up", "dropped", "muted"};
     return names[end_reason];
 }
 

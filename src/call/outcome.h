@@ -22,6 +22,7 @@ enum end_reason {
     END_EXPIRED,
     END_UNKNOWN,     /* the call may have been carried out, and cannot be tried again */
     END_UNREADABLE,  /* its request could not be read from the outbox */
+    END_NO_KEY,      /* its token is sealed under a key that the gateway lacks */
     END_NO_WEBHOOK,  /* its named webhook is no longer in the settings */
     END_OTHER_SPACE, /* that webhook now names another space */
     END_OTHER_TOKEN, /* the call is in doubt, and that webhook's token has changed */

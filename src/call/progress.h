@@ -19,6 +19,12 @@ enum doubt {
     DOUBT_UNREPEATABLE, /* so the call ends as unknown, unless a reply says what happened */
 };
 
+/* What a retried call goes under from now on. Leave both empty to keep its credential. */
+struct new_credential {
+    char via[NAME_SIZE];    /* a named webhook */
+    int64_t token_order_id; /* the order that holds a sealed bearer token */
+};
+
 struct progress {
     int32_t tries;
     int32_t retries; /* those that count toward the limit */

@@ -3,6 +3,7 @@
 #include "cli/controlling.h"
 #include "cli/output.h"
 #include "cli/queue_list.h"
+#include "cli/token_file.h"
 #include "cli/with_model.h"
 #include "store/settings.h"
 
@@ -51,6 +52,7 @@ static const struct {
     {"group-by", 1U << VERB_LIST},
     {"urgent", 1U << VERB_DROP},
     {"via", 1U << VERB_RETRY},
+    {"token-file", 1U << VERB_RETRY},
 };
 
 static enum verb verb_of(const struct invocation *invocation)
@@ -73,6 +75,14 @@ static bool check_usage(const struct invocation *invocation, struct error *error
                         verb_names[verb]);
     if (invocation_flag(invocation, "dead") && invocation_flag(invocation, "waiting"))
         return FAIL(error, "no call is both --dead and --waiting; give one, or neither for both");
+    const bool has_token = invocation_flag(invocation, "token-file");
+    if (has_token && invocation_flag(invocation, "via"))
+        return FAIL(error,
+                    "--via is for a webhook's calls, and --token-file for an app's; give one");
+    if (has_token &&
+        (invocation->operands.count == 1 || !strcmp(invocation->operands.items[1], "all")))
+        return FAIL(error, "a bearer token is one app's, so --token-file needs ids, a space or a "
+                           "project, and not all");
     int64_t id;
     if (verb == VERB_SHOW && (invocation->operands.count != 2 ||
                               !count_parse(invocation->operands.items[1], &id, error)))
@@ -257,13 +267,17 @@ static void print_result(const struct invocation *invocation, const struct order
     const enum order_action action = plan->order.action;
     struct order_counts counts = plan->order.counts;
     counts.spared = max_i64(counts.spared, plan->spared);
+    const struct sentence left =
+        plan->order.has_token ? token_file_remark(counts.spared) : (struct sentence){""};
+    if (plan->order.has_token)
+        counts.spared = 0;
     const struct sentence warning =
         action == ORDER_RETRY && plan->in_doubt && !counts.taken_apart
             ? sentence_of(" %s may have been carried out already, and so may show twice.",
                           count_of(plan->in_doubt, "call").text)
             : (struct sentence){""};
     const struct sentence remarks = sentence_of(
-        "%s%s%s", order_remarks(action, &counts).text, warning.text,
+        "%s%s%s%s", left.text, order_remarks(action, &counts).text, warning.text,
         action == ORDER_DROP && counts.spared ? " Only an id or --urgent drops an urgent call."
                                               : "");
     if (!invocation_flag(invocation, "json")) {
@@ -335,12 +349,16 @@ static bool change(const struct invocation *invocation, struct model *model,
     };
     TEXT_COPY(order.reason, invocation_flag(invocation, "reason"));
     TEXT_COPY(order.via, invocation_flag(invocation, "via"));
+    const char *token_path = invocation_flag(invocation, "token-file");
+    order.has_token = token_path != NULL;
+    if (token_path && !token_file_seal(token_path, model_store(model), &order.token, error))
+        return false;
     struct order_plan plan;
     bool going = order_plan_make(model_store(model), &order, &plan, error);
     store_begin_read(model_store(model));
     const int64_t left_out_id = first_id_left_out(model_store(model), &plan);
     going = store_end(model_store(model), error) && going && action_is_possible(model, error) &&
-            check_ids(selection, &plan, left_out_id, error);
+            check_ids(selection, &plan, left_out_id, error) && token_file_suits(&plan, error);
 
     if (going && plan.ids.list.count) {
         const bool asks = order.action == ORDER_DROP && !invocation_flag(invocation, "yes");
@@ -350,6 +368,7 @@ static bool change(const struct invocation *invocation, struct model *model,
     if (going)
         print_result(invocation, &plan);
     free(plan.ids.list.items);
+    sealed_free(order.token);
     return going;
 }
 
@@ -417,6 +436,8 @@ const struct command command_queue = {
             {"group-by", "sender|text", "list counts in place of calls", 0, NULL},
             {"urgent", NULL, "drop urgent calls too", 0, NULL},
             {"via", "WEBHOOK", "retry with this named webhook's token", 0, NULL},
+            {"token-file", "FILE", "retry with the bearer token in this file; - is standard input",
+             0, NULL},
             {"reason", "TEXT", "why, for the record", 0, NULL},
             {"yes", NULL, "drop without asking", 0, NULL},
             {"json", NULL, "print JSON", 0, NULL},

@@ -32,7 +32,7 @@ struct webhook_settings {
 struct config {
     struct {
         struct address listen, tls_listen;
-        const char *upstream, *db, *tls_cert, *tls_key, *upstream_ca;
+        const char *upstream, *db, *key_file, *tls_cert, *tls_key, *upstream_ca;
         struct address_ranges allow, trusted_proxies;
         struct pattern *urgent_match;
         int64_t hold_ms, reply_wait_ms, timeout_ms, idle_timeout_ms, late_after_ms;

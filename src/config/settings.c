@@ -13,6 +13,8 @@ const struct setting setting_table[] = {
      "PEM certificates to verify the upstream with, in place of the system's"},
     {"gateway.db", NOT_RECORDED, SETTING_TEXT, AT(gateway.db), "", NULL, NULL,
      "the database, unless --db or CHATQUOTA_DB names one"},
+    {"gateway.key_file", NOT_RECORDED, SETTING_TEXT, AT(gateway.key_file), "", NULL, NULL,
+     "the key that seals tokens; unset, it is the database's name with -key"},
     {"gateway.allow", NOT_RECORDED, SETTING_RANGES, AT(gateway.allow), "", NULL, NULL,
      "address ranges let in besides loopback"},
     {"gateway.tls_cert", NOT_RECORDED, SETTING_TEXT, AT(gateway.tls_cert), "", NULL, NULL,

@@ -43,7 +43,7 @@ struct change {
         } progress;
         struct {
             struct progress progress;
-            char via[NAME_SIZE]; /* the named webhook to go through from now on, or empty */
+            struct new_credential credential;
         } revival;
         int64_t merged_into; /* 0 for none */
         int64_t token_hash;

@@ -7,6 +7,8 @@
 bool order_spares(const struct order *order, const struct queued_call *queued)
 {
     const struct call_facts *facts = &queued->call.facts;
+    if (order->has_token)
+        return !queued->has_bearer;
     /* A webhook is charged to no project's quota. */
     if (order->via[0])
         return strcmp(facts->method, "spaces.messages.create") != 0 ||
@@ -18,7 +20,7 @@ bool order_spares(const struct order *order, const struct queued_call *queued)
 /* Google knows a repeat only by the same requestId under the same token. */
 bool order_may_double(const struct order *retry, const struct queued_call *dead)
 {
-    const bool token_may_differ = dead->has_named_webhook || retry->via[0];
+    const bool token_may_differ = dead->has_named_webhook || retry->via[0] || retry->has_token;
     const bool is_taken_apart = dead->call.merged_into && retry->selection.id_count;
     return dead->end_reason == END_UNKNOWN ||
            (dead->progress.doubt != DOUBT_NONE && (token_may_differ || is_taken_apart));
@@ -79,7 +81,9 @@ static void promote(struct core *core, const struct order *order, const struct q
 static void retry(struct core *core, const struct order *order, const struct queued_call *queued,
                   struct order_counts *counts)
 {
-    restore_dead(core, queued, order->via);
+    struct new_credential credential = {.token_order_id = order->has_token ? order->id : 0};
+    TEXT_COPY(credential.via, order->via);
+    restore_dead(core, queued, credential);
     counts->calls++;
 }
 
@@ -91,7 +95,8 @@ static size_t count_unspared(const struct order *order, const struct queued_call
     return count;
 }
 
-/* A message that may have been carried out goes again as it was, unless the order rules that out. */
+/* A message that may have been carried out goes again as it was, unless the order rules that out.
+ */
 static bool takes_apart(const struct order *order, size_t changed,
                         const struct queued_calls *message)
 {
@@ -105,9 +110,8 @@ static bool takes_apart(const struct order *order, size_t changed,
 void core_obey(struct core *core, const struct order *order, const struct queued_calls *selected,
                const struct queued_calls *message, struct order_counts *counts)
 {
-    static void (*const actions[ORDER_ACTION_COUNT])(struct core *, const struct order *,
-                                                     const struct queued_call *,
-                                                     struct order_counts *) = {
+    static void (*const actions[ORDER_ACTION_COUNT])(
+        struct core *, const struct order *, const struct queued_call *, struct order_counts *) = {
         [ORDER_RETRY] = retry, [ORDER_DROP] = drop, [ORDER_PROMOTE] = promote};
     const size_t changed = count_unspared(order, selected);
     counts->spared += (int64_t)(selected->list.count - changed);
@@ -119,11 +123,13 @@ void core_obey(struct core *core, const struct order *order, const struct queued
     const bool is_split = first && takes_apart(order, changed, message);
     counts->taken_apart += is_split && in_doubt;
     /* A waiting message is taken apart by the drop of its member. */
-    for (size_t i = 0; is_split && first->call.outcome == OUTCOME_DEAD && i < message->list.count; i++)
+    for (size_t i = 0; is_split && first->call.outcome == OUTCOME_DEAD && i < message->list.count;
+         i++)
         core_record(core, &(struct change){.kind = CHANGE_MERGE,
                                            .call_id = message->list.items[i].call.id});
 
-    const struct queued_calls *calls = in_doubt && order->action == ORDER_RETRY ? message : selected;
+    const struct queued_calls *calls =
+        in_doubt && order->action == ORDER_RETRY ? message : selected;
     for (size_t i = 0; i < calls->list.count; i++) {
         struct queued_call queued = calls->list.items[i];
         if (is_split)

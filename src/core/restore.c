@@ -80,11 +80,13 @@ void core_settle(struct core *core)
     free(ids.items);
 }
 
-void restore_dead(struct core *core, const struct queued_call *dead, const char *via)
+void restore_dead(struct core *core, const struct queued_call *dead,
+                  struct new_credential credential)
 {
     struct queued_call renewed = *dead;
     renewed.queued_ms = core_now(core).ms;
-    renewed.progress = (struct progress){.tries = dead->progress.tries, .doubt = dead->progress.doubt};
+    renewed.progress =
+        (struct progress){.tries = dead->progress.tries, .doubt = dead->progress.doubt};
     if (renewed.progress.doubt == DOUBT_UNREPEATABLE)
         renewed.progress.doubt = DOUBT_REPEATABLE;
     struct call *call = make_again(core, &renewed);
@@ -96,8 +98,7 @@ void restore_dead(struct core *core, const struct queued_call *dead, const char 
     struct change change = {.kind = CHANGE_REVIVE,
                             .awaited = true,
                             .at_ms = renewed.queued_ms,
-                            .revival.progress = renewed.progress};
-    TEXT_COPY(change.revival.via, via);
+                            .revival = {renewed.progress, credential}};
     call_record(core, call, &change);
 }
 

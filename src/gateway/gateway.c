@@ -11,6 +11,7 @@
 #include "gateway/webhooks/alerts.h"
 #include "journal/recovery.h"
 #include "store/record.h"
+#include "store/sealing.h"
 #include "store/settings.h"
 
 #include <stdlib.h>
@@ -38,6 +39,7 @@ static void gateway_free(struct gateway *gateway)
             event_free(events[i]);
     store_close(gateway->reader);
     store_close(gateway->writer);
+    keyring_free(gateway->keyring);
     alerts_free(gateway->alerts);
     webhooks_free(gateway->webhooks);
     mutes_release(&gateway->mutes);
@@ -64,6 +66,7 @@ static bool begin_run(struct gateway *gateway, struct error *error)
 
     const int64_t started_ms = gateway_now(gateway).ms;
     gateway->journal = journal_new(store, gateway->core);
+    journal_seal_with(gateway->journal, &gateway->sealing_key);
     if (!recovery_load(store, gateway->core, gateway->journal, gateway->config, error))
         return false;
     store_begin_write(store, true);
@@ -103,6 +106,10 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
     if (!gateway->reader)
         return false;
     store_keep_cache_small(gateway->reader);
+    gateway->keyring = keyring_load(gateway->config->gateway.key_file, db_path, error);
+    if (!gateway->keyring ||
+        !sealing_begin(gateway->writer, gateway->keyring, &gateway->sealing_key, error))
+        return false;
     gateway->metrics = metrics_new(gateway->base, db_path, error);
     if (!gateway->metrics || !begin_run(gateway, error))
         return false;
@@ -172,6 +179,8 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
     gateway->config = copy;
     if (gateway_needs_restart(gateway))
         log_line(LOG_LEVEL_WARNING, "a changed listen address needs a restart");
+    if (strcmp(copy->gateway.key_file, gateway->first_config->gateway.key_file) != 0)
+        log_line(LOG_LEVEL_WARNING, "a changed gateway.key_file needs a restart");
     core_configure(gateway->core, gateway->config);
     sender_configure(gateway->sender, gateway->config);
     config_free(old);

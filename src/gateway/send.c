@@ -1,5 +1,6 @@
 #include "gateway/send.h"
 
+#include "chat/credentials.h"
 #include "chat/secrets.h"
 #include "gateway/exchange.h"
 #include "gateway/storage.h"
@@ -38,69 +39,94 @@ static int64_t accepted_ms(struct store *store, int64_t call_id)
     return call_find(store, call_id, &call) ? call.accepted_ms : 0;
 }
 
-/* Adds them while they fit. Gives how many did, and their message's requestId and webhook. */
-static size_t add_members(struct store *store, struct merger *merger, const int64_t *ids,
-                          size_t count, struct kept_request *merged)
+/* The key may have been put back since the gateway started. */
+static enum end_reason open_call(struct gateway *gateway, int64_t id, struct kept_request *kept)
 {
-    size_t added = 0, read_bytes = 0;
-    for (bool fits = true; fits && added < count && read_bytes < MAX_MERGED_READ_BYTES;
-         added += fits) {
-        const struct kept_request kept = outbox_request(store, ids[added]);
-        if (!added)
-            merged->webhook = kept.webhook;
-        fits = kept.request && strcmp(kept.webhook.name, merged->webhook.name) == 0 &&
-               merger_add(merger, kept.request, accepted_ms(store, ids[added]));
+    const enum end_reason reason = outbox_open(gateway->reader, gateway->keyring, id, kept);
+    if (reason != END_NO_KEY)
+        return reason;
+    struct error error;
+    if (!keyring_reload(gateway->keyring, &error))
+        notice(&gateway->notices, NOTICE_FAULT, "%s", error.message);
+    return outbox_open(gateway->reader, gateway->keyring, id, kept);
+}
+
+/* A merged message in the making. */
+struct members {
+    size_t count;
+    struct kept_request kept; /* their message's requestId and webhook */
+    enum end_reason unopened; /* why the next could not be read, if that was what stopped them */
+};
+
+/* Adds the calls while they fit. */
+static struct members add_members(struct gateway *gateway, struct merger *merger,
+                                  const int64_t *ids, size_t count)
+{
+    struct members members = {0};
+    size_t read_bytes = 0;
+    for (bool fits = true; fits && members.count < count && read_bytes < MAX_MERGED_READ_BYTES;
+         members.count += fits) {
+        const int64_t id = ids[members.count];
+        struct kept_request kept;
+        members.unopened = open_call(gateway, id, &kept);
+        if (!members.count)
+            members.kept.webhook = kept.webhook;
+        fits = kept.request && strcmp(kept.webhook.name, members.kept.webhook.name) == 0 &&
+               merger_add(merger, kept.request, accepted_ms(gateway->reader, id));
         if (fits) {
-            merged->id = creation_join_ids(merged->id, kept.id);
+            members.kept.id = creation_join_ids(members.kept.id, kept.id);
             read_bytes += kept.request->body_size;
         }
         free(kept.request);
     }
-    return added;
+    return members;
 }
 
 size_t send_fit(void *context, const int64_t *ids, size_t count, struct message_size limits,
                 struct message_size *size)
 {
-    struct store *store = ((struct gateway *)context)->reader;
+    struct gateway *gateway = context;
     struct merger *merger = merger_new(&limits);
     struct error unreadable; /* sending the first alone will find it again */
-    store_begin_read(store);
-    count = add_members(store, merger, ids, count, &(struct kept_request){0});
-    store_end(store, &unreadable);
+    store_begin_read(gateway->reader);
+    count = add_members(gateway, merger, ids, count).count;
+    store_end(gateway->reader, &unreadable);
     *size = merger_size(merger);
     merger_free(merger);
     return count;
 }
 
 /* A merged message is not stored: its members always give the same body and requestId. */
-static struct kept_request read_outbox(struct store *store, const struct outgoing *outgoing)
+static enum end_reason read_outbox(struct gateway *gateway, const struct outgoing *outgoing,
+                                   struct kept_request *kept)
 {
     if (outgoing->id_count == 1)
-        return outbox_request(store, outgoing->ids[0]);
-    struct kept_request kept = {0};
+        return open_call(gateway, outgoing->ids[0], kept);
     struct merger *merger = merger_new(NULL);
-    if (add_members(store, merger, outgoing->ids, outgoing->id_count, &kept) == outgoing->id_count)
-        kept.request = merger_request(merger);
+    const struct members members = add_members(gateway, merger, outgoing->ids, outgoing->id_count);
+    *kept = members.kept;
+    if (members.count == outgoing->id_count)
+        kept->request = merger_request(merger);
     merger_free(merger);
-    return kept;
+    return kept->request ? END_NONE : members.unopened == END_NO_KEY ? END_NO_KEY : END_UNREADABLE;
 }
 
-/* Its request is NULL, with the error set, if it cannot be read. */
-static struct kept_request take_queued(struct gateway *gateway, const struct outgoing *outgoing,
-                                       struct error *error)
+/* `error` explains END_UNREADABLE. A relayed call's request stays its exchange's. */
+static enum end_reason take_request(struct gateway *gateway, const struct outgoing *outgoing,
+                                    struct kept_request *kept, struct error *error)
 {
     struct exchange *exchange = outgoing->caller;
-    if (exchange && exchange->kept.request && outgoing->id_count == 1) {
-        const struct kept_request kept = exchange->kept;
-        exchange->kept.request = NULL;
-        return kept;
+    if (!outgoing->queued || (exchange && exchange->kept.request && outgoing->id_count == 1)) {
+        *kept = exchange->kept;
+        if (outgoing->queued)
+            exchange->kept.request = NULL;
+        return END_NONE;
     }
     store_begin_read(gateway->reader);
-    const struct kept_request kept = read_outbox(gateway->reader, outgoing);
+    const enum end_reason reason = read_outbox(gateway, outgoing, kept);
     if (store_end(gateway->reader, error))
         error_set(error, "its row in the outbox is missing or damaged");
-    return kept;
+    return reason;
 }
 
 static void replace_request(struct send *send, struct request *request)
@@ -130,8 +156,10 @@ static enum end_reason add_token(struct send *send)
 static enum end_reason prepare(struct send *send, struct error *error)
 {
     const struct outgoing *outgoing = send->outgoing;
-    const struct kept_request kept = outgoing->queued ? take_queued(send->gateway, outgoing, error)
-                                                      : ((struct exchange *)outgoing->caller)->kept;
+    struct kept_request kept;
+    const enum end_reason reason = take_request(send->gateway, outgoing, &kept, error);
+    if (reason != END_NONE)
+        return reason;
     send->request = kept.request;
     send->own_request = outgoing->queued ? kept.request : NULL;
     send->webhook = kept.webhook;
@@ -203,6 +231,11 @@ static bool note_revocation(const struct send *send, const struct reply *reply)
                "%s: the token of the webhook '%s' looks revoked (HTTP %d, %d in a row); put a new "
                "URL in its url_file, reload, and run 'chatquota queue retry %s'",
                title.text, send->webhook.name, (int)reply->status, (int)in_a_row, space.name);
+    else if (credentials_have_bearer(send->request))
+        notice(&gateway->notices, NOTICE_REVOKED,
+               "%s: an app's bearer token looks revoked or has run out (HTTP %d, %d in a row); "
+               "give its dead calls another with 'chatquota queue retry %s --token-file FILE'",
+               title.text, (int)reply->status, (int)in_a_row, space.name);
     else
         notice(&gateway->notices, NOTICE_REVOKED,
                "%s: a sender's token looks revoked (HTTP %d, %d in a row); give the sender a new "

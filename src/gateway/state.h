@@ -27,6 +27,8 @@ struct gateway {
     struct config *first_config; /* whose listen addresses are in use */
     struct store *writer;        /* the journal's */
     struct store *reader;
+    struct keyring *keyring;     /* opens, on the loop */
+    struct seal_key sealing_key; /* the journal's */
     struct server *server;
     struct sender *sender;
     struct core *core;

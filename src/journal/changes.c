@@ -48,49 +48,50 @@ void change_write_history(struct recorder *recorder, const struct change *change
     }
 }
 
-static int64_t write_accept(struct store *store, const struct change *change)
+static int64_t write_accept(const struct change_writer *writer, const struct change *change)
 {
     const struct kept_request *kept = change->accept.request;
     /* A queued call that comes without its request is muted. */
     if (change->facts.queued && !kept && change->accept.details.traits.thread)
-        alert_group_forget_thread(store, change->accept.details.traits.thread);
+        alert_group_forget_thread(writer->store, change->accept.details.traits.thread);
     if (!change->facts.queued || !kept)
         return 0;
-    outbox_insert(store, change->call_id, kept, &change->accept.details.traits, change->at_ms);
+    outbox_insert(writer->store, change->call_id, kept, &change->accept.details.traits, writer->key,
+                  change->at_ms);
     if (kept->alert.state)
-        alert_group_note(store, kept->alert.group, kept->alert.state, change->call_id,
+        alert_group_note(writer->store, kept->alert.group, kept->alert.state, change->call_id,
                          change->at_ms);
     return (int64_t)request_size(kept->request);
 }
 
-static int64_t write_progress(struct store *store, const struct change *change)
+static int64_t write_progress(const struct change_writer *writer, const struct change *change)
 {
-    return outbox_update(store, change->call_id, change->progress.counts,
+    return outbox_update(writer->store, change->call_id, change->progress.counts,
                          change->progress.last_error);
 }
 
-static int64_t write_revive(struct store *store, const struct change *change)
+static int64_t write_revive(const struct change_writer *writer, const struct change *change)
 {
-    alert_group_forget_call(store, change->call_id);
-    return outbox_renew(store, change->call_id, change->revival.progress, change->revival.via,
-                        change->at_ms);
+    alert_group_forget_call(writer->store, change->call_id);
+    return outbox_renew(writer->store, change->call_id, change->revival.progress,
+                        &change->revival.credential, change->at_ms);
 }
 
-static int64_t write_token(struct store *store, const struct change *change)
+static int64_t write_token(const struct change_writer *writer, const struct change *change)
 {
-    return outbox_set_token(store, change->call_id, change->token_hash);
+    return outbox_set_token(writer->store, change->call_id, change->token_hash);
 }
 
-static int64_t write_end(struct store *store, const struct change *change)
+static int64_t write_end(const struct change_writer *writer, const struct change *change)
 {
     if (change->end.reason == END_MUTED)
         return 0;
     if (change->facts.queued && change->end.reason != END_DELIVERED)
-        alert_group_forget_call(store, change->call_id);
+        alert_group_forget_call(writer->store, change->call_id);
     if (change->end.reason == END_UNREADABLE)
-        outbox_stand_in(store, change->call_id, change->at_ms);
+        outbox_stand_in(writer->store, change->call_id, change->at_ms);
     return change->facts.queued && outcome_after(change) != OUTCOME_DEAD
-               ? outbox_erase(store, change->call_id)
+               ? outbox_erase(writer->store, change->call_id)
                : 0;
 }
 
@@ -105,7 +106,7 @@ static int64_t discard(struct change_writer *writer, const struct change *change
     return outbox_erase(writer->store, call.id);
 }
 
-typedef int64_t outbox_writer(struct store *store, const struct change *change);
+typedef int64_t outbox_writer(const struct change_writer *writer, const struct change *change);
 
 int64_t change_write(struct change_writer *writer, const struct change *change)
 {
@@ -118,5 +119,5 @@ int64_t change_write(struct change_writer *writer, const struct change *change)
     if (change->kind == CHANGE_DISCARD)
         return discard(writer, change);
     change_write_history(writer->recorder, change);
-    return writers[change->kind] ? writers[change->kind](writer->store, change) : 0;
+    return writers[change->kind] ? writers[change->kind](writer, change) : 0;
 }

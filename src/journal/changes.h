@@ -1,12 +1,14 @@
 /* How each of the core's changes is written, inside the caller's transaction. */
 #pragma once
 
+#include "base/seal.h"
 #include "core/change.h"
 #include "store/recorder.h"
 
 struct change_writer {
     struct store *store;
     struct recorder *recorder;
+    const struct seal_key *key;
     int64_t discarded; /* dead calls that were dropped; whoever reads the count resets it */
 };
 

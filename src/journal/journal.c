@@ -475,6 +475,11 @@ struct journal *journal_new(struct store *store, struct core *core)
     return journal;
 }
 
+void journal_seal_with(struct journal *journal, const struct seal_key *key)
+{
+    journal->writer.key = key;
+}
+
 static void batch_release(struct journal *journal, struct batch *batch)
 {
     for (size_t i = batch->first; i < batch->entries.count; i++)

@@ -19,6 +19,8 @@ struct journal;
 /* The store is the journal's alone from journal_begin to journal_end. */
 struct journal *journal_new(struct store *store, struct core *core);
 void journal_free(struct journal *journal);
+/* Needed before a call with a credential is added. The key must outlast the journal. */
+void journal_seal_with(struct journal *journal, const struct seal_key *key);
 
 /* Only for a driver's `record`: the core makes every change. */
 void journal_add_change(struct journal *journal, const struct change *change);

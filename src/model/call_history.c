@@ -10,6 +10,7 @@ struct telling {
     int64_t at_ms;
     struct store *store;
     struct run run;
+    bool has_bearer; /* and is still in the outbox */
 };
 
 /* Keeps the steps in the order of their times. */
@@ -94,7 +95,15 @@ static bool tell_death(void *context, const struct stored_call *call, const stru
     struct telling *telling = context;
     /* A call's own end is its last death, unless it was retried after that. */
     const bool dropped = call->outcome == OUTCOME_DROPPED && call->ended_ms <= death->died_ms;
-    tell(telling, death->died_ms, true, sentence_of("dead: %s", death_story(death).text));
+    const bool needs_token =
+        telling->has_bearer && death->status == 401 && death->ended_ms == NEVER;
+    const struct sentence cure =
+        needs_token ? sentence_of("; give it a fresh bearer token with 'queue retry %" PRId64
+                                  " --token-file FILE'",
+                                  call->id)
+                    : (struct sentence){""};
+    tell(telling, death->died_ms, true,
+         sentence_of("dead: %s%s", death_story(death).text, cure.text));
     if (dropped)
         tell(telling, death->ended_ms, false, drop_story(telling, death->ended_ms));
     else
@@ -104,6 +113,12 @@ static bool tell_death(void *context, const struct stored_call *call, const stru
                                     : dropped                        ? OUTCOME_DROPPED
                                                                      : OUTCOME_WAITING;
     return true;
+}
+
+static bool note_bearer(void *telling, const struct queued_call *queued)
+{
+    ((struct telling *)telling)->has_bearer = queued->has_bearer;
+    return false;
 }
 
 static bool take_last_error(void *context, const struct queued_call *queued)
@@ -168,7 +183,10 @@ void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
     if (!history->found)
         return;
 
-    struct telling telling = {history, at_ms, store, run_at(store, at_ms)};
+    struct telling telling = {history, at_ms, store, run_at(store, at_ms), false};
+    struct selection selection = selection_of_all();
+    selection.first_id = selection.last_id = call_id;
+    outbox_each(store, &selection, note_bearer, &telling);
     tell(&telling, call->accepted_ms, false,
          sentence_of("accepted, to be %s", call->facts.queued ? "queued" : "relayed"));
     attempts_of_call(store, call_id, tell_attempt, &telling);
@@ -187,7 +205,5 @@ void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
         history->name =
             sentence_of("spaces/%s/messages/%s", call->facts.place.space, call->message_name.text);
 
-    struct selection selection = selection_of_all();
-    selection.first_id = selection.last_id = call_id;
     outbox_each(store, &selection, take_last_error, history);
 }

@@ -325,7 +325,7 @@ static struct sentence describe_dead_calls(const struct explanation *explanation
         return sentence_of("%s in the queue, to retry or drop", dead.text);
     return sentence_of(
         "%s, and a token looks revoked: put a new URL in a named webhook's url_file, reload, "
-        "then 'queue retry --via WEBHOOK'",
+        "then 'queue retry --via WEBHOOK'; for an app, use --token-file",
         dead.text);
 }
 

@@ -44,7 +44,8 @@ struct incident_scan {
 
 static bool is_rejection(const struct failure *failure)
 {
-    return failure->ending.reason == END_REJECTED || failure->ending.reason == END_UNREADABLE;
+    return failure->ending.reason == END_REJECTED || failure->ending.reason == END_UNREADABLE ||
+           failure->ending.reason == END_NO_KEY;
 }
 
 static bool is_credential_of_project(struct incident_scan *scan, const struct failure *failure)

@@ -180,6 +180,8 @@ static struct phrase reason_of(const struct incident *incident)
                          duration_brief(incident->down_ms).text);
     if (first.reason == END_REJECTED)
         return phrase_of("rejected by Google with %d", (int)first.status);
+    if (first.reason == END_NO_KEY)
+        return phrase_of("the gateway lacked the key to their tokens");
     if (first.reason == END_UNREADABLE)
         return phrase_of("the gateway could not read them from its database");
     return phrase_of("%s", reasons[incident->cause]);

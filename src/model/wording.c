@@ -77,6 +77,7 @@ struct sentence death_story(const struct death *death)
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",
         [END_UNREADABLE] = "its request could not be read from the database",
+        [END_NO_KEY] = "its token's key is missing; put gateway.key_file back, then 'queue retry'",
         [END_NO_WEBHOOK] =
             "its named webhook is no longer in the settings; try 'queue retry --via WEBHOOK'",
         [END_OTHER_SPACE] =

@@ -53,7 +53,7 @@ static bool has_ending(const struct incident *incident, bool (*matches)(const st
 static bool depends_on_pacing(const struct ending *ending)
 {
     return ending->reason != END_REJECTED && ending->reason != END_UNREADABLE &&
-           ending->cause != CAUSE_GATEWAY_DOWN;
+           ending->reason != END_NO_KEY && ending->cause != CAUSE_GATEWAY_DOWN;
 }
 
 static bool was_given_up(const struct ending *ending)

@@ -116,6 +116,7 @@ static struct phrase call_ending_words(const struct ending *ending)
         [END_EXPIRED] = "ran out of time",
         [END_UNKNOWN] = "ended with no word of whether Google had it",
         [END_UNREADABLE] = "could not be read from the database",
+        [END_NO_KEY] = "had a token whose key was missing",
         [END_HUNG_UP] = "ended when the caller hung up",
     };
     if (ending->reason == END_REJECTED && ending->status)

@@ -11,10 +11,10 @@
     "id, at_ms, action, given_by, target, first_id, last_id, before_ms, dead_only, done_ms,"       \
     " calls, reason, after_ms, waiting_only, with_urgent, sender, next_id, in_flight, spared,"     \
     " taken_apart, pattern IS NOT NULL, id_count,"                                                 \
-    " via, chosen_by"
+    " via, chosen_by, token IS NOT NULL"
 
 enum {
-    ORDER_COLUMN_COUNT = 24,
+    ORDER_COLUMN_COUNT = 25,
 };
 
 const char *order_action_name(enum order_action action)
@@ -38,14 +38,15 @@ void order_insert(struct store *store, struct order *order)
         store,
         "INSERT INTO orders (at_ms, action, given_by, target, first_id, last_id, before_ms,"
         " dead_only, reason, id_count, after_ms, waiting_only, with_urgent, sender, pattern, via,"
-        " chosen_by)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " chosen_by, token)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         INT(order->at_ms), TEXT(order_action_name(order->action)), TEXT(order->by.text),
         TEXT(selection->target.name), INT(selection->first_id), INT(selection->last_id),
         INT(selection->before_ms), INT(selection->dead_only), TEXT(order->reason),
         INT(selection->id_count), INT(selection->after_ms), INT(selection->waiting_only),
         INT(order->with_urgent), sql_text_unless_empty(selection->sender.text),
-        TEXT(selection->pattern), sql_text_unless_empty(order->via), INT(order->chosen_by));
+        TEXT(selection->pattern), sql_text_unless_empty(order->via), INT(order->chosen_by),
+        sql_sealed_value(order->token));
     order->id = sqlite3_last_insert_rowid(store->db);
     order_ids_insert(store, order->id, selection->ids, selection->id_count);
 }
@@ -67,6 +68,7 @@ static void read_order(sqlite3_stmt *row, struct order *order)
         .chosen_by = (enum chosen_by)min_i64(max_i64(sql_int(row, 23), 0), CHOSEN_BY_COUNT - 1),
         .done_ms = sql_int_or(row, 9, NEVER),
         .with_urgent = sql_int(row, 14),
+        .has_token = sql_int(row, 24),
         .next_id = sql_int(row, 16),
         .counts = {sql_int(row, 10), sql_int(row, 17), sql_int(row, 18), sql_int(row, 19)},
     };
@@ -129,6 +131,7 @@ void order_advance(struct store *store, int64_t id, int64_t next_id, struct orde
             "UPDATE orders SET next_id = coalesce(?2, next_id), calls = coalesce(calls, 0) + ?3,"
             " in_flight = in_flight + ?4, spared = spared + ?5,"
             " taken_apart = taken_apart + ?6, done_ms = iif(?2 IS NULL, ?7, NULL),"
+            " token = iif(?2 IS NULL AND token IS NOT NULL, x'', token),"
             " pattern = iif(?2 IS NULL, substr(pattern, 1, 0), pattern) WHERE id = ?1",
             INT(id), sql_int_unless(next_id, NEVER), INT(more.calls), INT(more.in_flight),
             INT(more.spared), INT(more.taken_apart), INT(at_ms));

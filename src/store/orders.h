@@ -26,8 +26,7 @@ enum chosen_by {
 struct order_counts {
     int64_t calls;     /* calls that the order changed */
     int64_t in_flight; /* calls to be dropped unless their attempt succeeds */
-    int64_t
-        spared; /* urgent calls that a drop left, or apps' calls that a retry via a webhook left */
+    int64_t spared; /* urgent calls that a drop left, or calls that cannot take a retry's token */
     int64_t taken_apart; /* merged messages in doubt, whose members may now show twice */
 };
 
@@ -42,6 +41,8 @@ struct order {
     enum chosen_by chosen_by;
     bool with_urgent;    /* a drop takes urgent calls too */
     char via[NAME_SIZE]; /* the named webhook that a retry goes through, or empty */
+    bool has_token;      /* a retry gives its calls a fresh bearer token */
+    struct sealed token; /* that token; it is not read back */
     int64_t next_id;     /* calls with lower ids have been looked at */
     int64_t done_ms;     /* NEVER until the order is carried out */
     struct order_counts counts;
@@ -65,7 +66,7 @@ bool order_find(struct store *store, int64_t id, struct order *order);
 
 /* Returns the first unfinished order with its whole selection, or NULL. Release with free. */
 struct order *order_next(struct store *store);
-/* Adds to the order's counts. A `next_id` of NEVER marks the order done. */
+/* Adds to the order's counts. A `next_id` of NEVER marks the order done, and erases its token. */
 void order_advance(struct store *store, int64_t id, int64_t next_id, struct order_counts more,
                    int64_t at_ms);
 

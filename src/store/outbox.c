@@ -23,7 +23,8 @@ struct selection selection_of_all(void)
     CALL_COLUMNS ", o.queued_ms, o.tries, o.retries, o.doubt, o.drop_wanted, o.credential,"        \
                  " o.message, o.request_id IS NOT NULL, o.webhook IS NOT NULL, length(o.body),"    \
                  " o.last_error, iif(c.outcome = 3, (SELECT cause FROM deaths"                     \
-                 "  INDEXED BY deaths_by_call WHERE call_id = c.id AND ended_ms IS NULL), NULL)"
+                 "  INDEXED BY deaths_by_call WHERE call_id = c.id AND ended_ms IS NULL), NULL),"  \
+                 " o.has_bearer"
 
 enum {
     /* A slice with a pattern starts on no call after this much processor time. */
@@ -54,6 +55,7 @@ static void read_queued(sqlite3_stmt *row, struct queued_call *queued)
     queued->end_reason = queued->call.outcome == OUTCOME_DEAD
                              ? end_reason_named(sql_text(row, FIRST + 11))
                              : END_NONE;
+    queued->has_bearer = sql_int(row, FIRST + 12);
 }
 
 struct outbox_search {
@@ -267,40 +269,6 @@ void outbox_selected_members(struct store *store, int64_t merged_into,
     end_search(&members.search);
 }
 
-struct kept_request outbox_request(struct store *store, int64_t call_id)
-{
-    sqlite3_stmt *row =
-        SQL_QUERY(store,
-                  "SELECT verb, target, headers, body, request_id, webhook, token_hash"
-                  " FROM outbox WHERE call_id = ?",
-                  INT(call_id));
-    struct kept_request kept = {0};
-    if (sql_next(store, row) && *sql_text(row, 0) && *sql_text(row, 1) == '/') {
-        const void *body = sqlite3_column_blob(row, 3);
-        kept.request = request_new(sql_text(row, 0), sql_text(row, 1), sql_text(row, 2), body,
-                                   (size_t)sqlite3_column_bytes(row, 3));
-        TEXT_COPY(kept.id.text, sql_text(row, 4));
-        TEXT_COPY(kept.webhook.name, sql_text(row, 5));
-        kept.webhook.token_hash = sql_int(row, 6);
-    }
-    return kept;
-}
-
-void outbox_insert(struct store *store, int64_t call_id, const struct kept_request *kept,
-                   const struct merge_traits *traits, int64_t at_ms)
-{
-    const struct request *request = kept->request;
-    SQL_RUN(store,
-            "INSERT INTO outbox (call_id, queued_ms, verb, target, headers, body, request_id,"
-            " credential, message, webhook, token_hash, alert_group)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            INT(call_id), INT(at_ms), TEXT(request->verb), TEXT(request->target),
-            TEXT(request->headers), BLOB(request->body, request->body_size),
-            sql_text_unless_empty(kept->id.text), INT(traits->credential), INT(traits->message),
-            sql_text_unless_empty(kept->webhook.name), sql_int_unless(kept->webhook.token_hash, 0),
-            sql_int_unless(kept->alert.group, 0));
-}
-
 static int64_t body_bytes(struct store *store, int64_t call_id)
 {
     return SQL_INT(store, "SELECT length(body) FROM outbox WHERE call_id = ?", INT(call_id));
@@ -333,12 +301,14 @@ void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms)
 }
 
 int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress,
-                     const char *via, int64_t at_ms)
+                     const struct new_credential *credential, int64_t at_ms)
 {
     SQL_RUN(store,
-            "UPDATE outbox SET queued_ms = ?, token_hash = NULL, webhook = coalesce(?, webhook)"
+            "UPDATE outbox SET queued_ms = ?, token_hash = NULL, webhook = coalesce(?, webhook),"
+            " fresh_token = coalesce((SELECT token FROM orders WHERE id = ?), fresh_token)"
             " WHERE call_id = ?",
-            INT(at_ms), sql_text_unless_empty(via), INT(call_id));
+            INT(at_ms), sql_text_unless_empty(credential->via), INT(credential->token_order_id),
+            INT(call_id));
     return outbox_update(store, call_id, progress, NULL);
 }
 

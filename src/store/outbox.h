@@ -3,12 +3,13 @@
 
 #include "call/sender.h"
 #include "store/history.h"
+#include "store/keyring.h"
 
 struct queued_call {
     struct stored_call call;
     int64_t queued_ms; /* expiry counts from here */
     int64_t body_bytes;
-    bool has_named_webhook;
+    bool has_named_webhook, has_bearer;
     struct progress progress;
     const char *last_error;     /* empty for no error; valid only during the visit */
     enum end_reason end_reason; /* why the call is dead */
@@ -54,11 +55,18 @@ void outbox_selected_members(struct store *store, int64_t merged_into,
                              const struct selection *selection, queued_visitor *visit,
                              void *context);
 
-/* Returns the call's request. The `request` field is NULL if the outbox has no such call. */
+/* Returns the request without its credentials. `request` is NULL if there is no such call. */
 struct kept_request outbox_request(struct store *store, int64_t call_id);
+/* Reads the request with its credentials. Unless this gives END_NONE, `request` is NULL. */
+enum end_reason outbox_open(struct store *store, const struct keyring *keyring, int64_t call_id,
+                            struct kept_request *kept);
+/* Seals requests that are in the clear. Returns the id to go on from, or NEVER at the end. */
+int64_t outbox_seal_slice(struct store *store, int64_t first_id, struct slice limit,
+                          const struct seal_key *key);
 
+/* `key` may be NULL only if the request has nothing to seal. */
 void outbox_insert(struct store *store, int64_t call_id, const struct kept_request *kept,
-                   const struct merge_traits *traits, int64_t at_ms);
+                   const struct merge_traits *traits, const struct seal_key *key, int64_t at_ms);
 /*
  * Saves progress; a NULL `last_error` keeps the stored error. Returns the size of the body, which
  * SQLite may rewrite.
@@ -70,11 +78,11 @@ int64_t outbox_set_token(struct store *store, int64_t call_id, int64_t token_has
 /* Stores an empty request for a call that has lost its row, so that the call can be listed. */
 void outbox_stand_in(struct store *store, int64_t call_id, int64_t at_ms);
 /*
- * Restarts a dead call's expiry, sets its progress and frees it to use any token. Sets the webhook
- * to `via` unless `via` is empty. Returns the size of the body.
+ * Restarts a dead call's expiry, sets its progress and any new credential, and frees it to use any
+ * token. Returns the size of the body.
  */
 int64_t outbox_renew(struct store *store, int64_t call_id, struct progress progress,
-                     const char *via, int64_t at_ms);
+                     const struct new_credential *credential, int64_t at_ms);
 /* Deletes and overwrites the request. Returns the size of the body. */
 int64_t outbox_erase(struct store *store, int64_t call_id);
 /* Clears the last traces of erased requests from the files. Call outside a transaction. */

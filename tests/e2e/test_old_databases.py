@@ -106,7 +106,21 @@ def test_the_manuals_backup_of_a_busy_gateway_restores(upstream, start_gateway, 
     sending.result()
     assert stat.S_IMODE((tmp_path / "backup.db").stat().st_mode) == 0o600
 
-    restored = start_gateway(upstream, db=tmp_path / "backup.db", settings=gateway.settings)
+    # The new host's gateway has run, and has a key of its own that must not be lost.
+    host, apart = tmp_path / "host", tmp_path / "apart"
+    start_gateway(upstream, db=host / "chatquota.db").stop()
+    own_key = (host / "chatquota.db-key").read_text()
+    apart.mkdir()
+    shutil.copy(f"{gateway.db}-key", apart / "chatquota.db-key")
+    shutil.copy(tmp_path / "backup.db", apart)
+    steps = re.findall(r"^sudo ((?:rm|install) .*/var/lib/chatquota/.*)",
+                       (ROOT / "docs/production.md").read_text(), re.M)
+    script = "\n".join(steps).replace("-o chatquota -g chatquota", "")
+    subprocess.run(["sh", "-ec", script.replace("/var/lib/chatquota", str(host))], cwd=apart,
+                   check=True)
+    assert [spare.read_text() for spare in host.glob("*-key-spare*")] == [own_key]
+
+    restored = start_gateway(upstream, db=host / "chatquota.db", settings=gateway.settings)
     restored.cli("resume", "all")
     delivered = restored.wait_for_totals(waiting=0)["delivered"]
     assert delivered >= 10 and upstream.texts() == texts[:delivered]

@@ -82,4 +82,4 @@ def test_the_database_is_private_whatever_the_umask(upstream, start_gateway, tmp
     gateway.request("POST", HOOK, {})
     assert {path.name: stat.S_IMODE(path.stat().st_mode)
             for path in (tmp_path / "state").rglob("*")} == {
-        "new": 0o700, **{f"chatquota.db{end}": 0o600 for end in ("", "-wal", "-shm")}}
+        "new": 0o700, **{f"chatquota.db{end}": 0o600 for end in ("", "-wal", "-shm", "-key")}}

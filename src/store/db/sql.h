@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "base/seal.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
@@ -58,6 +59,11 @@ static inline struct sql_value sql_text_unless_empty(const char *text)
     return TEXT(*text ? text : NULL);
 }
 
+static inline struct sql_value sql_sealed_value(struct sealed sealed)
+{
+    return sealed.bytes ? BLOB(sealed.bytes, sealed.size) : TEXT(NULL);
+}
+
 /* `text` must live as long as the store. A value of type 0 ends `values`. */
 sqlite3_stmt *sql_query(struct store *store, const char *text, const struct sql_value *values);
 /* Moves to the next row. Returns false at the end, or once the store has failed. */
@@ -88,6 +94,13 @@ void sql_release(struct store *store);
 int64_t sql_int_or(sqlite3_stmt *row, int column, int64_t if_null);
 /* Returns a column's text, valid until the next row; empty for NULL. */
 const char *sql_text(sqlite3_stmt *row, int column);
+
+/* Valid until the next row. */
+static inline struct sealed sql_sealed(sqlite3_stmt *row, int column)
+{
+    const void *bytes = sqlite3_column_blob(row, column);
+    return (struct sealed){bytes, (size_t)sqlite3_column_bytes(row, column)};
+}
 
 static inline int64_t sql_int(sqlite3_stmt *row, int column)
 {

@@ -66,8 +66,8 @@ bool store_checkpoint(struct store *store, struct error *error)
     const int result = store_run_checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
     if (result == SQLITE_BUSY)
         log_line(LOG_LEVEL_WARNING,
-                 "another program has %s open, so deleted tokens may remain in its -wal file until "
-                 "the next clean stop",
+                 "another program has %s open, so deleted requests may remain in its -wal file "
+                 "until the next clean stop",
                  store->path);
     return result == SQLITE_OK || result == SQLITE_BUSY ||
            FAIL(error, "cannot empty %s-wal: %s", store->path, sqlite3_errmsg(store->db));
