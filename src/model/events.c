@@ -11,6 +11,7 @@
 enum {
     /* Each source has its own share, so that a storm of 429s cannot bury what operators did. */
     MAX_FROM_A_SOURCE = 500,
+    MAX_FROM_A_SOURCE_IF_THOROUGH = 10000,
     MAX_SEARCHED = 5000,
     MAX_SEARCHED_FOR_URGENT = 50000,
 };
@@ -18,7 +19,7 @@ enum {
 struct gathering {
     struct model *model;
     const struct snapshot *snapshot;
-    const char *filter;
+    const struct event_query *query;
     struct events *events;
     int32_t room, searches_left;
 };
@@ -37,11 +38,21 @@ const char *event_kind_name(enum event_kind kind)
     return names[kind];
 }
 
-/* Gives whether the source may go on. */
-static bool gather(struct gathering *gathering, const struct event *event)
+static bool concerns(const struct event *event, const struct target *target)
 {
-    const char *filter = gathering->filter;
-    if (event->at_ms <= gathering->snapshot->at_ms &&
+    return target_kind(target) == TARGET_ALL || !*event->target.name ||
+           target_kind(&event->target) == TARGET_ALL || target_equals(&event->target, target);
+}
+
+/* `call` is NULL unless the event befell one call. Gives whether the source may go on. */
+static bool gather_about(struct gathering *gathering, const struct stored_call *call,
+                         const struct event *event)
+{
+    const struct event_query *query = gathering->query;
+    const char *filter = query->filter;
+    if (event->at_ms >= query->from_ms && event->at_ms <= query->to_ms &&
+        (call ? target_covers(&query->target, &call->facts.place)
+              : concerns(event, &query->target)) &&
         (strcasestr(event_kind_name(event->kind), filter) || strcasestr(event->what.text, filter) ||
          target_matches(gathering->model, gathering->snapshot, &event->target, filter))) {
         *ARRAY_PUSH(&gathering->events->list) = *event;
@@ -52,23 +63,33 @@ static bool gather(struct gathering *gathering, const struct event *event)
     return more;
 }
 
+static bool gather(struct gathering *gathering, const struct event *event)
+{
+    return gather_about(gathering, NULL, event);
+}
+
+static bool gather_call(struct gathering *gathering, const struct stored_call *call, int64_t at_ms,
+                        enum event_kind kind, struct sentence what)
+{
+    return gather_about(
+        gathering, call,
+        &(struct event){at_ms, kind, call->id, call->id, call_target(call), what, {""}});
+}
+
 static bool gather_failure(void *context, const struct stored_call *call,
                            const struct stored_attempt *attempt)
 {
     const struct sentence story = attempt_story(attempt);
     const char *beyond_kind = text_after(story.text, "429; ");
-    return gather(context, &(struct event){attempt->sent_ms + max_i64(attempt->latency_ms, 0),
-                                           attempt->status == 429 ? EVENT_429 : EVENT_FAULT,
-                                           call->id, call->id, call_target(call),
-                                           beyond_kind ? sentence_of("%s", beyond_kind) : story});
+    return gather_call(context, call, attempt->sent_ms + max_i64(attempt->latency_ms, 0),
+                       attempt->status == 429 ? EVENT_429 : EVENT_FAULT,
+                       beyond_kind ? sentence_of("%s", beyond_kind) : story);
 }
 
 static bool gather_death(void *context, const struct stored_call *call, const struct death *death)
 {
-    return gather(
-        context,
-        &(struct event){death->died_ms, EVENT_DEAD, call->id, call->id, call_target(call),
-                        sentence_of("call %" PRId64 ": %s", call->id, death_story(death).text)});
+    return gather_call(context, call, death->died_ms, EVENT_DEAD,
+                       sentence_of("call %" PRId64 ": %s", call->id, death_story(death).text));
 }
 
 struct sentence failed_call_story(const struct failed_call *failed)
@@ -95,19 +116,16 @@ static bool gather_failed_call(void *context, const struct failed_call *failed)
     if (gathering->snapshot->present.record.from_logs &&
         (failed->status == 429 || failed->status == 0 || failed->status >= 500))
         return --gathering->searches_left > 0;
-    return gather(context, &(struct event){call->ended_ms, EVENT_FAILED, call->id, call->id,
-                                           call_target(call),
-                                           sentence_of("call %" PRId64 ": %s", call->id,
-                                                       failed_call_story(failed).text)});
+    return gather_call(
+        context, call, call->ended_ms, EVENT_FAILED,
+        sentence_of("call %" PRId64 ": %s", call->id, failed_call_story(failed).text));
 }
 
 static bool gather_urgent_call(void *context, const struct stored_call *call)
 {
-    return gather(
-        context,
-        &(struct event){call->ended_ms, EVENT_URGENT, call->id, call->id, call_target(call),
-                        sentence_of("call %" PRId64 ": delivered after %s", call->id,
-                                    duration_brief(call->ended_ms - call->accepted_ms).text)});
+    return gather_call(context, call, call->ended_ms, EVENT_URGENT,
+                       sentence_of("call %" PRId64 ": delivered after %s", call->id,
+                                   duration_brief(call->ended_ms - call->accepted_ms).text));
 }
 
 static struct sentence late_change_story(const struct late_change *change)
@@ -142,16 +160,18 @@ static bool gather_control(struct gathering *gathering, const struct control *co
         control->rate.text[0] ? " " : "", control_term(control).text, control_exception(control),
         control->by.text, control->reason[0] ? ": " : "", control->reason);
     struct event event = {
-        control->from_ms, kinds[control->action], control->id, 0, control->target, terms};
+        control->from_ms, kinds[control->action], control->id, 0, control->target, terms,
+        control->by};
     if (!control_was_cancelled(control))
         gather(gathering, &event);
     if (control->planned_ms)
         gather(gathering,
                &(struct event){control->planned_ms, EVENT_PLAN, control->id, 0, control->target,
-                               sentence_of("%s %s", action, terms.text)});
+                               sentence_of("%s %s", action, terms.text), control->by});
 
     event.at_ms = control_end_ms(control);
     event.kind = EVENT_RESUME;
+    event.by = control->until_ms <= control->lifted_ms ? (struct phrase){""} : control->lifted_by;
     if (control->until_ms <= control->lifted_ms)
         event.what = sentence_of("the %s ran out", name.text);
     else if (control->lifted_by.text[0])
@@ -167,8 +187,7 @@ static bool gather_control(struct gathering *gathering, const struct control *co
 static void gather_controls(struct gathering gathering)
 {
     struct controls controls = {0};
-    controls_read_with_planned(model_store(gathering.model), 0, gathering.snapshot->at_ms,
-                               &controls);
+    controls_read_with_planned(model_store(gathering.model), 0, gathering.query->to_ms, &controls);
     for (size_t i = controls.list.count;
          i-- > 0 && gather_control(&gathering, &controls.list.items[i]);)
         continue;
@@ -188,13 +207,14 @@ static bool gather_order(struct gathering *gathering, const struct order *order)
         gathering,
         &(struct event){order->at_ms, kinds[order->action], order->id, call_id, selection->target,
                         sentence_of("%s, by %s%s%s%s", order_subject(order).text, order->by.text,
-                                    state, order->reason[0] ? ": " : "", order->reason)});
+                                    state, order->reason[0] ? ": " : "", order->reason),
+                        order->by});
 }
 
 static void gather_orders(struct gathering gathering)
 {
     struct orders orders = {0};
-    orders_read(model_store(gathering.model), 0, gathering.snapshot->at_ms, false, &orders);
+    orders_read(model_store(gathering.model), 0, gathering.query->to_ms, false, &orders);
     for (size_t i = orders.list.count; i-- > 0 && gather_order(&gathering, &orders.list.items[i]);)
         continue;
     free(orders.list.items);
@@ -222,7 +242,7 @@ static bool gather_run(struct gathering *gathering, const struct run *run)
 static void gather_runs(struct gathering gathering)
 {
     struct runs runs = {0};
-    runs_read(model_store(gathering.model), 0, gathering.snapshot->at_ms, &runs);
+    runs_read(model_store(gathering.model), 0, gathering.query->to_ms, &runs);
     for (size_t i = runs.list.count; i-- > 0 && gather_run(&gathering, &runs.list.items[i]);)
         continue;
     free(runs.list.items);
@@ -237,24 +257,32 @@ static int compare_newest_first(const void *a, const void *b)
     return (later > 0) - (later < 0);
 }
 
-void events_read(struct model *model, const struct snapshot *snapshot, const char *filter,
-                 struct events *events)
+void events_read(struct model *model, const struct snapshot *snapshot,
+                 const struct event_query *query, struct events *events)
 {
-    const struct gathering fresh = {model,  snapshot,          filter,
-                                    events, MAX_FROM_A_SOURCE, MAX_SEARCHED};
+    struct gathering fresh = {model,
+                              snapshot,
+                              query,
+                              events,
+                              query->thorough ? MAX_FROM_A_SOURCE_IF_THOROUGH : MAX_FROM_A_SOURCE,
+                              query->thorough ? INT32_MAX : MAX_SEARCHED};
     struct gathering failures = fresh, deaths = fresh, failed = fresh, urgent = fresh, late = fresh;
     events->list.count = 0;
     events->partial = false;
-    failures_each(model_store(model), 0, snapshot->at_ms, gather_failure, &failures);
-    deaths_up_to(model_store(model), snapshot->at_ms, 0, gather_death, &deaths);
+    failures_each(model_store(model), 0, query->to_ms, gather_failure, &failures);
+    deaths_up_to(model_store(model), query->to_ms, 0, gather_death, &deaths);
     failed_calls_each(model_store(model), &snapshot->totals.subject,
-                      snapshot->present.record.history_from_ms - 1, snapshot->at_ms,
+                      snapshot->present.record.history_from_ms - 1, query->to_ms,
                       gather_failed_call, &failed);
-    urgent_each_delivered(
-        model_store(model),
-        (struct urgent_search){.at_ms = snapshot->at_ms, .max_searched = MAX_SEARCHED_FOR_URGENT},
-        gather_urgent_call, &urgent);
-    late_changes_each(model_store(model), snapshot->at_ms, gather_late_change, &late);
+    urgent_each_delivered(model_store(model),
+                          (struct urgent_search){.at_ms = query->to_ms,
+                                                 .max_searched = query->thorough
+                                                                     ? INT32_MAX
+                                                                     : MAX_SEARCHED_FOR_URGENT},
+                          gather_urgent_call, &urgent);
+    late_changes_each(model_store(model), query->to_ms, gather_late_change, &late);
+    if (query->thorough)
+        fresh.room = INT32_MAX;
     gather_controls(fresh);
     gather_orders(fresh);
     gather_runs(fresh);

@@ -34,6 +34,14 @@ struct event {
     int64_t call_id;      /* or 0 */
     struct target target; /* its name is empty for the gateway's own */
     struct sentence what; /* not yet made inert */
+    struct phrase by;     /* the operator who did it, or empty; not yet made inert */
+};
+
+struct event_query {
+    const char *filter;   /* part of a kind's name, a target, a label or the words */
+    struct target target; /* its own events, and those of all and of the gateway */
+    int64_t from_ms, to_ms;
+    bool thorough; /* searches the whole range and keeps every action, however slow that is */
 };
 
 /* Start it as {0}, and free its list. */
@@ -46,6 +54,6 @@ const char *event_kind_name(enum event_kind kind);
 /* "given up unsent, after waiting 15s" */
 struct sentence failed_call_story(const struct failed_call *failed);
 
-/* The filter is part of a kind's name, a target, a label or the words. Needs a transaction. */
-void events_read(struct model *model, const struct snapshot *snapshot, const char *filter,
-                 struct events *events);
+/* The query must not end after the snapshot, unless that is live. Needs a transaction. */
+void events_read(struct model *model, const struct snapshot *snapshot,
+                 const struct event_query *query, struct events *events);

@@ -52,7 +52,10 @@ static const struct column columns[] = {
 static void load(struct console *console, struct page *page)
 {
     struct events *events = page->data;
-    events_read(console->model, &console->snapshot, page->filter, events);
+    const struct event_query query = {.filter = page->filter,
+                                      .target = target_of(TARGET_ALL, ""),
+                                      .to_ms = console->snapshot.at_ms};
+    events_read(console->model, &console->snapshot, &query, events);
     for (size_t i = 0; i < events->list.count; i++) {
         const struct event *event = &events->list.items[i];
         list_add(&page->list,
