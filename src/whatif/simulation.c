@@ -25,16 +25,28 @@ enum event_type {
 struct simulation_event {
     struct heap_node node;
     enum event_type type;
-    struct running_call *call;
 };
 
+/* What many calls have in common. It is its own key in a map. */
+struct call_source {
+    struct call_facts facts;
+    struct phrase sender;
+};
+
+/* Small, since a million may wait. */
 struct running_call {
-    int64_t id;
-    struct simulated_call given;
-    struct simulation_event flight, drop;
+    int64_t id, at_ms, latency_ms;
+    const struct call_source *source;
+    struct message_size size;
+    int32_t status, http_429;
+    struct simulation_event drop;
+};
+
+struct simulated_attempt {
+    struct simulation_event event;
+    struct running_call *call;
     struct outgoing *outgoing;
     struct attempt_report report;
-    int64_t http_429;
 };
 
 struct simulation {
@@ -42,6 +54,7 @@ struct simulation {
     struct core *core;
     struct recorder *recorder; /* NULL if the run is not recorded */
     struct map calls;          /* that have not ended, by id */
+    struct map sources;
     struct heap events;
     ARRAY(struct change) awaited;
     int64_t now_us;
@@ -66,7 +79,7 @@ static void end_call(struct simulation *simulation, const struct change *change)
     struct running_call *call = find(simulation, change->call_id);
     const struct call_result result = {&change->facts.place,
                                        outcome_of_end(change->end.reason, change->facts.queued),
-                                       call->given.at_ms,
+                                       call->at_ms,
                                        change->at_ms,
                                        call->http_429,
                                        change->end.merged_into != 0,
@@ -100,27 +113,27 @@ static size_t fit(void *context, const int64_t *ids, size_t count, struct messag
 {
     size_t fitted = 0;
     *size = (struct message_size){0};
-    while (fitted < count &&
-           message_size_add(size, find(context, ids[fitted])->given.details.traits.size, limits))
+    while (fitted < count && message_size_add(size, find(context, ids[fitted])->size, limits))
         fitted++;
     return fitted;
 }
 
-static void fly_one_way(struct simulation *simulation, struct running_call *call,
+static void fly_one_way(struct simulation *simulation, struct simulated_attempt *attempt,
                         enum event_type type)
 {
-    call->flight.type = type;
-    heap_set(&simulation->events, &call->flight.node,
-             simulation->now_us + call->given.latency_ms * US_PER_MS / 2);
+    attempt->event.type = type;
+    heap_set(&simulation->events, &attempt->event.node,
+             simulation->now_us + attempt->call->latency_ms * US_PER_MS / 2);
 }
 
 static enum end_reason start_flight(void *context, struct outgoing *outgoing)
 {
     struct simulation *simulation = context;
-    struct running_call *call = find(simulation, outgoing->ids[0]);
-    call->outgoing = outgoing;
-    call->report.flight.left_us = simulation->now_us;
-    fly_one_way(simulation, call, EVENT_ARRIVAL);
+    struct simulated_attempt *attempt = mem_zeroed(sizeof *attempt);
+    attempt->call = find(simulation, outgoing->ids[0]);
+    attempt->outgoing = outgoing;
+    attempt->report.flight.left_us = simulation->now_us;
+    fly_one_way(simulation, attempt, EVENT_ARRIVAL);
     return END_NONE;
 }
 
@@ -197,32 +210,45 @@ static int32_t status_for(const struct simulation *simulation, const struct outg
 {
     int32_t status = 200;
     for (size_t i = 0; i < outgoing->id_count && status == 200; i++)
-        status = find(simulation, outgoing->ids[i])->given.status;
+        status = find(simulation, outgoing->ids[i])->status;
     return status;
+}
+
+static void reach_google(struct simulation *simulation, struct simulated_attempt *attempt)
+{
+    attempt->report.reply =
+        google_answer(simulation->setup.google, &attempt->call->source->facts,
+                      status_for(simulation, attempt->outgoing), simulation->now_us);
+    fly_one_way(simulation, attempt, EVENT_REPLY);
+}
+
+static void end_attempt(struct simulation *simulation, struct simulated_attempt *attempt)
+{
+    attempt->report.flight.replied_us = simulation->now_us;
+    attempt->call->http_429 += attempt->report.reply.status == 429;
+    core_attempt_ended(simulation->core, attempt->outgoing, &attempt->report);
+    free(attempt);
+}
+
+static void drop_call(struct simulation *simulation, const struct running_call *call)
+{
+    core_drop(simulation->core, &(struct stored_call){.id = call->id,
+                                                      .facts = call->source->facts,
+                                                      .details.sender = call->source->sender});
 }
 
 static void handle_event(struct simulation *simulation, struct simulation_event *event)
 {
-    struct running_call *call = event->call;
     heap_remove(&simulation->events, &event->node);
     switch (event->type) {
     case EVENT_ARRIVAL:
-        call->report.reply =
-            google_answer(simulation->setup.google, &call->given.facts,
-                          status_for(simulation, call->outgoing), simulation->now_us);
-        fly_one_way(simulation, call, EVENT_REPLY);
+        reach_google(simulation, OWNER_OF(event, struct simulated_attempt, event));
         break;
-    case EVENT_REPLY: {
-        struct attempt_report report = call->report;
-        report.flight.replied_us = simulation->now_us;
-        call->http_429 += report.reply.status == 429;
-        core_attempt_ended(simulation->core, call->outgoing, &report);
+    case EVENT_REPLY:
+        end_attempt(simulation, OWNER_OF(event, struct simulated_attempt, event));
         break;
-    }
     case EVENT_DROP_ORDER:
-        core_drop(simulation->core, &(struct stored_call){.id = call->id,
-                                                          .facts = call->given.facts,
-                                                          .details = call->given.details});
+        drop_call(simulation, OWNER_OF(event, struct running_call, drop));
         break;
     }
 }
@@ -305,6 +331,27 @@ static void mute_call(struct simulation *simulation, const struct simulated_call
                                                         given->at_ms, given->at_ms, .muted = true});
 }
 
+static const struct call_source *source_of(struct simulation *simulation,
+                                           const struct simulated_call *given)
+{
+    /* Field by field, so that padding and what follows each name are zero in the key. */
+    struct call_source key;
+    memset(&key, 0, sizeof key);
+    TEXT_COPY(key.facts.place.project, given->facts.place.project);
+    TEXT_COPY(key.facts.place.space, given->facts.place.space);
+    TEXT_COPY(key.sender.text, given->details.sender.text);
+    key.facts.method = given->facts.method;
+    key.facts.quotas = given->facts.quotas;
+    key.facts.user = given->facts.user;
+    key.facts.writes = given->facts.writes;
+    key.facts.repeatable = given->facts.repeatable;
+    key.facts.queued = given->facts.queued;
+    struct call_source *source = map_get(&simulation->sources, &key, sizeof key);
+    if (!source)
+        map_put(&simulation->sources, &key, sizeof key, source = mem_copy(&key, sizeof key));
+    return source;
+}
+
 void simulation_call(struct simulation *simulation, const struct simulated_call *given)
 {
     run_until(simulation, given->at_ms * US_PER_MS);
@@ -316,9 +363,12 @@ void simulation_call(struct simulation *simulation, const struct simulated_call 
     }
 
     struct running_call *call = mem_zeroed(sizeof *call);
-    call->given = *given;
-    call->flight.call = call;
-    call->drop = (struct simulation_event){.type = EVENT_DROP_ORDER, .call = call};
+    *call = (struct running_call){.at_ms = given->at_ms,
+                                  .latency_ms = given->latency_ms,
+                                  .source = source_of(simulation, given),
+                                  .size = given->details.traits.size,
+                                  .status = given->status,
+                                  .drop.type = EVENT_DROP_ORDER};
     call->id =
         core_call_id(core_submit(simulation->core, &(struct submission){.facts = &given->facts,
                                                                         .details = given->details,
@@ -336,7 +386,7 @@ int64_t simulation_finish(struct simulation *simulation, int64_t until_ms)
     run_until(simulation, next_sample_us(max_i64(simulation->now_us + 1, until_ms * US_PER_MS)));
     struct running_call *call;
     MAP_EACH (call, &simulation->calls)
-        handle_event(simulation, &call->drop);
+        drop_call(simulation, call);
     take_sample(simulation);
 
     const int64_t end_ms = now(simulation).ms;
@@ -346,6 +396,7 @@ int64_t simulation_finish(struct simulation *simulation, int64_t until_ms)
     }
     recorder_free(simulation->recorder);
     core_free(simulation->core);
+    map_clear(&simulation->sources, free);
     heap_release(&simulation->events);
     free(simulation->awaited.items);
     free(simulation);
