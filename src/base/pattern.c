@@ -121,6 +121,35 @@ void pattern_free(struct pattern *pattern)
     free(pattern);
 }
 
+/* An entry of PCRE2's table is a group's number, in two bytes, and then its name. */
+static PCRE2_SPTR name_entry(const struct pattern *pattern, size_t index)
+{
+    uint32_t count, entry_size;
+    PCRE2_SPTR table;
+    pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMECOUNT, &count);
+    pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMEENTRYSIZE, &entry_size);
+    pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMETABLE, &table);
+    return index < count ? table + index * entry_size : NULL;
+}
+
+const char *pattern_group_name(const struct pattern *pattern, size_t index)
+{
+    PCRE2_SPTR entry = name_entry(pattern, index);
+    return entry ? (const char *)entry + 2 : NULL;
+}
+
+static void visit_groups(const struct pattern *pattern, const char *text, pcre2_match_data *match,
+                         group_visitor *visit, void *context)
+{
+    PCRE2_SPTR entry;
+    for (size_t i = 0; (entry = name_entry(pattern, i)); i++) {
+        const size_t number = (size_t)entry[0] << CHAR_BIT | entry[1];
+        const size_t *span = pcre2_get_ovector_pointer(match) + 2 * number;
+        if (span[0] != PCRE2_UNSET)
+            visit(context, pattern_group_name(pattern, i), text + span[0], span[1] - span[0]);
+    }
+}
+
 struct pattern_search pattern_search_begin(const struct pattern *pattern)
 {
     return (struct pattern_search){.pattern = pattern, .left_us = MAX_SEARCH_US};
@@ -143,6 +172,12 @@ static int before_step(pcre2_callout_block *step, void *context)
 
 bool pattern_search_matches(struct pattern_search *search, const char *text)
 {
+    return pattern_search_groups(search, text, NULL, NULL);
+}
+
+bool pattern_search_groups(struct pattern_search *search, const char *text, group_visitor *visit,
+                           void *context)
+{
     const size_t size = strlen(text);
     if (size > MAX_TEXT_BYTES || search->left_us <= 0) {
         search->gave_up = true;
@@ -152,9 +187,12 @@ bool pattern_search_matches(struct pattern_search *search, const char *text)
     pcre2_match_context *limits = mem_checked(pcre2_match_context_create(NULL));
     pcre2_set_callout(limits, before_step, &watch);
     pcre2_set_heap_limit(limits, MAX_HEAP_KIB);
-    pcre2_match_data *match = mem_checked(pcre2_match_data_create(1, NULL));
+    pcre2_match_data *match =
+        mem_checked(pcre2_match_data_create_from_pattern(search->pattern->code, NULL));
     const int result =
         pcre2_match(search->pattern->code, (PCRE2_SPTR)text, size, 0, 0, match, limits);
+    if (result >= 0 && visit)
+        visit_groups(search->pattern, text, match, visit, context);
     pcre2_match_data_free(match);
     pcre2_match_context_free(limits);
     search->left_us = watch.deadline_us - clock_processor_us();

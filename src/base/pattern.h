@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct pattern;
@@ -13,6 +14,8 @@ struct pattern;
  */
 struct pattern *pattern_new(const char *text, struct error *error);
 void pattern_free(struct pattern *pattern);
+/* Counts the named groups from 0, and gives NULL after the last. */
+const char *pattern_group_name(const struct pattern *pattern, size_t index);
 
 /* One allowance of processor time, which all the texts of a message share. */
 struct pattern_search {
@@ -24,3 +27,8 @@ struct pattern_search {
 struct pattern_search pattern_search_begin(const struct pattern *pattern);
 /* False also when a limit is reached, which sets `gave_up`. */
 bool pattern_search_matches(struct pattern_search *search, const char *text);
+
+typedef void group_visitor(void *context, const char *name, const char *text, size_t length);
+/* The same, and visits each named group that took part in the match. */
+bool pattern_search_groups(struct pattern_search *search, const char *text, group_visitor *visit,
+                           void *context);

@@ -43,6 +43,6 @@ const struct command command_import = {
     .summary = "Read CSV, JSON or text logs into the database that --db names",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .flags = (const struct flag[]){FIELD_FLAG, DATE_ORDER_FLAG, {0}},
+    .flags = (const struct flag[]){LOG_FLAGS, {0}},
     .run = run,
 };

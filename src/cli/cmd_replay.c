@@ -30,8 +30,10 @@ static bool check_source(const struct invocation *invocation, const char *file, 
         return FAIL(error, "replay shows either a file or --db; give only one");
     if (is_log)
         return true;
-    if (invocation_flag(invocation, "field") || invocation_flag(invocation, "date-order"))
-        return FAIL(error, "--field and --date-order are for a log, and no log is given");
+    static const struct flag log_flags[] = {LOG_FLAGS};
+    for (size_t i = 0; i < COUNT_OF(log_flags); i++)
+        if (invocation_flag(invocation, log_flags[i].name))
+            return FAIL(error, "--%s is for a log, and no log is given", log_flags[i].name);
     return invocation->operands.count <= 1 ||
            FAIL(error, "replay takes one incident, one file, or any number of logs");
 }
@@ -109,8 +111,7 @@ const struct command command_replay = {
         (const struct flag[]){
             {.name = "at", .value = "TIME", .help = "start here, such as 14:05 or -10m"},
             {.name = "speed", .value = "N", .help = "play at once, at 0.25 to 600 times real time"},
-            FIELD_FLAG,
-            DATE_ORDER_FLAG,
+            LOG_FLAGS,
             {0},
         },
     .run = run,

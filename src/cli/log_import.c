@@ -5,6 +5,8 @@
 #include "base/timestamp.h"
 #include "cli/output.h"
 #include "import/import.h"
+#include "import/log_pattern.h"
+#include "import/time_format.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,7 +30,13 @@ static bool read_date_order(const char *text, enum date_order *order, struct err
            FAIL(error, "--date-order: '%s' is not dmy (day first) or mdy (month first)", text);
 }
 
-/* Free the options' fields whatever the result. */
+static void release_options(struct log_options *options)
+{
+    free(options->fields.list.items);
+    pattern_free(options->pattern);
+}
+
+/* Release the options whatever the result. */
 static bool read_options(const struct invocation *invocation, struct log_options *options,
                          struct error *error)
 {
@@ -38,7 +46,14 @@ static bool read_options(const struct invocation *invocation, struct log_options
             !log_field_choose(given->value, &options->fields, error))
             return false;
     }
-    return read_date_order(invocation_flag(invocation, "date-order"), &options->order, error);
+    const char *pattern = invocation_flag(invocation, "pattern");
+    const char *order = invocation_flag(invocation, "date-order");
+    options->time_format = invocation_flag(invocation, "time-format");
+    if (order && options->time_format)
+        return FAIL(error, "--time-format gives the order of a date; leave out --date-order");
+    return (!pattern || (options->pattern = log_pattern_new(pattern, error))) &&
+           (!options->time_format || time_format_check(options->time_format, error)) &&
+           read_date_order(order, &options->order, error);
 }
 
 /* An existing database is opened first, so that a wrong path fails before the logs are read. */
@@ -115,7 +130,7 @@ static struct listing other_lines(const struct doubt_tally *tally)
     return lines;
 }
 
-static void print_doubts(const struct imported_log *log)
+static void print_doubts(const struct imported_log *log, const struct log_options *options)
 {
     static const struct {
         const char *before, *noun, *after; /* no noun if the count does not matter */
@@ -148,6 +163,11 @@ static void print_doubts(const struct imported_log *log)
                      wordings[doubt].before, noun ? count_of(tally->count, noun).text : "",
                      wordings[doubt].after, tally->first.message, other_lines(tally).text);
     }
+    if (*findings->cure.message && !options->pattern)
+        log_line(LOG_LEVEL_WARNING,
+                 "%s: --pattern and --time-format can say where a skipped line has its fields; a "
+                 "line that matches with no status had no reply",
+                 log->path);
     if (findings->doubts[DOUBT_LOCAL_TIME].count)
         log_line(LOG_LEVEL_WARNING,
                  "%s: times with no zone were taken as local (%s), as were any marked like CST or "
@@ -156,8 +176,10 @@ static void print_doubts(const struct imported_log *log)
     if (!findings->replies)
         log_line(LOG_LEVEL_WARNING,
                  "%s: every status is 0, which means no reply; if that is not the HTTP status, "
-                 "import into a new database with --field status=NAME",
-                 log->path);
+                 "import into a new database with %s",
+                 log->path,
+                 options->pattern ? "a --pattern whose group status finds it"
+                                  : "--field status=NAME");
     for (size_t i = 0; i < MAX_NAMES_TAKEN; i++)
         if (latency_sizes_unit_ms(&findings->sizes[i]) <= 0)
             log_line(LOG_LEVEL_WARNING,
@@ -166,7 +188,7 @@ static void print_doubts(const struct imported_log *log)
                      log->path, log_quotable(findings->taken[FIELD_LATENCY].names[i].text).text);
 }
 
-static void print_log(const struct imported_log *log)
+static void print_log(const struct imported_log *log, const struct log_options *options)
 {
     static const char *const format_names[FORMAT_COUNT] = {"text", "access log", "JSON", "CSV"};
     const struct log_summary *summary = &log->summary;
@@ -187,7 +209,7 @@ static void print_log(const struct imported_log *log)
                 count_of(summary->calls - log->known_calls, "call").text, formats.text,
                 log->known_calls ? known.text : "", summary->not_chat ? skipped.text : "");
     print_fields(&summary->findings);
-    print_doubts(log);
+    print_doubts(log, options);
 }
 
 enum exit_status log_import(const struct invocation *invocation, const char *db_path,
@@ -196,18 +218,18 @@ enum exit_status log_import(const struct invocation *invocation, const char *db_
     struct log_options options = {0};
     *store = NULL;
     if (!read_options(invocation, &options, error)) {
-        free(options.fields.list.items);
+        release_options(&options);
         return EXIT_USAGE;
     }
     struct imported_log *logs = mem_zeroed(invocation->operands.count * sizeof *logs);
     struct import *import = import_new(&options, show_progress, error);
     const bool imported = import && run_import(invocation, import, db_path, logs, store, error);
     import_free(import);
-    free(options.fields.list.items);
     if (isatty(STDERR_FILENO))
         fputs(CLEAR_LINE, stderr);
     for (size_t i = 0; imported && i < invocation->operands.count; i++)
-        print_log(&logs[i]);
+        print_log(&logs[i], &options);
+    release_options(&options);
     free(logs);
     if (imported)
         return EXIT_DONE;

@@ -4,16 +4,15 @@
 #include "cli/invocation.h"
 #include "store/db/store.h"
 
-#define DATE_ORDER_FLAG                                                                            \
-    {                                                                                              \
-        .name = "date-order", .value = "dmy|mdy", .help = "how a log means a date like 01/03/2026" \
-    }
-
-#define FIELD_FLAG                                                                                 \
-    {                                                                                              \
-        .name = "field", .value = "FIELD=NAME",                                                    \
-        .help = "a log's name for a field, such as time or url" REPEATABLE                         \
-    }
+/* clang-format off */
+#define LOG_FLAGS \
+    {.name = "field", .value = "FIELD=NAME", \
+     .help = "a log's name for a field, such as time or url" REPEATABLE}, \
+    {.name = "date-order", .value = "dmy|mdy", .help = "how a log means a date like 01/03/2026"}, \
+    {.name = "pattern", .value = "REGEX", \
+     .help = "named groups that find time, url and status in a line"}, \
+    {.name = "time-format", .value = "FORMAT", .help = "how a log writes times, as for strptime"}
+/* clang-format on */
 
 /*
  * Prints what each log held. On success `*store` is the database at `db_path`, for

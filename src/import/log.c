@@ -2,6 +2,7 @@
 
 #include "import/log_csv.h"
 #include "import/log_json.h"
+#include "import/log_pattern.h"
 #include "import/log_text.h"
 
 #include <inttypes.h>
@@ -17,6 +18,8 @@ struct log_reading {
     struct log_source *source;
     struct log_entry *entry;
     struct call_reader reader;
+    const struct pattern *pattern; /* or NULL */
+    const char *pattern_fault;     /* what to say if a line that names a Chat path gives no call */
     const struct log_listener *listener;
     struct log_summary *summary;
     int64_t entries;
@@ -27,12 +30,11 @@ struct log_reading {
 /* The status and method beside another request are not those of a call that its text mentions. */
 static void forget_other_request(struct log_entry *entry)
 {
-    static const struct field_name of_other_request = {.text = "NAME"};
     for (size_t i = 0; i < entry->count; i++) {
         const uint8_t *ranks = entry->values[i].name->ranks;
         if (ranks[FIELD_STATUS] || ranks[FIELD_METHOD] ||
             (ranks[FIELD_LATENCY] && !ranks[FIELD_TIME]))
-            entry->values[i].name = &of_other_request;
+            log_value_forget(&entry->values[i]);
     }
 }
 
@@ -45,7 +47,7 @@ static enum entry_reading read_entry(struct log_reading *reading, struct logged_
         result = log_call_read(&reading->reader, reading->entry, call, why);
         if (result == ENTRY_OTHER_REQUEST)
             forget_other_request(reading->entry);
-    } while (result != ENTRY_CALL && result != ENTRY_AMBIGUOUS &&
+    } while (result != ENTRY_CALL && result != ENTRY_AMBIGUOUS && !reading->pattern &&
              log_text_unwrap(reading->entry, result == ENTRY_UNREADABLE));
     return result;
 }
@@ -70,7 +72,9 @@ static bool names_chat_path(const struct log_entry *entry)
 static void count_other(struct log_reading *reading)
 {
     const struct log_entry *entry = reading->entry;
-    if (entry->is_damaged)
+    if (reading->pattern_fault)
+        log_call_doubt(&reading->reader, DOUBT_UNREADABLE, reading->pattern_fault);
+    else if (entry->is_damaged)
         log_call_doubt(&reading->reader, DOUBT_UNREADABLE,
                        "it names a Chat path, but is not valid JSON or is too long; mend it, or "
                        "put each entry on a line of its own");
@@ -133,6 +137,19 @@ static bool take_json(void *context, json_t *object)
     return log_json_each_listed(object, take_json, reading);
 }
 
+static bool take_by_pattern(struct log_reading *reading, const char *line)
+{
+    static const char *const faults[] = {
+        [LINE_MATCHED] = "it names a Chat path, but not in the group url of --pattern",
+        [LINE_UNMATCHED] = "it names a Chat path, but --pattern does not match it",
+        [LINE_TOO_COSTLY] =
+            "it names a Chat path, but is over 32KiB, or --pattern takes too long on it",
+    };
+    const enum line_match match = log_pattern_gather(reading->pattern, reading->entry, line);
+    reading->pattern_fault = log_mentions_chat(line) ? faults[match] : NULL;
+    return take_entry(reading, FORMAT_TEXT);
+}
+
 static bool take_line(struct log_reading *reading)
 {
     static const enum log_format formats[] = {[LINE_TEXT] = FORMAT_TEXT,
@@ -143,10 +160,13 @@ static bool take_line(struct log_reading *reading)
     char *line = mem_copy(start, strcspn(start, "\r\n"));
     log_tidy(line);
     bool going = true;
-    if (size > LOG_LONGEST_ENTRY) {
+    const bool is_blank = !line[strspn(line, BLANKS ",;")];
+    if (reading->pattern) {
+        going = is_blank || take_by_pattern(reading, line);
+    } else if (size > LOG_LONGEST_ENTRY) {
         reading->entry->is_damaged = log_mentions_chat(line);
         going = take_entry(reading, FORMAT_TEXT);
-    } else if (line[strspn(line, BLANKS ",;")]) {
+    } else if (!is_blank) {
         going = take_entry(reading, formats[log_text_gather(reading->entry, line)]);
     }
     free(line);
@@ -216,6 +236,14 @@ static bool read_entries(struct log_reading *reading)
     return going && (!in_array || report_damage(reading, 0));
 }
 
+static bool read_lines(struct log_reading *reading)
+{
+    bool going = true;
+    for (size_t size; going && (log_source_peek(reading->source, &size), size);)
+        going = take_line(reading);
+    return going;
+}
+
 static bool explain_no_calls(const struct log_reading *reading)
 {
     const struct log_summary *summary = reading->summary;
@@ -230,6 +258,9 @@ static bool explain_no_calls(const struct log_reading *reading)
                     count_of(doubts[DOUBT_TUNNEL].count, "tunnel").text);
     if (!summary->not_chat)
         return FAIL(reading->error, "it has no entries, so it has no Chat calls");
+    if (reading->pattern)
+        return FAIL(reading->error, "--pattern found no url like /v1/spaces/ID/messages in %s",
+                    count_of(summary->not_chat, "line").text);
     return FAIL(reading->error,
                 "found no Chat calls in %s%s; a call has a url like /v1/spaces/ID/messages, or a "
                 "space. If a column or key holds one, name it with --field url=NAME or --field "
@@ -249,7 +280,8 @@ static bool read_log(struct log_reading *reading)
     if (memchr(start, '\0', size < 4 ? size : 4))
         return FAIL(reading->error, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8, or "
                                     "convert it with 'iconv -f UTF-16 -t UTF-8'");
-    return read_entries(reading) && field_names_check(&reading->entry->names, reading->error) &&
+    return (reading->pattern ? read_lines(reading) : read_entries(reading)) &&
+           field_names_check(&reading->entry->names, reading->error) &&
            (reading->summary->calls || explain_no_calls(reading));
 }
 
@@ -259,7 +291,10 @@ bool log_read(const char *path, const struct log_options *options,
     *summary = (struct log_summary){0};
     struct log_reading reading = {
         .source = log_source_open(path, error),
-        .reader = {.times.order = options->order, .findings = &summary->findings},
+        .reader = {.times = {.usual.order = options->order, .format = options->time_format},
+                   .by_pattern = options->pattern != NULL,
+                   .findings = &summary->findings},
+        .pattern = options->pattern,
         .listener = listener,
         .summary = summary,
         .error = error,

@@ -15,6 +15,8 @@ enum log_format {
 struct log_options {
     enum date_order order;
     struct field_choices fields;
+    struct pattern *pattern; /* or NULL */
+    const char *time_format; /* or NULL */
 };
 
 /* What a log turned out to hold. */

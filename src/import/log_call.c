@@ -26,20 +26,6 @@ void log_call_doubt(struct call_reader *reader, enum log_doubt doubt, const char
                   what ? what : "");
 }
 
-/* "429", "429.0", "4.29E+02", "429 Too Many Requests" or "HTTP 429"; 0 is no reply, -1 no status.
- */
-static int status_of(const char *text)
-{
-    if (text_after(text, "HTTP"))
-        text = strchrnul(text, ' ');
-    char *end;
-    double number = (double)strtol(text, &end, 10);
-    if (*end == '.')
-        number = strtod(text, &end);
-    const bool is_whole = end > text && strchr(" ,:", *end) && number == floor(number);
-    return is_whole && (number == 0 || (number >= 100 && number <= 599)) ? (int)number : -1;
-}
-
 static bool scan_time(struct call_reader *reader, const char *text, struct written_time *time)
 {
     const char *rest = log_time_scan(&reader->times, text, time);
@@ -61,32 +47,45 @@ static bool could_be(struct call_reader *reader, const struct log_value *value,
         return false;
     return field == FIELD_TIME
                ? is_a_time(reader, value->text)
-               : status_of(value->text) > 0 && !name->is_amount && !name->ranks[FIELD_LATENCY];
+               : log_status_of(value->text) > 0 && !name->is_amount && !name->ranks[FIELD_LATENCY];
 }
 
-/* Suggests any other column or key that would do. */
+#define TIME_FORMAT_EXAMPLE "--time-format '%d.%m.%Y %H:%M:%S'"
+#define PATTERN_EXAMPLE "--pattern '^(?<time>\\S+ \\S+) .*(?<url>https:\\S+) .*got (?<status>\\d+)'"
+
+/* Suggests any other column or key that would do, and the flags that suit any log. */
 static void find_cure(struct call_reader *reader, const struct log_entry *entry,
                       enum log_field field)
 {
+    struct error *cure = &reader->findings->cure;
+    if (reader->by_pattern) {
+        if (field == FIELD_TIME && !reader->times.format)
+            error_set(cure, "; say how the time is written, as in %s", TIME_FORMAT_EXAMPLE);
+        return;
+    }
     const struct log_value *other = entry->values, *end = other + entry->count;
     while (other < end && !could_be(reader, other, field))
         other++;
     const bool is_text = reader->used[FIELD_URL] && reader->used[FIELD_URL]->name->is_place;
+    const bool has_names = other < end || !is_text;
     const char *word = log_field_word(field);
-    if (other == end && is_text)
-        error_set(&reader->findings->cure, "; have the log write it as %s=VALUE", word);
-    else
-        error_set(&reader->findings->cure,
-                  "; if a column or key holds the %s, name it with --field %s=%s", word, word,
+    if (has_names)
+        error_set(cure, "; if a column or key holds the %s, name it with --field %s=%s", word, word,
                   other < end ? log_quotable(other->name->text).text : "NAME");
+    error_set(cure,
+              "%s; %ssay where the fields are, as in %s, and if need be how the time is written, "
+              "as in %s",
+              cure->message, has_names ? "or " : "", PATTERN_EXAMPLE, TIME_FORMAT_EXAMPLE);
 }
 
 /* Says what is wrong with the field. */
 static enum entry_reading explain(struct call_reader *reader, const struct log_entry *entry,
                                   enum log_field field, const char *best, struct error *why)
 {
-    const char *kind = field == FIELD_TIME ? "a time like 2026-03-01T14:05:00Z, or epoch seconds"
-                                           : "an HTTP status";
+    const char *kind = field != FIELD_TIME ? "an HTTP status"
+                       : reader->times.format
+                           ? "a time as --time-format gives it"
+                           : "a time like 2026-03-01T14:05:00Z, or epoch seconds";
     if (best)
         error_set(why, "'%s' is not %s", log_quotable(best).text, kind);
     else
@@ -102,10 +101,10 @@ static const struct log_value *choose_status(const struct log_entry *entry, int1
     const struct log_value *best = log_entry_next(entry, FIELD_STATUS, NULL);
     for (const struct log_value *value = best; value;
          value = log_entry_next(entry, FIELD_STATUS, value))
-        if ((*status = (int16_t)status_of(value->text)) > 0)
+        if ((*status = (int16_t)log_status_of(value->text)) > 0)
             return value;
     *status = 0;
-    return best && status_of(best->text) == 0 ? best : NULL;
+    return best && log_status_of(best->text) == 0 ? best : NULL;
 }
 
 static void check_other_statuses(struct call_reader *reader, const struct log_entry *entry,
@@ -114,7 +113,7 @@ static void check_other_statuses(struct call_reader *reader, const struct log_en
     const struct log_value *taken = reader->used[FIELD_STATUS];
     for (const struct log_value *other = taken;
          (other = log_entry_next(entry, FIELD_STATUS, other));) {
-        const int its = status_of(other->text);
+        const int its = log_status_of(other->text);
         if (its > 0 && its != status) {
             struct error both;
             error_set(&both, "%d from %s was taken, not %d from %s", status,
@@ -146,7 +145,7 @@ static void refine_time(struct call_reader *reader, const struct log_entry *entr
         struct written_time other;
         if (!read_time(reader, value, NULL, &other) || other.ambiguous || other.year_assumed)
             continue;
-        const int64_t other_ms = timestamp_instant(&reader->times, &other);
+        const int64_t other_ms = timestamp_instant(&reader->times.usual, &other);
         const int64_t ahead_ms = time->shown_ms - other_ms;
         const int64_t offset_ms = llround((double)ahead_ms / ZONE_STEP_MS) * ZONE_STEP_MS;
         if (!time->has_zone && other.has_zone && llabs(offset_ms) <= MAX_ZONE_OFFSET_MS &&
@@ -156,7 +155,7 @@ static void refine_time(struct call_reader *reader, const struct log_entry *entr
         }
         const int64_t step_ms = time->precision == PRECISION_MINUTE ? MS_PER_MINUTE : MS_PER_S;
         if (other.precision > time->precision && other.has_zone >= time->has_zone &&
-            other_ms / step_ms == timestamp_instant(&reader->times, time) / step_ms) {
+            other_ms / step_ms == timestamp_instant(&reader->times.usual, time) / step_ms) {
             *time = other;
             reader->used[FIELD_TIME] = value;
         }
@@ -317,7 +316,7 @@ enum entry_reading log_call_read(struct call_reader *reader, const struct log_en
     if (reading != ENTRY_CALL)
         return reading;
 
-    call->at_ms = timestamp_instant(&reader->times, &time);
+    call->at_ms = timestamp_instant(&reader->times.usual, &time);
     call->is_coarse = time.precision < PRECISION_SECOND;
     reader->findings->replies += call->status != 0;
     check_other_statuses(reader, entry, call->status);

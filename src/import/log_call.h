@@ -49,9 +49,10 @@ struct log_findings {
     int64_t replies; /* calls whose status is not 0 */
 };
 
-/* Start it as {.times.order = ..., .findings = ...}, and release its ids. */
+/* Start it as {.times = ..., .by_pattern = ..., .findings = ...}, and release its ids. */
 struct call_reader {
-    struct time_reader times;
+    struct log_times times;
+    bool by_pattern;
     struct log_findings *findings;
     int64_t line;
     struct made_ids ids;

@@ -2,6 +2,7 @@
 
 #include "import/log_source.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -9,7 +10,7 @@ enum {
     TEXTS_CAPACITY = 4 * LOG_LONGEST_ENTRY,
 };
 
-struct log_entry *log_entry_new(const struct field_choices *choices, struct time_reader *times)
+struct log_entry *log_entry_new(const struct field_choices *choices, struct log_times *times)
 {
     struct log_entry *entry = mem_zeroed(sizeof *entry);
     entry->names.choices = choices;
@@ -121,6 +122,24 @@ const struct log_value *log_entry_next(const struct log_entry *entry, enum log_f
         }
     }
     return best;
+}
+
+void log_value_forget(struct log_value *value)
+{
+    static const struct field_name of_other_request = {.text = "NAME"};
+    value->name = &of_other_request;
+}
+
+int log_status_of(const char *text)
+{
+    if (text_after(text, "HTTP"))
+        text = strchrnul(text, ' ');
+    char *end;
+    double number = (double)strtol(text, &end, 10);
+    if (*end == '.')
+        number = strtod(text, &end);
+    const bool is_whole = end > text && strchr(" ,:", *end) && number == floor(number);
+    return is_whole && (number == 0 || (number >= 100 && number <= 599)) ? (int)number : -1;
 }
 
 bool log_mentions_chat(const char *text)

@@ -1,8 +1,8 @@
 /* One entry of a log in any format: its values as text, each under a name. */
 #pragma once
 
-#include "base/timestamp.h"
 #include "import/log_fields.h"
+#include "import/log_time.h"
 
 enum {
     MAX_ENTRY_VALUES = 256,
@@ -16,7 +16,7 @@ struct log_value {
 
 struct log_entry {
     struct field_names names;
-    struct time_reader *times; /* the log's, for finding times in text */
+    struct log_times *times; /* the log's, for finding times in text */
     struct log_value values[MAX_ENTRY_VALUES];
     size_t count;
     int layer;           /* of the values being added */
@@ -26,7 +26,7 @@ struct log_entry {
     size_t texts_size;
 };
 
-struct log_entry *log_entry_new(const struct field_choices *choices, struct time_reader *times);
+struct log_entry *log_entry_new(const struct field_choices *choices, struct log_times *times);
 void log_entry_free(struct log_entry *entry);
 void log_entry_clear(struct log_entry *entry);
 
@@ -44,6 +44,11 @@ const struct log_value *log_entry_next(const struct log_entry *entry, enum log_f
 #define VALUE_EACH(value, entry, field)                                                            \
     for (const struct log_value *(value) = NULL; ((value) = log_entry_next(entry, field, value));)
 
+/* Keeps the value's text, but as no field. */
+void log_value_forget(struct log_value *value);
+
+/* Of "429", "4.29E+02", "429 Too Many Requests" or "HTTP 429". 0 is no reply, -1 no status. */
+int log_status_of(const char *text);
 /* Takes out a terminal's colour codes, and makes no-break spaces plain. */
 void log_tidy(char *text);
 /* Whether the text has Chat's host or one of its paths anywhere. */

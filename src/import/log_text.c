@@ -68,7 +68,9 @@ static const char *take_time(struct text_line *line, const char *text, char open
         digits ? is_first || (digits <= 8 && digits != 3 && memchr(text, ':', strnlen(text, 24)))
                : isupper((unsigned char)text[0]) && islower((unsigned char)text[1]);
     struct written_time time;
-    const char *end = may_start ? log_time_scan(line->entry->times, text, &time) : NULL;
+    const char *end = may_start || line->entry->times->format
+                          ? log_time_scan(line->entry->times, text, &time)
+                          : NULL;
     if (!end && opener == '[' && digits == 2 && text[digits] == '/')
         end = strchr(text, ']'); /* so that the warning can quote it */
     if (!end || !strchr(BLANKS CLOSERS, *end))

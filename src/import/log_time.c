@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "import/time_format.h"
 
 #include <string.h>
 
@@ -13,6 +14,9 @@ static const struct zone_name {
     const char *name;
     int offset_min;
 } zone_names[] = {
+    {"Z", 0},
+    {"UTC", 0},
+    {"GMT", 0},
     {"PST", -480},
     {"PDT", -420},
     {"MST", -420},
@@ -53,17 +57,29 @@ static void apply_zone(struct time_reader *reader, const struct zone_name *zone,
             is_local ? (int32_t)((time->shown_ms - local_ms) / MS_PER_S) : zone->offset_min * 60;
 }
 
-const char *log_time_scan(struct time_reader *reader, const char *text, struct written_time *time)
+/* Gives what follows the zone's name, or NULL if the text starts with none. */
+static const char *read_zone(struct time_reader *reader, const char *text,
+                             struct written_time *time)
 {
-    const char *rest = timestamp_scan(reader, text, time);
-    if (!rest || *rest != ' ' || time->has_zone)
-        return rest;
     for (size_t i = 0; i < COUNT_OF(zone_names); i++) {
-        const char *end = text_after(rest + 1, zone_names[i].name);
+        const char *end = text_after(text, zone_names[i].name);
         if (end && strchr(" \t]),:|\"", *end)) {
             apply_zone(reader, &zone_names[i], time);
             return end;
         }
     }
-    return rest;
+    return NULL;
+}
+
+const char *log_time_scan(struct log_times *times, const char *text, struct written_time *time)
+{
+    const char *zone = NULL;
+    const char *rest = times->format ? time_format_scan(times->format, text, time, &zone)
+                                     : timestamp_scan(&times->usual, text, time);
+    if (rest && zone && !time->has_zone)
+        read_zone(&times->usual, zone, time);
+    if (!rest || *rest != ' ' || time->has_zone)
+        return rest;
+    const char *after_zone = read_zone(&times->usual, rest + 1, time);
+    return after_zone ? after_zone : rest;
 }

@@ -35,8 +35,8 @@ def test_a_number_of_something_else_is_no_status_and_a_guess_is_told(run):
 
 
 @pytest.mark.parametrize("line, cure", [
-    (f"{AT} POST {URL} timed out after 500 ms", "have the log write it as status=VALUE"),
-    (f"{AT} [notify.py:403] POST {URL} reset", "have the log write it as status=VALUE"),
+    (f"{AT} POST {URL} timed out after 500 ms", "no status; say where the fields are"),
+    (f"{AT} [notify.py:403] POST {URL} reset", "no status; say where the fields are"),
     ({"time": AT, "url": URL, "error": "timeout", "bytes": 502}, "--field status=NAME"),
     ({"time": AT, "url": URL, "took": 500, "answer": 429}, "--field status=answer"),
 ], ids=["latency", "source line", "size", "a true one"])
