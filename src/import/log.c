@@ -2,6 +2,7 @@
 
 #include "import/log_csv.h"
 #include "import/log_json.h"
+#include "import/log_nesting.h"
 #include "import/log_pattern.h"
 #include "import/log_text.h"
 
@@ -44,6 +45,7 @@ static enum entry_reading read_entry(struct log_reading *reading, struct logged_
 {
     enum entry_reading result;
     do {
+        log_nesting_keep_chat_request(reading->entry);
         result = log_call_read(&reading->reader, reading->entry, call, why);
         if (result == ENTRY_OTHER_REQUEST)
             forget_other_request(reading->entry);

@@ -118,3 +118,34 @@ def test_a_time_format_reads_text_and_guesses_nothing_else(run):
     assert "with no year" in warnings and "have no seconds" in warnings
 
 
+OWN = {"url": "/alert", "method": "GET", "status_code": 200, "duration_ms": 900}
+
+
+@pytest.mark.parametrize("entry, latency_ms", [
+    ({**OWN, "chat": {"url": URL, "status": 429}}, None),
+    ({**OWN, "outbound": {"url": URL, "status": 429, "took_ms": 80}}, 80),
+    ({"status": 200, "duration_ms": 80, "upstream": {"url": URL, "status": 429}}, 80),
+    ({"http": OWN, "url": URL, "status": 429, "took_ms": 80}, 80),
+    ({"http": OWN, "url": URL, "status": 429}, None),
+    ({"req": {"url": "/alert", "method": "GET"}, "res": {"statusCode": 200},
+      "err": {"config": {"url": URL}, "response": {"status": 429}}}, None),
+    ({"log": json.dumps({**OWN, "call": {"url": URL, "status": 429}})}, None),
+], ids=["chat", "outbound", "one URL", "outermost", "no latency", "cousins", "wrapped"])
+def test_of_two_statuses_the_one_with_the_chat_url_is_taken(chatquota, run, entry, latency_ms):
+    assert run(json.dumps({"time": AT, **entry})) == ("", [(0, 429, latency_ms)])
+    db, = chatquota.directory.glob("*.db")
+    assert "space_writes" in chatquota("usage", "spaces/OPS", "--db", db, "--json").out
+
+
+def test_two_statuses_side_by_side_are_told_and_a_named_one_is_taken(run):
+    line = json.dumps({"time": AT, "status": 200,
+                       "chat": {"url": URL, "status": 429, "upstream_status": 503}})
+    warnings, calls = run(line)
+    assert calls == [(0, 429, None)] and "two statuses differ" in warnings
+    assert run(line, "--field", "status=status")[1] == [(0, 200, None)]
+
+
+def test_a_line_of_text_has_no_objects_but_its_json(run):
+    assert run(f"{AT} POST {URL} http.status=429 Done (200)")[1] == [(0, 429, None)]
+    line = f"{AT} GET /alert 200 " + json.dumps({"url": URL, "status": 429})
+    assert run(line) == ("", [(0, 429, None)])
