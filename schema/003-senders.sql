@@ -137,3 +137,10 @@ ALTER TABLE record ADD COLUMN public_key BLOB;
 -- 1 until a gateway has sealed an older version's tokens, and erased their copies.
 ALTER TABLE record ADD COLUMN has_clear_tokens INTEGER NOT NULL DEFAULT 0;
 UPDATE record SET has_clear_tokens = 1 WHERE origin = 'gateway';
+
+-- Where notices go. The gateway's heartbeat keeps these rows current. They are not exported.
+CREATE TABLE destinations (
+    setting TEXT PRIMARY KEY, -- notify.webhook or notify.url_file
+    greeted INTEGER NOT NULL, -- a hash of the URL that has had its first notice, or 0
+    failure TEXT NOT NULL     -- of the last try; empty if that worked
+) STRICT, WITHOUT ROWID;

@@ -5,6 +5,7 @@
 #include "cli/status_json.h"
 #include "cli/with_model.h"
 #include "model/diagnosis.h"
+#include "model/notice_failures.h"
 #include "model/quota_use.h"
 #include "model/timers.h"
 
@@ -12,7 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_heading(const struct snapshot *snapshot, const struct row *totals)
+static void print_heading(const struct snapshot *snapshot, const struct row *totals,
+                          const struct destination_states *destinations)
 {
     const struct phrase at = timestamp_local(snapshot->at_ms, "%F %T %Z");
     const struct run *run = &snapshot->run;
@@ -35,6 +37,11 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
     const struct phrase warning = record_clock_warning(&snapshot->present.record);
     if (snapshot->present.running && warning.text[0])
         output_line("Warning: %s. Times here are by the gateway's own clock.", warning.text);
+    for (enum destination each = 0; each < DESTINATION_COUNT; each++) {
+        const struct sentence failure = notice_failure_story(destinations, each);
+        if (*failure.text)
+            output_line("Warning: %s.", failure.text);
+    }
 
     printf("%" PRId64 " accepted:", totals->accepted);
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
@@ -125,8 +132,10 @@ static bool print_tables(struct model *model, const struct snapshot *snapshot,
     const struct row totals = snapshot_row_of(model, snapshot, target);
     struct section controls = {.findings.alignment = "l"};
     controls_tabulate(model, snapshot->at_ms, target, &controls.figures);
+    const struct destination_states destinations =
+        notice_failures_read(model_store(model), snapshot);
     const bool read = store_end(model_store(model), error);
-    print_heading(snapshot, &totals);
+    print_heading(snapshot, &totals, &destinations);
     print_section(&projects);
     print_section(&spaces);
     print_section(&controls);

@@ -2,7 +2,9 @@
 
 #include "base/timestamp.h"
 #include "cli/output.h"
+#include "cli/status_places.h"
 #include "model/lateness.h"
+#include "model/notice_failures.h"
 #include "store/db/disk.h"
 
 #include <inttypes.h>
@@ -13,6 +15,7 @@ struct late_calls {
     const struct target *target;
     int64_t at_ms, count, urgent;
     struct call_wait oldest;
+    struct troubled_places places;
 };
 
 static void count_late_call(void *context, const struct call_wait *wait, int64_t late_ms)
@@ -22,8 +25,33 @@ static void count_late_call(void *context, const struct call_wait *wait, int64_t
     if (wait->to_ms <= late->at_ms || !target_covers(late->target, &wait->place))
         return;
     late->urgent += wait->urgent;
+    troubled_places_count(&late->places, &wait->place, wait->urgent);
     if (!late->count++ || wait->from_ms < late->oldest.from_ms)
         late->oldest = *wait;
+}
+
+struct dead_calls {
+    const struct target *target;
+    struct troubled_places places;
+};
+
+static bool count_dead_call(void *context, const struct stored_call *call,
+                            const struct death *death)
+{
+    (void)death;
+    struct dead_calls *dead = context;
+    if (target_covers(dead->target, &call->facts.place))
+        troubled_places_count(&dead->places, &call->facts.place, call->details.urgent);
+    return true;
+}
+
+static void write_dead_places(struct model *model, const struct snapshot *snapshot,
+                              const struct target *target, FILE *line)
+{
+    struct dead_calls dead = {.target = target};
+    deaths_up_to(model_store(model), snapshot->at_ms, snapshot->at_ms, count_dead_call, &dead);
+    troubled_places_write(&dead.places, model, snapshot, true, line);
+    troubled_places_release(&dead.places);
 }
 
 /* Empty if nothing is wrong with it. */
@@ -74,8 +102,20 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
                 duration_brief(snapshot->at_ms - late.oldest.from_ms).text,
                 snapshot_title(model, snapshot, &worst));
     }
-    if (tally.calls[OUTCOME_DEAD])
+    if (map_count(&late.places.by_target) > 1) {
+        fputs("; late", line);
+        troubled_places_write(&late.places, model, snapshot, false, line);
+    }
+    troubled_places_release(&late.places);
+    if (tally.calls[OUTCOME_DEAD]) {
         fputs(count_of(tally.calls[OUTCOME_DEAD], "dead call").text, next_problem(line, healthy));
+        write_dead_places(model, snapshot, target, line);
+    }
+    /* A notice that fails on its way to the webhook is a late or dead call. */
+    const struct destination_states destinations = notice_failures_read(store, snapshot);
+    const struct sentence failure = notice_failure_story(&destinations, DESTINATION_URL);
+    if (*failure.text)
+        fputs(failure.text, next_problem(line, healthy));
     if (*healthy)
         fprintf(line, "OK: gateway up, %s waiting, none late or dead",
                 count_of(tally.calls[OUTCOME_WAITING], "call").text);

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "model/control_effect.h"
 #include "model/diagnosis.h"
+#include "model/notice_failures.h"
 #include "model/senders.h"
 #include "model/timers.h"
 
@@ -144,13 +145,22 @@ static json_t *with_senders(json_t *status, struct model *model, const struct sn
     return status;
 }
 
-static json_t *gateway_json(const struct snapshot *snapshot)
+static json_t *gateway_json(struct model *model, const struct snapshot *snapshot)
 {
     const struct record *record = &snapshot->present.record;
     json_t *gateway = json_pack("{s:b}", "running", snapshot->running);
     if (snapshot->present.running && record_clock_warning(record).text[0])
         json_object_set_new(gateway, "clock_ahead_s",
                             json_integer(-record->clock_ahead_ms / MS_PER_S));
+    const struct destination_states states = notice_failures_read(model_store(model), snapshot);
+    json_t *failures = json_object();
+    for (enum destination each = 0; each < DESTINATION_COUNT; each++)
+        if (*states.of[each].failure.text)
+            json_object_set_new(failures, destination_setting(each),
+                                output_json_text(states.of[each].failure.text));
+    if (json_object_size(failures))
+        json_object_set(gateway, "notice_failures", failures);
+    json_decref(failures);
     return gateway;
 }
 
@@ -161,7 +171,7 @@ json_t *status_json(struct model *model, const struct snapshot *snapshot,
     json_t *status = json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "at", output_json_time(snapshot->at_ms),
         "history_from", output_json_time(snapshot->present.record.history_from_ms), "gateway",
-        gateway_json(snapshot), "totals",
+        gateway_json(model, snapshot), "totals",
         with_counters(json_object(), &totals, forecast_of(model, snapshot, &totals)), "spaces",
         rows_json(model, snapshot, &snapshot->spaces, target), "projects",
         rows_json(model, snapshot, &snapshot->projects, target), "controls",

@@ -50,6 +50,9 @@ struct config {
         int64_t keep_ms;
     } history;
     struct {
+        const char *webhook, *url_file;
+    } notify;
+    struct {
         bool show_text;
     } console;
     struct limits *limits;

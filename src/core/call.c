@@ -50,6 +50,7 @@ struct call *call_new(struct core *core, int64_t id, const struct call_facts *fa
         .merge_kind = details->traits.kind,
         .id_slot = details->id_slot,
         .writes = facts->writes,
+        .is_notice = sender_is_gateway(details->sender.text),
     };
     count(core, &facts->place, 1);
     return call;
@@ -65,6 +66,11 @@ void call_begin_waiting(struct core *core, struct call *call, const struct call_
 const struct place *call_place(const struct call *call)
 {
     return call->engine.lane ? engine_place(&call->engine) : &call->activity->facts.place;
+}
+
+const char *core_sender(const struct outgoing *outgoing)
+{
+    return engine_sender(&outgoing->call->engine);
 }
 
 struct call *call_find_active(const struct core *core, int64_t id)
@@ -131,6 +137,8 @@ void call_record(struct core *core, const struct call *call, struct change *chan
     change->call_id = call->engine.id;
     change->facts.place = *call_place(call);
     change->facts.queued = call->engine.queued;
+    change->urgent = call->engine.urgent;
+    change->is_notice = call->is_notice;
     core_record(core, change);
 }
 

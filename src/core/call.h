@@ -51,6 +51,7 @@ struct call {
     /* Unless END_NONE, the call ends for this reason in place of waiting again. */
     enum end_reason pending_end : 5;
     bool writes : 1;
+    bool is_notice : 1;
 };
 
 struct core {

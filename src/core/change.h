@@ -27,8 +27,9 @@ enum durability {
 struct change {
     enum change_kind kind;
     enum durability durability;
-    bool continues; /* must be committed together with the next change */
-    bool awaited;   /* the core waits for core_recorded */
+    bool continues;         /* must be committed together with the next change */
+    bool awaited;           /* the core waits for core_recorded */
+    bool urgent, is_notice; /* of the call; a notice is the gateway's own call */
     int64_t call_id, at_ms;
     struct call_facts facts; /* whole for CHANGE_ACCEPT; else at most `place` and `queued` */
     union {

@@ -130,6 +130,8 @@ struct call *core_submit(struct core *core, const struct submission *submission)
 int64_t core_mute(struct core *core, const struct call_facts *facts,
                   const struct call_details *details);
 int64_t core_call_id(const struct call *call);
+/* For senders that share a lane, their address, or empty. */
+const char *core_sender(const struct outgoing *outgoing);
 bool core_is_storing(const struct core *core, int64_t id);
 
 enum prospect {

@@ -60,6 +60,7 @@ static void record(void *context, const struct change *change)
 {
     struct gateway *gateway = context;
     journal_add_change(gateway->journal, change);
+    lookout_note_change(gateway->lookout, change);
     if (change->kind == CHANGE_REPLY && gateway->ending)
         note_reply(gateway, change);
     else if (change->kind == CHANGE_END)

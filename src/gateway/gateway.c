@@ -6,6 +6,7 @@
 #include "gateway/driver.h"
 #include "gateway/http/certificate.h"
 #include "gateway/intake.h"
+#include "gateway/notifying.h"
 #include "gateway/storage.h"
 #include "gateway/ticks.h"
 #include "gateway/webhooks/alerts.h"
@@ -27,6 +28,8 @@ enum {
 static void gateway_free(struct gateway *gateway)
 {
     late_spaces_free(gateway->late_spaces);
+    lookout_free(gateway->lookout);
+    destinations_free(gateway->destinations);
     metrics_free(gateway->metrics);
     storage_free(gateway->storage);
     journal_free(gateway->journal);
@@ -91,7 +94,8 @@ static void after_commit(struct gateway *gateway)
 }
 
 /* The ports come first, so that a gateway that cannot listen makes no database. */
-static bool acquire(struct gateway *gateway, const char *db_path, struct error *error)
+static bool acquire(struct gateway *gateway, const char *db_path, const char *notify_url,
+                    struct error *error)
 {
     gateway->webhooks = webhooks_load(gateway->config, error);
     if (!gateway->webhooks)
@@ -111,7 +115,8 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
         !sealing_begin(gateway->writer, gateway->keyring, &gateway->sealing_key, error))
         return false;
     gateway->metrics = metrics_new(gateway->base, db_path, error);
-    if (!gateway->metrics || !begin_run(gateway, error))
+    if (!gateway->metrics || !notifying_open(gateway, notify_url, error) ||
+        !begin_run(gateway, error))
         return false;
     gateway->storage =
         storage_new(gateway, (struct storage_listener){ticks_obey_controls, after_commit}, error);
@@ -120,7 +125,8 @@ static bool acquire(struct gateway *gateway, const char *db_path, struct error *
 
 bool gateway_check(const struct config *config, struct error *error)
 {
-    if (!config_check_gateway(config, error) || !webhooks_check(config, error))
+    if (!config_check_gateway(config, error) || !webhooks_check(config, error) ||
+        !destinations_check(config, error))
         return false;
     if (!config->gateway.tls_cert[0])
         return true;
@@ -143,13 +149,16 @@ struct gateway *gateway_open(struct event_base *base, const struct config *confi
                                       gateway->max_flying, (uint64_t)clock_steady_us()});
     gateway->sender =
         sender_new(base, gateway->config, gateway->max_flying + gateway->max_flying / 4);
-    if (!acquire(gateway, db_path, error)) {
+    char *notify_url = destinations_read_url(config, error);
+    const bool is_open = notify_url && acquire(gateway, db_path, notify_url, error);
+    free(notify_url);
+    if (!is_open) {
         gateway_free(gateway);
         return NULL;
     }
     gateway->alerts = alerts_new(gateway->core, gateway->reader);
-    gateway->late_spaces =
-        late_spaces_new(gateway->core, gateway->reader, gateway->journal, &gateway->notices);
+    gateway->late_spaces = late_spaces_new(gateway->core, gateway->reader, gateway->journal,
+                                           &gateway->notices, gateway->lookout);
     ticks_start(gateway);
     /* A command that follows at once must find this run in the record, and intake needs its room.
      */
@@ -168,7 +177,9 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
 {
     struct config *copy = config_copy(config);
     struct webhooks *webhooks = webhooks_load(copy, error);
-    if (!webhooks || !server_configure(gateway->server, config, error)) {
+    char *notify_url = webhooks ? destinations_read_url(copy, error) : NULL;
+    if (!notify_url || !server_configure(gateway->server, config, error)) {
+        free(notify_url);
         webhooks_free(webhooks);
         config_free(copy);
         return false;
@@ -183,6 +194,8 @@ bool gateway_reload(struct gateway *gateway, const struct config *config, struct
         log_line(LOG_LEVEL_WARNING, "a changed gateway.key_file needs a restart");
     core_configure(gateway->core, gateway->config);
     sender_configure(gateway->sender, gateway->config);
+    notifying_configure(gateway, notify_url);
+    free(notify_url);
     config_free(old);
     journal_add_settings(gateway->journal, copy, gateway_now(gateway).ms);
     gateway_advance(gateway);
@@ -221,7 +234,11 @@ static void carry_on_stopping(evutil_socket_t fd, short what, void *context)
         sender_abort(gateway->sender, "The gateway stopped before the reply came");
     if (storage_is_lost(gateway->storage) && overdue)
         abandon_stalled_disk(gateway);
-    if (core_is_busy(gateway->core))
+    /* The last attempts may have ended in deaths. */
+    if (gateway->phase == PHASE_FINISHING && !overdue && !core_is_busy(gateway->core))
+        notifying_tell_all(gateway);
+    const bool is_notifying = destinations_are_busy(gateway->destinations);
+    if (core_is_busy(gateway->core) || (is_notifying && !overdue))
         return;
 
     if (gateway->phase == PHASE_FINISHING) {
@@ -242,6 +259,8 @@ void gateway_stop(struct gateway *gateway)
         return;
     }
     enter_phase(gateway, PHASE_FINISHING, FINISHING_US);
+    notifying_tell_all(gateway);
+    destinations_hurry(gateway->destinations);
     core_stop(gateway->core);
     gateway_advance(gateway);
     event_del(gateway->poll);
@@ -258,6 +277,9 @@ bool gateway_disk_is_alive(const struct gateway *gateway)
 bool gateway_close(struct gateway *gateway, struct error *error)
 {
     notices_sum_up(&gateway->notices, NEVER);
+    /* Or a long scrub would be told as a hang. */
+    destinations_free(gateway->destinations);
+    gateway->destinations = NULL;
     const struct journal_status *status = journal_status(gateway->journal);
     const char *fault = storage_fault(gateway->storage);
     bool recorded = false;

@@ -30,6 +30,7 @@ struct late_spaces {
     struct store *reader;
     struct journal *journal;
     struct notices *notices;
+    struct lookout *lookout;
     struct map spaces; /* by name */
     const struct config *config;
     int64_t now_ms, before_ms; /* of this survey and the last; 0 before the first */
@@ -38,11 +39,12 @@ struct late_spaces {
 };
 
 struct late_spaces *late_spaces_new(struct core *core, struct store *reader,
-                                    struct journal *journal, struct notices *notices)
+                                    struct journal *journal, struct notices *notices,
+                                    struct lookout *lookout)
 {
     struct late_spaces *late = mem_zeroed(sizeof *late);
     *late = (struct late_spaces){
-        .core = core, .reader = reader, .journal = journal, .notices = notices};
+        .core = core, .reader = reader, .journal = journal, .notices = notices, .lookout = lookout};
     return late;
 }
 
@@ -107,6 +109,7 @@ static bool say_no_longer_late(struct late_spaces *late, const struct busy_space
         .lost_calls = ended[OUTCOME_FAILED] + ended[OUTCOME_DEAD] + ended[OUTCOME_DROPPED],
     };
     journal_add_late_change(late->journal, &change);
+    lookout_note_not_late(late->lookout, &space->target);
     const bool lost = change.lost_calls > 0;
     const struct sentence losses =
         sentence_of(", but not all was delivered: %" PRId64 " dead, %" PRId64 " dropped, %" PRId64
@@ -140,6 +143,9 @@ static void say_late(struct late_spaces *late, const struct busy_space *space,
 static void check_lane(void *context, const struct place *place, const char *sender,
                        const struct lane_status *lane_status)
 {
+    /* A notice must never cause a notice. */
+    if (sender_is_gateway(sender))
+        return;
     struct late_spaces *late = context;
     const struct target target = place_target(place);
     struct busy_space *space = map_get_text(&late->spaces, target.name);
@@ -167,6 +173,8 @@ static void check_lane(void *context, const struct place *place, const char *sen
         read_tally(late, &target, &tally);
         memcpy(space->calls_before, tally.calls, sizeof tally.calls);
         say_late(late, space, &lane_status->hold);
+        lookout_note_late(late->lookout, &target, &lane_status->hold,
+                          max_i64(tally.calls[OUTCOME_WAITING], 1));
     }
 }
 

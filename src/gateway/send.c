@@ -222,8 +222,21 @@ static bool note_revocation(const struct send *send, const struct reply *reply)
     struct gateway *gateway = send->gateway;
     const int64_t calls = (int64_t)send->outgoing->id_count;
     const int64_t in_a_row = revocations_note(&gateway->revocations, send->request, reply, calls);
-    if (in_a_row < REVOKED_AFTER_REJECTIONS || in_a_row - calls >= REVOKED_AFTER_REJECTIONS)
-        return in_a_row >= REVOKED_AFTER_REJECTIONS;
+    const bool looks_revoked = in_a_row >= REVOKED_AFTER_REJECTIONS;
+    const struct credential_reply seen = {
+        .place = send->outgoing->place,
+        .webhook = send->webhook.name,
+        .sender = core_sender(send->outgoing),
+        .status = reply->status,
+        .rejected_in_a_row = in_a_row,
+        .is_news = looks_revoked && in_a_row - calls < REVOKED_AFTER_REJECTIONS,
+    };
+    if (looks_revoked)
+        lookout_note_revoked(gateway->lookout, &seen);
+    else if (reply->verdict == VERDICT_DELIVERED && send->outgoing->writes)
+        lookout_note_delivered(gateway->lookout, &seen);
+    if (!seen.is_news)
+        return looks_revoked;
     const struct target space = place_target(send->outgoing->place);
     const struct title title = notice_title(gateway->config, &space);
     if (*send->webhook.name)

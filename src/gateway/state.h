@@ -9,6 +9,7 @@
 #include "gateway/metrics.h"
 #include "gateway/mutes.h"
 #include "gateway/notices.h"
+#include "gateway/notify/lookout.h"
 #include "gateway/record_clock.h"
 #include "gateway/revocations.h"
 #include "gateway/upstream/sender.h"
@@ -36,6 +37,8 @@ struct gateway {
     struct storage *storage;
     struct metrics *metrics;
     struct late_spaces *late_spaces;
+    struct lookout *lookout;
+    struct destinations *destinations;
     struct webhooks *webhooks;
     struct alerts *alerts;
     struct mutes mutes;

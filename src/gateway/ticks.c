@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/timestamp.h"
+#include "gateway/notifying.h"
 #include "gateway/storage.h"
 #include "journal/orders.h"
 #include "journal/recovery.h"
@@ -24,6 +25,7 @@ void ticks_sample(struct gateway *gateway, int64_t at_ms)
         .clock_ahead_ms = gateway->clock_ahead_ms,
         .keep_ms = gateway->config->history.keep_ms,
         .reserve_bytes = storage_reserve_bytes(gateway->storage),
+        .destinations = destinations_states(gateway->destinations),
         .last = gateway->phase == PHASE_CLOSING,
         .synced = storage_take_probe(gateway->storage) || gateway->phase == PHASE_CLOSING,
     };
@@ -159,6 +161,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         if (clock_moved)
             obey_controls(gateway, step_ms - MS_PER_HOUR);
     }
+    if (gateway->phase == PHASE_SERVING)
+        notifying_tick(gateway);
     admission_sweep(&gateway->admission, now_ms);
     notices_sum_up(&gateway->notices, now_ms);
     gateway_advance(gateway);

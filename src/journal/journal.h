@@ -10,6 +10,7 @@
 
 #include "core/core.h"
 #include "store/db/disk.h"
+#include "store/destinations.h"
 #include "store/late_changes.h"
 #include "store/orders.h"
 #include "store/recorder.h"
@@ -34,6 +35,7 @@ void journal_add_reload_answer(struct journal *journal, int64_t asked, const cha
 /* A gateway's sign of life, and the housekeeping that goes with it. */
 struct heartbeat {
     int64_t clock_ahead_ms, keep_ms, reserve_bytes;
+    struct destination_states destinations;
     bool last;   /* of the run */
     bool synced; /* to learn whether the disk still answers */
 };

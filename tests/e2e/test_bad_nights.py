@@ -222,6 +222,6 @@ def test_check_fails_for_a_late_call_a_dead_one_and_a_gateway_that_is_down(upstr
 
     upstream.script(google_error(400))
     gateway.webhook("B")
-    poll_until(lambda: check(gateway) == "PROBLEM: 1 dead call\n")
+    poll_until(lambda: check(gateway) == "PROBLEM: 1 dead call in spaces/B\n")
     gateway.stop()
-    assert re.match("PROBLEM: gateway down since .*; 1 dead call$", check(gateway))
+    assert re.match("PROBLEM: gateway down since .*; 1 dead call in spaces/B$", check(gateway))

@@ -46,7 +46,8 @@ FILLINGS = {
     "alert_groups": ("id, summary, since_id, call_id, at_ms, weight, marks",
                      "i, i, i, i, :now, 1, zeroblob(16)"),
 }
-TABLES_THAT_NO_GATEWAY_GROWS = {"record", "quotas", "usage_extent", "imports", "sqlite_sequence"}
+TABLES_THAT_NO_GATEWAY_GROWS = {"destinations",
+                                "record", "quotas", "usage_extent", "imports", "sqlite_sequence"}
 
 
 def fill(db, rows):

@@ -4,19 +4,15 @@
 #include "chat/route.h"
 #include "chat/secrets.h"
 #include "chat/url.h"
+#include "gateway/webhooks/secret_file.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
-#include <errno.h>
 #include <event2/buffer.h>
-#include <fcntl.h>
 #include <jansson.h>
 #include <openssl/crypto.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
-    MAX_FILE_BYTES = 4096,
     /* A shorter value would be found in words that have nothing to do with it. */
     MIN_HIDDEN_BYTES = 4,
 };
@@ -26,44 +22,6 @@ struct webhooks {
 };
 
 static const char *const credential_names[] = {"key", "token", "access_token"};
-
-/* systemd puts the files of LoadCredential there. */
-static char *full_path(const char *path)
-{
-    const char *directory = getenv("CREDENTIALS_DIRECTORY");
-    return directory && *path != '/' ? mem_format("%s/%s", directory, path) : mem_text(path);
-}
-
-/* A file holds one word, with any white space around it. */
-static bool read_word(const char *setting, const char *given_path, char word[MAX_FILE_BYTES + 1],
-                      struct error *error)
-{
-    char *path = full_path(given_path), text[MAX_FILE_BYTES + 1];
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
-    if (size < 0)
-        error_set(error, "cannot read %s as its %s: %s", path, setting, strerror(errno));
-    if (file >= 0)
-        close(file);
-    free(path);
-    if (size < 0)
-        return false;
-
-    size_t start = 0, end = (size_t)size;
-    while (end > 0 && isspace((unsigned char)text[end - 1]))
-        end--;
-    while (start < end && isspace((unsigned char)text[start]))
-        start++;
-    bool is_word = start < end && size <= MAX_FILE_BYTES;
-    for (size_t i = start; i < end; i++)
-        is_word &= isgraph((unsigned char)text[i]) != 0;
-    if (!is_word)
-        return FAIL(error,
-                    "its %s, %s, must hold one line of 1 to %d ASCII characters, with no spaces",
-                    setting, given_path, MAX_FILE_BYTES);
-    *(char *)mempcpy(word, text + start, end - start) = '\0';
-    return true;
-}
 
 static char *part_of(CURLU *url, CURLUPart part)
 {
@@ -76,8 +34,8 @@ static char *part_of(CURLU *url, CURLUPart part)
 
 static bool read_url(struct webhook *webhook, const char *path, struct error *error)
 {
-    char text[MAX_FILE_BYTES + 1];
-    if (!read_word("url_file", path, text, error))
+    char text[MAX_SECRET_BYTES + 1];
+    if (!secret_file_read("url_file", path, text, error))
         return false;
     CURLU *url = mem_checked(curl_url());
     const bool is_url = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
@@ -102,8 +60,8 @@ static bool read_url(struct webhook *webhook, const char *path, struct error *er
 
 static bool read_key(struct webhook *webhook, const char *path, struct error *error)
 {
-    char key[MAX_FILE_BYTES + 1];
-    if (!read_word("key_file", path, key, error))
+    char key[MAX_SECRET_BYTES + 1];
+    if (!secret_file_read("key_file", path, key, error))
         return false;
     webhook->has_key = true;
     SHA256((const unsigned char *)key, strlen(key), webhook->key_digest);
@@ -166,18 +124,6 @@ void webhooks_free(struct webhooks *webhooks)
     free(webhooks);
 }
 
-/* systemd's credentials exist only for the service, and only while it runs. */
-static bool is_out_of_reach(const char *given_path)
-{
-    if (!given_path)
-        return false;
-    char *path = full_path(given_path);
-    const int cause = access(path, R_OK) == 0 ? 0 : errno;
-    const bool may_be_credential = *path != '/' || text_after(path, "/run/credentials/");
-    free(path);
-    return cause == EACCES || (cause == ENOENT && may_be_credential);
-}
-
 bool webhooks_check(const struct config *config, struct error *error)
 {
     const struct webhook_settings *settings;
@@ -185,7 +131,8 @@ bool webhooks_check(const struct config *config, struct error *error)
         struct webhook *webhook = webhook_load(settings, error);
         if (webhook)
             webhook_free(webhook);
-        else if (is_out_of_reach(settings->url_file) || is_out_of_reach(settings->key_file))
+        else if (secret_file_is_out_of_reach(settings->url_file) ||
+                 secret_file_is_out_of_reach(settings->key_file))
             log_line(LOG_LEVEL_WARNING, "%s; only the gateway needs to", error->message);
         else
             return false;
