@@ -6,6 +6,7 @@
 #include "store/failures.h"
 #include "store/urgent.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -161,14 +162,16 @@ static struct sentence describe_held_sender(const struct explanation *explanatio
     for (size_t i = 1; i < senders->held.count; i++)
         if (senders->held.items[i].calls > most->calls)
             most = &senders->held.items[i];
-    if (!most || (most->control == blocking_control(explanation) &&
-                  most->calls == explanation->row->calls[OUTCOME_WAITING]))
+    if (!most)
         return sentence_of("%s", "");
-    return sentence_of("%s held by %s", count_of(most->calls, "call").text,
-                       (most->control == blocking_control(explanation)
-                            ? name_control
-                            : describe_control)(explanation, most->control)
-                           .text);
+    assert(most->control);
+    const struct control *blocker = blocking_control(explanation);
+    const bool is_described = blocker && blocker->id == most->control->id;
+    if (is_described && most->calls == explanation->row->calls[OUTCOME_WAITING])
+        return sentence_of("%s", "");
+    const struct sentence control = is_described ? name_control(explanation, blocker)
+                                                 : describe_control(explanation, most->control);
+    return sentence_of("%s held by %s", count_of(most->calls, "call").text, control.text);
 }
 
 static struct sentence describe_blocked_calls(const struct explanation *explanation)
