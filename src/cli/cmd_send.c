@@ -136,10 +136,9 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
         webhook_client_add_parameter(client, "chatquota_urgent", "true");
         webhook_client_mention_once(client);
     }
-    if (thread) {
-        webhook_client_add_parameter(client, "threadKey", thread);
-        webhook_client_add_parameter(client, "messageReplyOption",
-                                     "REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD");
+    if (thread && !webhook_client_set_thread(client, thread, error)) {
+        webhook_client_free(client);
+        return EXIT_USAGE;
     }
     struct markup_parts parts = {0};
     const bool stored =

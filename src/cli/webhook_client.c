@@ -19,6 +19,7 @@ struct webhook_client {
     struct curl_slist *headers;
     char *gateway; /* its host and port, for messages */
     json_t *answer;
+    json_t *thread; /* for the body of every post, or NULL */
     bool (*gives_up)(void *context);
     void *context;
     bool wants_mention; /* until a post is stored */
@@ -146,6 +147,7 @@ void webhook_client_free(struct webhook_client *client)
     curl_url_cleanup(client->url);
     curl_slist_free_all(client->headers);
     json_decref(client->answer);
+    json_decref(client->thread);
     free(client->gateway);
     free(client);
 }
@@ -163,6 +165,13 @@ void webhook_client_add_parameter(struct webhook_client *client, const char *nam
                                   const char *value)
 {
     add_parameter(client->url, name, value);
+}
+
+bool webhook_client_set_thread(struct webhook_client *client, const char *key, struct error *error)
+{
+    add_parameter(client->url, "messageReplyOption", "REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD");
+    client->thread = json_pack("{s:s}", "threadKey", key);
+    return client->thread || FAIL(error, "the thread's key is not UTF-8");
 }
 
 void webhook_client_mention_once(struct webhook_client *client)
@@ -201,6 +210,8 @@ bool webhook_client_post(struct webhook_client *client, json_t *message, const c
         add_parameter(url, "requestId", request_id);
     if (client->wants_mention)
         add_parameter(url, "chatquota_mention", "true");
+    if (client->thread)
+        json_object_set(message, "thread", client->thread);
     char *body = mem_checked(json_dumps(message, JSON_COMPACT)), *received;
     size_t size;
     FILE *stream = mem_checked(open_memstream(&received, &size));

@@ -29,6 +29,8 @@ void webhook_client_free(struct webhook_client *client);
 /* Adds to the query of every later post. */
 void webhook_client_add_parameter(struct webhook_client *client, const char *name,
                                   const char *value);
+/* Puts every later post in the thread that has this key, or starts that thread. */
+bool webhook_client_set_thread(struct webhook_client *client, const char *key, struct error *error);
 /* Asks the gateway to open the next post with the webhook's `mention`, if that post is urgent. */
 void webhook_client_mention_once(struct webhook_client *client);
 /*

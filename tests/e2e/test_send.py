@@ -32,6 +32,18 @@ def test_text_arrives_as_text(chatquota, start):
     assert emulator.arrivals()[1]["thread_key"] == "a&b c"
 
 
+@pytest.mark.parametrize("flags", [[], ["--follow"]])
+def test_the_thread_is_named_in_the_body(chatquota, start_gateway, upstream, tmp_path, flags):
+    gateway = start_gateway(upstream, settings=named_webhook(tmp_path))
+    send = ("send", "ops", "--gateway", gateway.url, *flags, "--thread")
+    assert "not UTF-8" in chatquota(*send, "caf\udce9", stdin="hi\n", status=2).err
+    chatquota(*send, "deploy", stdin="hi\n")
+    gateway.wait_for_totals(delivered=1)
+    request, = upstream.requests
+    assert request.json == {"text": "hi", "thread": {"threadKey": "deploy"}}
+    assert "threadKey" not in request.target and "messageReplyOption=" in request.target
+
+
 def test_terminal_styles_are_dropped_and_no_words_with_them(chatquota, start):
     emulator, gateway = start()
     lines = {
