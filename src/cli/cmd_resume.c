@@ -18,6 +18,27 @@ static bool print_remaining(struct model *model, struct error *error)
     return read;
 }
 
+/* For an operator who named no sender, and found nothing to lift or cancel. */
+static bool suggest_senders(struct model *model, const struct target *target, bool planned,
+                            struct error *error)
+{
+    struct controls controls = {0};
+    store_begin_read(model_store(model));
+    const int64_t now_ms = model_present(model).now_ms;
+    controls_read_with_planned(model_store(model), now_ms, now_ms, &controls);
+    const bool read = store_end(model_store(model), error);
+    for (size_t i = 0; i < controls.list.count; i++) {
+        const struct control *control = &controls.list.items[i];
+        if (control->sender.text[0] && target_equals(&control->target, target) &&
+            (control->from_ms > now_ms) == planned)
+            output_line("To %s the %s on %s, add --sender with that name.",
+                        planned ? "cancel" : "lift", control_action_name(control->action),
+                        control->sender.text);
+    }
+    free(controls.list.items);
+    return read;
+}
+
 static bool lift(const struct invocation *invocation, struct model *model,
                  const struct resume_request *request, const char *title, struct error *error)
 {
@@ -31,7 +52,7 @@ static bool lift(const struct invocation *invocation, struct model *model,
         output_line("%s has no pause or throttle of its own in force in %s, and no mute or merge.",
                     title, invocation->db_path);
     }
-    return true;
+    return lifted.id || request->sender || suggest_senders(model, &request->target, false, error);
 }
 
 static bool cancel(const struct invocation *invocation, struct model *model,
@@ -49,7 +70,8 @@ static bool cancel(const struct invocation *invocation, struct model *model,
     else if (done)
         output_line("%s has no planned control of its own in %s.", title, invocation->db_path);
     free(cancelled.list.items);
-    return done;
+    return done && (cancelled.list.count || request->sender ||
+                    suggest_senders(model, &request->target, true, error));
 }
 
 static enum exit_status resume(const struct invocation *invocation, struct model *model,

@@ -78,8 +78,11 @@ void controls_tabulate(struct model *model, int64_t at_ms, const struct target *
             continue;
         if (!table->cells.count)
             table_titles(table, (const char *const[]){"CONTROL", "TARGET", "LEFT", "BY", "REASON"});
-        table_cell(table, "%s%s%s%s%s", control_action_name(control->action),
+        /* A pattern may quote a message, so such mutes are told apart by when they began. */
+        const struct phrase start = timestamp_local(control->from_ms, " from %T");
+        table_cell(table, "%s%s%s%s%s%s", control_action_name(control->action),
                    *control->rate.text ? " " : "", control->rate.text, control_exception(control),
+                   control->has_pattern && control->from_ms <= at_ms ? start.text : "",
                    throttle_excess_at(model, at_ms, control).text[0] ? " (no effect)" : "");
         table_cell(
             table, "%s",
@@ -113,8 +116,10 @@ static void print_set(struct model *model, const struct control *control)
 
     output_line("%s", control_news(control, title.text).text);
     if (control->action == CONTROL_PAUSE)
-        output_line("Queued calls wait it out, though a bearer token lasts only an hour. Relayed "
-                    "calls wait %s (gateway.hold), then get a 429.",
+        output_line("%s calls wait it out, though a bearer token lasts only an hour. %s calls wait "
+                    "%s (gateway.hold), then get a 429.",
+                    control->except_urgent ? "Urgent calls still go. Other queued" : "Queued",
+                    control->except_urgent ? "Other relayed" : "Relayed",
                     duration_exact(hold_ms).text);
     if (control->action == CONTROL_MUTE)
         output_line("%s Calls that already wait stay; 'chatquota queue drop' removes them.",

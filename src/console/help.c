@@ -22,6 +22,7 @@ struct help {
 
 static const struct line glossary[] = {
     {"paced", "calls wait for a quota", ROLE_WARNING},
+    {"held", "by a control on a sender", ROLE_WARNING},
     {"backoff", "waits after a 429 or fault", ROLE_BAD},
     {"failing", "half or more go wrong", ROLE_BAD},
     {"throttled", "slowed by an operator", ROLE_CONTROL},

@@ -163,6 +163,12 @@ static void tell_why_not(struct console *console, int64_t key)
     while (binding->label && index_of(binding, key) == TAB_COUNT)
         binding++;
     const unsigned missing = binding->context & ~console_context(console);
+    if (console->open[console->depth] == VIEW_USAGE && (missing & (ON_ANY_ROW | ON_PLACE))) {
+        console_notify(console, ROLE_WARNING,
+                       "%s does not work in Usage. Go to Spaces with 2, or Projects with 3.",
+                       binding->label);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         if (missing & reasons[i].needed) {
             console_notify(console, ROLE_WARNING, "%s %s.", binding->label, reasons[i].words);

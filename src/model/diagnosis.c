@@ -6,7 +6,6 @@
 #include "store/failures.h"
 #include "store/urgent.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -31,6 +30,8 @@ struct explanation {
     const struct row *row;
     struct failure_search failure;
     struct held_senders senders;
+    /* The calls of the sender's control that decides the outlook, if it holds only some. */
+    const struct held_calls *slowest;
 };
 
 /* "its pause" for the row's own, else "the pause on all". */
@@ -60,12 +61,14 @@ static struct sentence describe_control(const struct explanation *explanation,
                        control->reason[0] ? ": " : "", control->reason);
 }
 
-/* The pause or throttle that holds the row's oldest call, or NULL. */
+/* The pause or throttle that holds the row's slowest calls, else its oldest; or NULL. */
 static const struct control *blocking_control(const struct explanation *explanation)
 {
     const struct row *row = explanation->row;
     const struct hold *hold = &row->lane_status.hold;
     const struct control *pause = row_control(explanation->snapshot, row, CONTROL_PAUSE);
+    if (explanation->slowest)
+        return explanation->slowest->control;
     if (pause && !row_is_excepted(row, pause))
         return pause;
     if (hold->of_sender)
@@ -120,7 +123,7 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
     if (forecast.outlook == OUTLOOK_DRAINING)
         return phrase_of("clear in %s", duration_brief(forecast.clear_in_ms).text);
     if (forecast.outlook == OUTLOOK_STALLED && forecast.attempts_per_s > 0 &&
-        !forecast.by_held_sender)
+        !forecast.restraint_id)
         return phrase_of("not clear before a planned pause");
     return phrase_of("%s", forecast.outlook == OUTLOOK_GROWING   ? "growing"
                            : forecast.outlook == OUTLOOK_UNKNOWN ? "time to clear unknown"
@@ -129,49 +132,102 @@ static struct phrase describe_prospect(const struct snapshot *snapshot, struct f
                                               : "until resumed");
 }
 
-static void describe_waiting(const struct explanation *explanation, struct diagnosis *diagnosis)
+static struct phrase describe_merging(struct forecast forecast)
+{
+    const bool merges = forecast.calls_per_attempt > 1 && !forecast.obstacle;
+    return forecast.merged_in_ms
+               ? phrase_of("; merged, about %s", duration_brief(forecast.merged_in_ms).text)
+               : phrase_of("%s", merges ? ", merging" : "");
+}
+
+/* NULL unless the control is a sender's, and holds only some of the waiting calls. */
+static const struct held_calls *part_held_by(const struct explanation *explanation,
+                                             int64_t control_id)
+{
+    for (size_t i = 0; i < explanation->senders.held.count; i++) {
+        const struct held_calls *held = &explanation->senders.held.items[i];
+        if (held->control->id == control_id &&
+            held->calls < explanation->row->calls[OUTCOME_WAITING])
+            return held;
+    }
+    return NULL;
+}
+
+/* The calls that the slowest control holds neither itself nor by their conversation. */
+static struct sentence describe_rest(const struct explanation *explanation)
+{
+    const struct row *row = explanation->row;
+    const struct control *restraint = explanation->slowest->control;
+    int64_t calls = row->calls[OUTCOME_WAITING] - explanation->slowest->calls;
+    for (size_t i = 0; i < explanation->senders.blocked.count; i++)
+        calls -= explanation->senders.blocked.items[i].control == restraint;
+    if (calls <= 0)
+        return sentence_of("%s", "");
+    const struct forecast forecast =
+        forecast_beside(explanation->model, explanation->snapshot, row, restraint->id, calls);
+    struct explanation place = *explanation;
+    place.slowest = NULL;
+    const struct sentence blocker = row->lane_status.hold.of_sender && !row->pause
+                                        ? sentence_of("%s", "")
+                                        : describe_blocker(&place, forecast.outlook, false);
+    return sentence_of("%s, %s%s%s%s", count_of(calls, "other call").text,
+                       describe_prospect(explanation->snapshot, forecast).text,
+                       describe_merging(forecast).text, blocker.text[0] ? ": held by " : "",
+                       blocker.text);
+}
+
+/* What follows the count and the age of the waiting calls. */
+static struct sentence describe_hold(const struct explanation *explanation,
+                                     const struct diagnosis *diagnosis)
+{
+    const char *prospect = diagnosis->prospect.text, *blocker = diagnosis->blocker.text;
+    const struct phrase merging = describe_merging(diagnosis->forecast);
+    const struct held_calls *slowest = explanation->slowest;
+    if (slowest)
+        return sentence_of("; %" PRId64 " of them %s%s: held by %s", slowest->calls, prospect,
+                           slowest->control->action == CONTROL_PAUSE ? "" : merging.text, blocker);
+    const struct control *control = blocking_control(explanation);
+    const struct held_calls *part = control ? part_held_by(explanation, control->id) : NULL;
+    if (part)
+        return sentence_of(", %s%s: %" PRId64 " held by %s", prospect, merging.text, part->calls,
+                           blocker);
+    return sentence_of(", %s%s%s%s", prospect, merging.text, *blocker ? ": held by " : "", blocker);
+}
+
+static void describe_waiting(struct explanation *explanation, struct diagnosis *diagnosis)
 {
     const struct row *row = explanation->row;
     diagnosis->forecast = forecast_of(explanation->model, explanation->snapshot, row);
+    explanation->slowest = part_held_by(explanation, diagnosis->forecast.restraint_id);
     diagnosis->prospect = describe_prospect(explanation->snapshot, diagnosis->forecast);
     diagnosis->blocker = describe_blocker(explanation, diagnosis->forecast.outlook, false);
     diagnosis->brief_blocker = describe_blocker(explanation, diagnosis->forecast.outlook, true);
-    const int64_t merged_in_ms = diagnosis->forecast.merged_in_ms;
-    const enum merge_obstacle obstacle = diagnosis->forecast.obstacle;
-    const bool merges = diagnosis->forecast.calls_per_attempt > 1 && !obstacle;
-    const struct phrase merging =
-        merged_in_ms ? phrase_of("; merged, about %s", duration_brief(merged_in_ms).text)
-                     : phrase_of("%s", merges ? ", merging" : "");
     /* A call that is merely on its way is not held up. */
     if (diagnosis->blocker.text[0] || explanation->snapshot->gap)
         diagnosis->findings[FINDING_HELD] =
-            sentence_of("%" PRId64 " waiting, oldest %s, %s%s%s%s", row->calls[OUTCOME_WAITING],
+            sentence_of("%" PRId64 " waiting, oldest %s%s", row->calls[OUTCOME_WAITING],
                         duration_brief(row_oldest_age_ms(explanation->snapshot, row)).text,
-                        diagnosis->prospect.text, merging.text,
-                        diagnosis->blocker.text[0] ? ": held by " : "", diagnosis->blocker.text);
-    if (obstacle)
+                        describe_hold(explanation, diagnosis).text);
+    if (explanation->slowest)
+        diagnosis->findings[FINDING_REST] = describe_rest(explanation);
+    if (diagnosis->forecast.obstacle)
         diagnosis->findings[FINDING_UNMERGED] =
-            sentence_of("cannot merge: %s", merge_obstacle_words(obstacle));
+            sentence_of("cannot merge: %s", merge_obstacle_words(diagnosis->forecast.obstacle));
 }
 
-/* The control that holds the most calls, unless the first finding says all there is to say. */
+/* The sender's control that holds the most calls, beside the one in the first finding. */
 static struct sentence describe_held_sender(const struct explanation *explanation)
 {
-    const struct held_senders *senders = &explanation->senders;
-    const struct held_calls *most = senders->held.items;
-    for (size_t i = 1; i < senders->held.count; i++)
-        if (senders->held.items[i].calls > most->calls)
-            most = &senders->held.items[i];
-    if (!most)
-        return sentence_of("%s", "");
-    assert(most->control);
     const struct control *blocker = blocking_control(explanation);
-    const bool is_described = blocker && blocker->id == most->control->id;
-    if (is_described && most->calls == explanation->row->calls[OUTCOME_WAITING])
-        return sentence_of("%s", "");
-    const struct sentence control = is_described ? name_control(explanation, blocker)
-                                                 : describe_control(explanation, most->control);
-    return sentence_of("%s held by %s", count_of(most->calls, "call").text, control.text);
+    const struct held_calls *most = NULL;
+    for (size_t i = 0; i < explanation->senders.held.count; i++) {
+        const struct held_calls *held = &explanation->senders.held.items[i];
+        if (!(blocker && blocker->id == held->control->id) && (!most || held->calls > most->calls))
+            most = held;
+    }
+    return most ? sentence_of("%s held by %s", count_of(most->calls, "call").text,
+                              describe_control(explanation, most->control).text)
+                : sentence_of("%s", "");
 }
 
 static struct sentence describe_blocked_calls(const struct explanation *explanation)
@@ -197,15 +253,9 @@ static struct sentence describe_waiting_urgent(const struct explanation *explana
         duration_brief(max_i64(explanation->snapshot->at_ms - status->oldest_urgent_ms, 0)).text);
 }
 
-static struct sentence describe_muted_calls(const struct explanation *explanation)
+static struct sentence describe_muted_calls(const struct row *row)
 {
-    const struct row *row = explanation->row;
-    struct tally before;
-    tally_at(model_store(explanation->model), &row->subject,
-             snapshot_minute_from_ms(explanation->snapshot), &before);
-    return row->muted > before.muted ? sentence_of("%s muted in the last minute",
-                                                   count_of(row->muted - before.muted, "call").text)
-                                     : sentence_of("%s", "");
+    return sentence_of("%s muted in the last minute", count_of(row->muted_per_min, "call").text);
 }
 
 static bool tell_urgent_call(void *story, const struct stored_call *call)
@@ -336,7 +386,8 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
               struct diagnosis *diagnosis)
 {
     struct explanation explanation = {
-        model, snapshot, row, {.at_ms = snapshot->at_ms}, held_senders_find(model, snapshot, row)};
+        model, snapshot, row, {.at_ms = snapshot->at_ms}, held_senders_find(model, snapshot, row),
+        NULL};
     if (row->failed_ms)
         failures_of_subject(model_store(model), &row->subject, snapshot_failure_from_ms(snapshot),
                             row->failed_ms, find_failure, &explanation.failure);
@@ -347,8 +398,8 @@ void diagnose(struct model *model, const struct snapshot *snapshot, const struct
     findings[FINDING_URGENT_WAITS] = describe_waiting_urgent(&explanation);
     findings[FINDING_SENDER] = describe_held_sender(&explanation);
     findings[FINDING_BEHIND] = describe_blocked_calls(&explanation);
-    if (row->muted)
-        findings[FINDING_MUTED] = describe_muted_calls(&explanation);
+    if (row->muted_per_min)
+        findings[FINDING_MUTED] = describe_muted_calls(row);
     if (row->backlogged && target_kind(&row->subject.target) == TARGET_SPACE)
         findings[FINDING_URGENT] = describe_urgent_call(&explanation);
     if (row->died_per_min)

@@ -9,6 +9,7 @@
 /* In the order in which they are told. */
 enum finding {
     FINDING_HELD,         /* "12 waiting, oldest 11s, clear in 33s: held by its backoff" */
+    FINDING_REST,         /* "21 other calls, clear in 8s", if a sender's control holds only some */
     FINDING_URGENT_WAITS, /* "1 urgent call waiting, oldest 40s" */
     FINDING_SENDER,       /* "409 calls held by the pause on cron in ops (by ann)" */
     FINDING_BEHIND,   /* "call 9 from ci waits behind call 7 of its conversation, held by ..." */

@@ -403,7 +403,7 @@ static struct forecast with_held_calls(const struct snapshot *snapshot, const st
 {
     const struct forecast own = forecast_under(snapshot, place, held->control);
     struct forecast result = place;
-    result.by_held_sender = true;
+    result.restraint_id = held->control->id;
     result.merged_in_ms = result.clear_in_ms = 0;
     result.outlook = own.outlook;
     if (own.attempts_per_s > 0) {
@@ -423,15 +423,24 @@ static struct forecast with_held_calls(const struct snapshot *snapshot, const st
     return worse_of(place, result);
 }
 
+struct forecast forecast_beside(struct model *model, const struct snapshot *snapshot,
+                                const struct row *row, int64_t restraint_id, int64_t calls)
+{
+    if (!calls)
+        return (struct forecast){.outlook = OUTLOOK_CLEAR};
+    struct row part = *row;
+    part.calls[OUTCOME_WAITING] = calls;
+    struct forecast worst = forecast_of_place(model, snapshot, &part);
+    struct held_senders senders = held_senders_find(model, snapshot, row);
+    for (size_t i = 0; i < senders.held.count; i++)
+        if (senders.held.items[i].control->id != restraint_id)
+            worst = with_held_calls(snapshot, row, worst, &senders.held.items[i]);
+    held_senders_release(&senders);
+    return worst;
+}
+
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row)
 {
-    if (!row->calls[OUTCOME_WAITING])
-        return (struct forecast){.outlook = OUTLOOK_CLEAR};
-    struct forecast worst = forecast_of_place(model, snapshot, row);
-    struct held_senders senders = held_senders_find(model, snapshot, row);
-    for (size_t i = 0; i < senders.held.count; i++)
-        worst = with_held_calls(snapshot, row, worst, &senders.held.items[i]);
-    held_senders_release(&senders);
-    return worst;
+    return forecast_beside(model, snapshot, row, 0, row->calls[OUTCOME_WAITING]);
 }

@@ -25,12 +25,15 @@ struct forecast {
      * its pace. */
     int64_t blocked_ms;
     double attempts_per_s;
-    bool by_held_sender; /* a sender's pause or throttle decides the outlook */
+    int64_t restraint_id; /* of a sender's pause or throttle that decides the outlook; else 0 */
 };
 
 /* Needs a transaction. */
 struct forecast forecast_of(struct model *model, const struct snapshot *snapshot,
                             const struct row *row);
+/* The same for the `calls` that the control `restraint_id` leaves free. */
+struct forecast forecast_beside(struct model *model, const struct snapshot *snapshot,
+                                const struct row *row, int64_t restraint_id, int64_t calls);
 /*
  * The time until `work_ms` of sending is done, if that starts in `blocked_ms` and stops for the
  * pauses that are planned on the target or on all, for every sender or for `sender`. NEVER if one

@@ -28,7 +28,12 @@ const char *row_state_word(const struct snapshot *snapshot, const struct row *ro
 {
     if (snapshot->gap && row->calls[OUTCOME_WAITING] && row->state <= STATE_PACED)
         return "stalled";
-    return row_is_failing(row) ? "failing" : row_state_name(row->state);
+    if (row_is_failing(row))
+        return "failing";
+    const struct hold *hold = &row->lane_status.hold;
+    const bool is_held =
+        hold->of_sender && (hold->kind == HOLD_PAUSE || hold->kind == HOLD_THROTTLE);
+    return row->state == STATE_PACED && is_held ? "held" : row_state_name(row->state);
 }
 
 struct phrase row_throttle_excess(const struct snapshot *snapshot, const struct row *row)

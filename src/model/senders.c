@@ -150,7 +150,7 @@ bool control_aims_at(const struct control *control, const struct target *target,
            sender_filter_matches(&control->sender, sender);
 }
 
-/* A control of the sender's own goes before one of its kind on every sender. */
+/* A mute of every text goes before a pattern's, then the sender's own before one on everyone. */
 static void find_controls(const struct snapshot *snapshot, const struct row *row,
                           struct sender_row *sender)
 {
@@ -159,8 +159,10 @@ static void find_controls(const struct snapshot *snapshot, const struct row *row
         const struct control **found = &sender->controls[control->action];
         const bool is_on_everyone =
             !control->sender.text[0] && row_is_within(row, &control->target);
-        if (is_on_everyone ? !*found
-                           : control_aims_at(control, &row->subject.target, sender->name.text))
+        if (!is_on_everyone && !control_aims_at(control, &row->subject.target, sender->name.text))
+            continue;
+        if (!*found || ((*found)->has_pattern == control->has_pattern ? !is_on_everyone
+                                                                      : (*found)->has_pattern))
             *found = control;
     }
 }
@@ -273,7 +275,7 @@ const struct control *sender_control(const struct sender_row *sender)
 const char *sender_state_word(const struct snapshot *snapshot, const struct sender_row *sender)
 {
     const struct control *control = sender_control(sender);
-    if (control && control->action != CONTROL_MERGE)
+    if (control && control->action != CONTROL_MERGE && !control->has_pattern)
         return control_state_name(control->action);
     if (sender->waiting && snapshot->gap)
         return "stalled";

@@ -45,7 +45,7 @@ static const struct {
      "SELECT id, target, action, rate, from_ms, until_ms, set_by, reason, taken_ms,"
      " lifted_ms, lifted_by, lift_reason, lift_taken_ms, planned_ms, except_urgent,"
      " substr(pattern, 1, 0) AS pattern, iif(sender IS NULL, NULL,"
-     " (SELECT iif(count(*) = 1, " SENDER_ALIAS ", '*') FROM senders"
+     " (SELECT iif(count(*) = 1, " SENDER_ALIAS ", '(some senders)') FROM senders"
      "  WHERE sender COLLATE NOCASE IN (name, substr(name, 1, instr(name, ' ') - 1),"
      "   substr(name, instr(name, ' ') + 1))"
      "  AND id IN (SELECT sender_id FROM calls WHERE id IN chosen))) AS sender"

@@ -51,7 +51,8 @@ def test_a_pause_holds_a_sender_that_appears_later_and_through_a_restart(start_g
     assert gateway.row(SPACE)["state"] != "paused" and gateway.row(SPACE)["clear_in_s"] is None
     assert [control["sender"] for control in gateway.status()["controls"]] == ["CRON"]
 
-    assert "CRON in spaces/AAAA" in gateway.cli("resume", SPACE).out.split("Still in force")[1]
+    advice, remaining = gateway.cli("resume", SPACE).out.split("Still in force")
+    assert "the pause on CRON, add --sender" in advice and "CRON in spaces/AAAA" in remaining
     assert "its pause is lifted" in gateway.cli("resume", SPACE, "--sender", "cron").out
     gateway.wait_for_totals(delivered=3)
 
@@ -59,7 +60,8 @@ def test_a_pause_holds_a_sender_that_appears_later_and_through_a_restart(start_g
 def test_a_senders_control_is_planned_timed_and_cancelled(start_gateway, upstream):
     gateway = start_gateway(upstream, settings=QUICK)
     gateway.cli("pause", "all", "--sender", "ci", "--at", "+1h")
-    assert "no planned control" in gateway.cli("resume", "all", "--planned").out
+    assert re.search("no planned control.*\nTo cancel the pause on ci, add --sender",
+                     gateway.cli("resume", "all", "--planned").out)
     assert "Cancelled" in gateway.cli("resume", "all", "--planned", "--sender", "ci").out
     gateway.cli("pause", "all", "--sender", "127.0.0.0/8", "--at", "+1s", "--for", "3s")
     poll_until(lambda: gateway.status()["controls"])
@@ -83,6 +85,23 @@ def test_six_a_minute_gives_digests_and_leaves_the_other_slots_free(gateway, ups
     opening, deployed, digest = upstream.texts()
     assert deployed == "deployed" and len(set(re.findall(r"n-\d+", digest))) == 30
     assert upstream.requests[2].time - upstream.requests[0].time > 9
+
+
+def test_a_pause_on_one_sender_is_not_blamed_for_the_rest(gateway, open_terminal):
+    gateway.cli("throttle", SPACE, "1/min", "--sender", "cron")
+    gateway.cli("pause", SPACE, "--sender", "pager")
+    post(gateway, "opening")
+    gateway.wait_for_totals(delivered=1)
+    flood(gateway, 21)
+    post(gateway, "SEV1", "pager", URGENT)
+    gateway.wait_for_totals(waiting=22)
+    assert re.match(r"22 waiting, oldest \S+; 1 of them until resumed: held by the pause on pager "
+                    r".*\n21 other calls, clear in .*\n1 urgent call waiting.*\n"
+                    r"21 calls held by the throttle on cron", explanation(gateway, "21 other"))
+    assert re.search(rf"^{SPACE} +held ", gateway.cli("status").out, re.M)
+    for columns, rows in (80, 24), (160, 45):
+        terminal = open_terminal("top", "--db", gateway.db, columns=columns, rows=rows)
+        terminal.wait_for(re.compile(r"AAAA .* 1 urgent, held(, no end)?( |$)", re.M))
 
 
 def test_a_call_behind_a_held_sender_is_explained_and_an_urgent_call_takes_both(gateway, upstream):
@@ -121,7 +140,8 @@ def test_an_urgent_call_under_a_pause_shows_and_fails_the_check(start_gateway, u
     poll_until(lambda: "1 late call (1 urgent)" in check(gateway))
     poll_until(lambda: "is late" in gateway.log)
 
-    assert "(except urgent calls)" in gateway.cli("pause", "all", "--except-urgent").out
+    assert re.search(r"\(except urgent calls\).*\nUrgent calls still go\. Other queued",
+                     gateway.cli("pause", "all", "--except-urgent").out)
     gateway.wait_for_totals(delivered=1, waiting=1, urgent_waiting=0)
     assert "SEV1" in upstream.texts()[0] and gateway.cli("status", "--check").out.startswith("OK")
 
@@ -134,6 +154,7 @@ def test_a_mute_takes_only_matching_queued_messages(start_gateway, upstream, tmp
     gateway.cli("resume", SPACE)
     assert gateway.query("SELECT until_ms - from_ms FROM controls WHERE action = 'mute'") == [
         (3600000,)]
+    assert re.search(r"mute \(matching messages\) from \d\d:\d\d:\d\d ", gateway.cli("status").out)
     muted = post(gateway, "quince muted")
     assert muted["status"] == "muted"
     post(gateway, "other text")

@@ -185,6 +185,31 @@ def test_muting_like_texts_takes_just_that_group(gateway, paused, open_console):
     gateway.wait_for_totals(dropped=len(alike), waiting=16 + len(others) + 1)
 
 
+def test_a_mute_of_some_texts_is_no_mute_of_a_sender_and_no_drop(gateway, open_console):
+    gateway.cli("mute", "all", "--match", "disk")
+    post(gateway, "disk full")
+    post(gateway, "deployed", "ci")
+    gateway.wait_for_totals(delivered=1, muted=1)
+    console = open_console()
+    console.press("8")
+    console.wait_for(line(CI, ".* idle, text mute"))
+    console.press("R")
+    marks = console.wait_for(re.compile(r"^ +\d\d:\d\d:\d\d .*U", re.M)).splitlines()
+    assert not [each for each in marks if re.match(r" +\d\d:\d\d:\d\d .*D", each)]
+    console.press("L")
+    gateway.cli("mute", "all", "--sender", "ci")
+    gateway.cli("mute", "all", "--sender", "ci", "--match", "load")
+    console.wait_for(line(CI, ".* muted( |$)"))
+
+
+def test_an_export_does_not_show_a_range_as_every_sender(gateway, paused, tmp_path, chatquota):
+    gateway.cli("pause", "spaces/BBBB", "--sender", "127.0.0.0/8")
+    then = gateway.status()["at"]
+    gateway.cli("export", "-o", tmp_path / "out.db")
+    assert "(some senders) in spaces/BBBB" in chatquota(
+        "status", "--db", tmp_path / "out.db", "--at", then).out
+
+
 def test_long_texts_are_muted_by_their_start_and_cards_say_why_not(gateway, open_console):
     gateway.cli("pause", "all")
     for end in "ab":
@@ -219,9 +244,10 @@ def test_prompts_take_the_commands_flags(gateway, paused, open_console, key, typ
 def test_a_key_that_does_not_apply_says_why(gateway, paused, open_console):
     console = open_console()
     console.wait_for(">spaces/AAAA")
-    for keys, why in [("d", "d acts on a call"), ("4t", "b groups by sender"),
+    for keys, why in [("d", "d acts on a call"), ("4", f"create from {CRON}, in project webhooks"),
+                      ("t", "b groups by sender"),
                       ("f", "f goes from a space"), ("bbp", "p acts on a space"),
                       ("5M", "M acts on a space"), ("g", "g works in replay"),
-                      ("~", "That key has no use")]:
+                      ("7M", "M does not work in Usage"), ("~", "That key has no use")]:
         console.type(keys)
         console.wait_for(why)

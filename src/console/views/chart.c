@@ -298,7 +298,7 @@ static void draw_legend(struct console *console, const struct row *row, const st
     if (series_peak(plot->series, MEASURE_FAILED) > 0)
         pen_whole(&pen, ROLE_BAD, " ▓ failed ");
     draw_limit_legend(console, row, plot, &pen);
-    pen_whole(&pen, ROLE_CONTROL, " P pause, T throttle, M merge, R resume ");
+    pen_whole(&pen, ROLE_CONTROL, " P pause, T throttle, U mute, M merge, R resume ");
 }
 
 void chart_draw(struct console *console, const struct row *row, struct area area)

@@ -90,9 +90,10 @@ static void draw_preview(struct console *console, const struct listed_call *call
     const struct call_origin *origin = call->origin;
     const struct call_history *history = queue_history(console, call->id);
     const char *error = history->last_error.text;
-    const struct sentence facts = sentence_of(
-        "%s from %s%s%s%s%s", origin->facts.method, origin->facts.place.project,
-        origin->sender.text[0] ? " at " : "", origin->sender.text, error[0] ? ": " : "", error);
+    const struct sentence facts =
+        sentence_of("%s from %s%s%s%s%s", origin->facts.method, origin->sender.text,
+                    origin->sender.text[0] ? ", in project " : "", origin->facts.place.project,
+                    error[0] ? ": " : "", error);
     /* Where lines are few, what was asked for comes first. */
     if (with_text)
         draw_whole_text(console, call->id, &area);

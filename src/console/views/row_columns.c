@@ -198,10 +198,10 @@ static void draw_outlook(struct pen *pen, const struct diagnosis *diagnosis)
     if (pen_whole(pen, ROLE_PLAIN, ", %s", diagnosis->prospect.text))
         return;
     if (forecast->outlook == OUTLOOK_DRAINING)
-        pen_text(pen, ROLE_PLAIN, ", clear in %s", duration_rough(forecast->clear_in_ms).text);
+        pen_whole(pen, ROLE_PLAIN, ", clear in %s", duration_rough(forecast->clear_in_ms).text);
     else
-        pen_text(pen, ROLE_PLAIN,
-                 forecast->outlook == OUTLOOK_UNKNOWN ? ", end unknown" : ", no end");
+        pen_whole(pen, ROLE_PLAIN,
+                  forecast->outlook == OUTLOOK_UNKNOWN ? ", end unknown" : ", no end");
 }
 
 /* What the state of a row that nothing holds would otherwise hide. */
@@ -214,9 +214,9 @@ static void draw_aside(const struct console *console, struct pen *pen, const str
     else if (row->muted_per_min)
         pen_text(pen, ROLE_CONTROL, ", %" PRId64 " muted", row->muted_per_min);
     else if (row->mute)
-        pen_text(pen, ROLE_CONTROL, ", muted");
+        pen_whole(pen, ROLE_CONTROL, row->mute->has_pattern ? ", text mute" : ", muted");
     else if (row_control(&console->snapshot, row, CONTROL_MERGE))
-        pen_text(pen, ROLE_CONTROL, ", merging");
+        pen_whole(pen, ROLE_CONTROL, ", merging");
 }
 
 void draw_row_state(struct console *console, struct pen *pen, const void *item)

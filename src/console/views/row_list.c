@@ -31,10 +31,10 @@ static bool is_named(const struct row *row, const char *text)
            strcmp(target_bare_name(&row->subject.target), text) == 0;
 }
 
-static bool matches(const struct row *row, const char *filter)
+static bool matches(const struct snapshot *snapshot, const struct row *row, const char *filter)
 {
     return strcasestr(row->subject.target.name, filter) || strcasestr(row_title(row), filter) ||
-           strcasecmp(row_state_name(row->state), filter) == 0;
+           strcasecmp(row_state_word(snapshot, row), filter) == 0;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -47,12 +47,13 @@ static int compare_entries(const void *a, const void *b)
     return by_title ? by_title : strcmp(one->subject.target.name, other->subject.target.name);
 }
 
-static void add_rows(struct page *page, const struct row *items, size_t count)
+static void add_rows(const struct snapshot *snapshot, struct page *page, const struct row *items,
+                     size_t count)
 {
     struct list *list = &page->list;
     const size_t first = list->entries.count;
     for (const struct row *row = items; row != items + count; row++) {
-        if (page->filter[0] && !matches(row, page->filter))
+        if (page->filter[0] && !matches(snapshot, row, page->filter))
             continue;
         /* A name typed in full must be the first match, even if it begins a worse row's name. */
         list_add(list, list_key_of(row->subject.target.name), row)->rank =
@@ -110,12 +111,12 @@ void row_list_load(struct console *console, struct page *page, unsigned kinds)
 
     page->fitted_width = 0;
     if (kinds & OF_PROJECTS && snapshot->projects.list.count) {
-        add_rows(page, snapshot->projects.list.items, snapshot->projects.list.count);
-        add_rows(page, &snapshot->totals, kinds == OF_PROJECTS);
+        add_rows(snapshot, page, snapshot->projects.list.items, snapshot->projects.list.count);
+        add_rows(snapshot, page, &snapshot->totals, kinds == OF_PROJECTS);
     }
     rows->project_count = page->list.entries.count;
     if (kinds & OF_SPACES && snapshot->spaces.list.count)
-        add_rows(page, snapshot->spaces.list.items, snapshot->spaces.list.count);
+        add_rows(snapshot, page, snapshot->spaces.list.items, snapshot->spaces.list.count);
     rows->idle_projects = count_idle_at_end(&page->list, 0, rows->project_count);
     rows->idle_spaces =
         count_idle_at_end(&page->list, rows->project_count, page->list.entries.count);

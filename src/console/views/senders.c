@@ -64,7 +64,7 @@ static void draw_state(struct console *console, struct pen *pen, const void *ite
 {
     const struct sender_row *sender = item;
     const struct control *control = sender_control(sender);
-    const bool is_held = control && control->action != CONTROL_MERGE;
+    const bool is_held = control && control->action != CONTROL_MERGE && !control->has_pattern;
     draw_urgent_count(pen, is_held ? sender->urgent_waiting : 0);
     pen_text(pen,
              is_held           ? ROLE_CONTROL
@@ -77,7 +77,7 @@ static void draw_state(struct console *console, struct pen *pen, const void *ite
     if (is_held)
         draw_control_terms(console, pen, control, &listed);
     else
-        pen_text(pen, ROLE_CONTROL, ", merging");
+        pen_whole(pen, ROLE_CONTROL, control->has_pattern ? ", text mute" : ", merging");
 }
 
 static void draw_last_minute(struct console *console, struct pen *pen, const void *item)

@@ -54,6 +54,11 @@ static void draw_backlog(struct pen pen, const struct series *series)
     draw_sparkline(&pen, ROLE_WARNING, series, MEASURE_WAITING, MIN_FULL_BACKLOG);
 }
 
+static int64_t dropped_by_order(const struct tally *tally)
+{
+    return tally->calls[OUTCOME_DROPPED] - tally->muted;
+}
+
 /* Losses matter more than the marks of controls, and so are drawn over them. */
 static void draw_losses(struct store *store, struct pen line, const struct subject *all,
                         const struct series *series, int64_t end_ms)
@@ -66,7 +71,7 @@ static void draw_losses(struct store *store, struct pen line, const struct subje
         const int64_t to_ms = min_i64(from_ms + series->step_ms, end_ms);
         tally_at(store, all, to_ms, &after);
         const bool died = traffic_has_death(store, from_ms, to_ms);
-        if (!died && after.calls[OUTCOME_DROPPED] == before.calls[OUTCOME_DROPPED])
+        if (!died && dropped_by_order(&after) == dropped_by_order(&before))
             continue;
         struct pen cell = line;
         pen_take(&cell, column_of_instant(series, from_ms + series->step_ms / 2, width));
