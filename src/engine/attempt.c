@@ -266,6 +266,10 @@ void engine_restore(struct engine *engine, const struct call_facts *facts, const
     for (size_t i = 0; i < lane->gates.list.count; i++) {
         struct gate *gate = lane->gates.list.items[i];
         gate_pass(gate, past->sent_us);
+        /* Attempts from before a throttle or a lower quota are no debt to be paid off. */
+        if (gate->spacing_us)
+            gate->next_us =
+                min_i64(gate->next_us, past->sent_us + gate->spacing_us + gate->burst_us);
         window_start_slot(&gate->window, past->ended_us, now_us);
         if (past->got_through && past->sent_us >= gate->backoff.until_us - US_PER_MS * 2)
             gate->backoff.number = 0;

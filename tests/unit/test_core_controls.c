@@ -51,6 +51,21 @@ static void a_throttled_sender_gives_a_digest_a_turn_and_leaves_the_other_slots(
     rig_free(rig);
 }
 
+static void a_restart_does_not_charge_earlier_attempts_to_a_throttle(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_new(1);
+    for (int i = 0; i < 20; i++)
+        rig_run_until_shown(rig, post_as(rig, CRON, 0, false));
+    rig_run(rig, 500);
+    control_sender(rig, "cron", "6/min", MS_PER_HOUR);
+    rig_kill_and_restart(rig, 10);
+    const struct rig_call *next = post_as(rig, CRON, 0, false);
+    rig_run_until_shown(rig, next);
+    assert_in_range(next->shown_ms - next->accepted_ms, 9000, 10000);
+    rig_free(rig);
+}
+
 static void a_paused_senders_calls_do_not_age(void **state)
 {
     (void)state;
@@ -124,6 +139,7 @@ int test_core_controls(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_throttled_sender_gives_a_digest_a_turn_and_leaves_the_other_slots),
+        cmocka_unit_test(a_restart_does_not_charge_earlier_attempts_to_a_throttle),
         cmocka_unit_test(a_paused_senders_calls_do_not_age),
         cmocka_unit_test(only_a_page_takes_a_held_senders_calls_in_its_thread_along),
         cmocka_unit_test(a_control_finds_its_sender_among_a_crowd_of_products),
