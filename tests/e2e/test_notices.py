@@ -150,7 +150,7 @@ def test_the_end_of_each_trouble_is_told(start, upstream, pager, fast):
 def test_a_project_near_its_quota_is_told_of(start, pager, fast):
     gateway = start({"project.busy.project_message_writes": "5/m", "gateway.timeout": "1h",
                      "gateway.idle_timeout": "1h", "merge.after": "off"}, **fast)
-    for _ in range(28):
+    for _ in range(30):
         gateway.post("BBBB", project="busy", headers={"Prefer": "respond-async"})
     assert re.search(r"projects/busy: over 80% of the project_message_writes quota of 5/m",
                      pager.notice("nearly used up"))

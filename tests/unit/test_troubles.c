@@ -146,9 +146,21 @@ static void a_quota_is_strained_after_five_minutes_over_four_fifths(void **state
     assert_false(use(&watch, &now_ms, 42, 290));
     assert_true(use(&watch, &now_ms, 42, 60));
     assert_true(use(&watch, &now_ms, 38, 300));
-    assert_false(use(&watch, &now_ms, 30, 60));
+    assert_false(use(&watch, &now_ms, 30, 90));
     assert_false(use(&watch, &now_ms, 0, 62));
     assert_int_equal(map_count(&watch.gauges), 0);
+    quota_watch_release(&watch);
+}
+
+static void a_full_quota_that_goes_in_bursts_is_strained(void **state)
+{
+    (void)state;
+    struct quota_watch watch = {0};
+    int64_t now_ms = 0;
+    for (int32_t burst = 0; burst < 6; burst++) {
+        use(&watch, &now_ms, 3000, 1);
+        assert_int_equal(use(&watch, &now_ms, 0, 65), burst >= 4);
+    }
     quota_watch_release(&watch);
 }
 
@@ -159,6 +171,7 @@ int test_troubles(void)
         cmocka_unit_test(a_trouble_that_flaps_or_lasts_does_not_flood),
         cmocka_unit_test(any_storm_is_spaced_and_bounded_and_loses_no_quiet_spaces_page),
         cmocka_unit_test(a_quota_is_strained_after_five_minutes_over_four_fifths),
+        cmocka_unit_test(a_full_quota_that_goes_in_bursts_is_strained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,8 @@ enum {
     STRAINED_PERCENT = 80,
     RELIEVED_PERCENT = 70,
     STRAINED_AFTER_MS = 5 * MS_PER_MINUTE,
+    /* A full quota goes in bursts, each a window and a reply after the last, and so use dips. */
+    LONGEST_DIP_MS = 30 * MS_PER_S,
     /* A shorter window is judged by its average over this long. */
     SHORTEST_SPAN_MS = MS_PER_MINUTE,
     STEPS_PER_SPAN = 60,
@@ -25,7 +27,7 @@ struct quota_gauge {
     /* A ring, with one more for the step under way. */
     int64_t attempts[STEPS_PER_SPAN + 1];
     int64_t step;
-    int64_t over_from_ms; /* 0 unless the use is high */
+    int64_t high_from_ms, high_to_ms; /* the first is 0 unless the use is high */
 };
 
 void quota_watch_count(struct quota_watch *watch, const char *project, quota_set quotas)
@@ -60,6 +62,22 @@ static int64_t advance(struct quota_gauge *gauge, int64_t step)
     return used;
 }
 
+static bool has_lasted(const struct quota_gauge *gauge)
+{
+    return gauge->high_from_ms && gauge->high_to_ms - gauge->high_from_ms >= STRAINED_AFTER_MS;
+}
+
+static bool is_strained(struct quota_gauge *gauge, double percent, int64_t now_ms)
+{
+    if (percent > (has_lasted(gauge) ? RELIEVED_PERCENT : STRAINED_PERCENT)) {
+        gauge->high_from_ms = gauge->high_from_ms ? gauge->high_from_ms : now_ms;
+        gauge->high_to_ms = now_ms;
+    } else if (now_ms - gauge->high_to_ms > LONGEST_DIP_MS) {
+        gauge->high_from_ms = 0;
+    }
+    return has_lasted(gauge);
+}
+
 void quota_watch_survey(struct quota_watch *watch, const struct limits *limits, int64_t now_ms,
                         void (*visit)(void *context, const struct quota_strain *strain),
                         void *context)
@@ -72,16 +90,10 @@ void quota_watch_survey(struct quota_watch *watch, const struct limits *limits, 
         const int64_t used = advance(gauge, now_ms / (span_ms / STEPS_PER_SPAN));
         const double percent =
             100.0 * (double)used * MS_PER_S / (double)span_ms / rate_per_s(limit);
-        const bool was_strained =
-            gauge->over_from_ms && now_ms - gauge->over_from_ms >= STRAINED_AFTER_MS;
-        if (percent <= (was_strained ? RELIEVED_PERCENT : STRAINED_PERCENT))
-            gauge->over_from_ms = 0;
-        else if (!gauge->over_from_ms)
-            gauge->over_from_ms = now_ms;
-        else if (was_strained)
+        if (is_strained(gauge, percent, now_ms))
             visit(context, &(struct quota_strain){project, gauge->key.quota, limit,
                                                   min_i64((int64_t)percent, 100)});
-        if (!used) {
+        if (!used && !gauge->high_from_ms) {
             map_remove(&watch->gauges, &gauge->key, sizeof gauge->key);
             free(gauge);
         }
