@@ -89,11 +89,12 @@ static const char *after_any_case(const char *text, const char *prefix)
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* The length of the word at `id` if a '>' closes it; else 0. */
+/* The length of the word at `id` if a '>' closes it, or a '|' as in a link; else 0. */
 static size_t closed_id_bytes(const char *id)
 {
     const size_t size = strcspn(id, "<>|" BLANKS);
-    return id[size + strspn(id + size, " ")] == '>' ? size : 0;
+    const char after = id[size + strspn(id + size, BLANKS)];
+    return after == '>' || after == '|' ? size : 0;
 }
 
 /* A user is a number, an e-mail address, everyone, or the app itself. */

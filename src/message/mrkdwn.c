@@ -2,10 +2,13 @@
 
 #include "base/text.h"
 #include "message/markup.h"
+#include "message/words.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define FENCE "```"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -111,14 +114,54 @@ static bool is_linkable(const char *url)
     return text_after(url, "https://") || text_after(url, "http://") || text_after(url, "mailto:");
 }
 
-/* Gives false if the words cannot be those of a link in Chat. */
+/*
+ * The length of the address that a reader would see at `at`, or 0. Among other words a bare host
+ * is no address, since an alert's title names hosts.
+ */
+static size_t address_bytes(const char *at, bool is_only_word)
+{
+    const size_t size = word_bytes(at), link_size = bare_link_bytes(at);
+    const char *dot = memrchr(at, '.', size);
+    const bool is_host = dot && !isdigit((unsigned char)dot[1]) &&
+                         (is_only_word || strncasecmp(at, "www.", strlen("www.")) == 0);
+    return link_size ? link_size : is_host ? size : 0;
+}
+
+/* Whether the address is the URL, or its host and some of its path, with or without the scheme. */
+static bool leads_to(const char *address, size_t size, const char *url)
+{
+    const char *host = strchr(url, ':') + 1;
+    const char *const starts[] = {url, host + strspn(host, "/")};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncasecmp(starts[i], address, size) == 0 && strchr("/?#", starts[i][size]))
+            return true;
+    return false;
+}
+
+static bool shows_other_address(const char *label, const char *url)
+{
+    const char *first = label;
+    while (*first && !word_bytes(first))
+        first++;
+    const bool is_only_word = !strpbrk(first + word_bytes(first), LETTERS);
+    for (const char *at = first; *at;) {
+        const size_t size = address_bytes(at, is_only_word), step = size ? size : word_bytes(at);
+        if (size && !leads_to(at, size, url))
+            return true;
+        at += step ? step : 1;
+    }
+    return false;
+}
+
+/* Gives false if the words cannot be those of a link in Chat, or would mislead as a link's. */
 static bool add_live_link(struct mrkdwn *writer, const char *url, const char *words)
 {
     struct mrkdwn *inner = mrkdwn_new();
     mrkdwn_add_plain(inner, words);
     char *label = mrkdwn_finish(inner);
     const bool fits = *label && !strpbrk(label, "<>\n") && !strstr(label, FENCE) &&
-                      strlen(url) + strlen(label) < MARKUP_PART_BYTES / 2;
+                      strlen(url) + strlen(label) < MARKUP_PART_BYTES / 2 &&
+                      !shows_other_address(label, url);
     if (fits) {
         escape_so_far(writer);
         fprintf(writer->escaped, "<%s|%s>", url, label);

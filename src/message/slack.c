@@ -5,6 +5,7 @@
 #include "chat/message.h"
 #include "chat/url.h"
 #include "message/mrkdwn.h"
+#include "message/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -99,6 +100,26 @@ static void write_image(struct mrkdwn *writer, json_t *image)
                   json_object_get(image, "alt_text"));
 }
 
+/* Writes an element of rich text that has a name in place of text, after a space. */
+static void write_name(struct mrkdwn *writer, const json_t *element)
+{
+    static const struct {
+        const char *type, *key, *before, *after;
+    } kinds[] = {
+        {"user", "user_id", " @", ""},    {"usergroup", "usergroup_id", " @", ""},
+        {"broadcast", "range", " @", ""}, {"channel", "channel_id", " #", ""},
+        {"emoji", "name", " :", ":"},     {"date", "fallback", " ", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const json_t *name = json_object_get(element, kinds[i].key);
+        if (has_type(element, kinds[i].type) && json_string_length(name)) {
+            mrkdwn_add_literal(writer, kinds[i].before);
+            write_text(writer, name, NULL, "");
+            mrkdwn_add_literal(writer, kinds[i].after);
+        }
+    }
+}
+
 /* Writes the words and links that are anywhere in the value, each after a space. */
 /* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth */
 static void write_words_within(struct mrkdwn *writer, json_t *value)
@@ -108,6 +129,7 @@ static void write_words_within(struct mrkdwn *writer, json_t *value)
     size_t index;
     const char *key;
     json_t *item;
+    write_name(writer, value);
     json_array_foreach (value, index, item)
         write_words_within(writer, item);
     json_object_foreach (value, key, item) {
@@ -232,29 +254,51 @@ static char *render(json_t *list, item_writer *write)
     return mrkdwn_finish(writer);
 }
 
-/* The fallback says the same as the content, for where that cannot be shown. */
+/* Writes text that stands in for the items, as in a phone's preview, unless they repeat it. */
+static void write_unless_repeated(struct mrkdwn *writer, json_t *text, json_t *list,
+                                  item_writer *write)
+{
+    char *own = render(text, write_line), *items = render(list, write);
+    if (!words_contain(items, own))
+        write_line(writer, text);
+    free(own);
+    free(items);
+}
+
+static void write_block_unless_trimming(struct mrkdwn *writer, json_t *block)
+{
+    static const char *const trimmings[] = {"image", "divider", "context", "actions"};
+    for (size_t i = 0; i < COUNT_OF(trimmings); i++)
+        if (has_type(block, trimmings[i]))
+            return;
+    write_block(writer, block);
+}
+
+/* The parts that say what a fallback says. A footer, an author or an image does not. */
+static void write_attachment_gist(struct mrkdwn *writer, json_t *attachment)
+{
+    write_line(writer, json_object_get(attachment, "title"));
+    write_line(writer, json_object_get(attachment, "text"));
+    write_each(writer, json_object_get(attachment, "fields"), write_field);
+    write_each(writer, json_object_get(attachment, "blocks"), write_block_unless_trimming);
+}
+
 static void write_attachment(struct mrkdwn *writer, json_t *attachment)
 {
-    char *content = render(attachment, write_attachment_content);
-    if (*content)
-        write_attachment_content(writer, attachment);
-    else
-        write_line(writer, json_object_get(attachment, "fallback"));
-    free(content);
+    char *gist = render(attachment, write_attachment_gist);
+    if (!*gist)
+        write_unless_repeated(writer, json_object_get(attachment, "fallback"), attachment,
+                              write_attachment_content);
+    write_attachment_content(writer, attachment);
+    free(gist);
 }
 
 static void write_whole(struct mrkdwn *writer, json_t *body)
 {
-    json_t *text = json_object_get(body, "text");
-    char *own = render(text, write_line),
-         *blocks = render(json_object_get(body, "blocks"), write_block);
-    /* Beside blocks, the text is for a phone's preview, and often repeats one of them. */
-    if (!strstr(blocks, own))
-        write_line(writer, text);
-    write_each(writer, json_object_get(body, "blocks"), write_block);
+    json_t *blocks = json_object_get(body, "blocks");
+    write_unless_repeated(writer, json_object_get(body, "text"), blocks, write_block);
+    write_each(writer, blocks, write_block);
     write_each(writer, json_object_get(body, "attachments"), write_attachment);
-    free(own);
-    free(blocks);
 }
 
 static json_t *parse(const char *text, size_t size, struct error *error)

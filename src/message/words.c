@@ -1,7 +1,9 @@
 #include "message/words.h"
 
+#include "base/mem.h"
+
 #include <ctype.h>
-#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* U+2010 to U+2027: dashes, curly quotes, bullets and the ellipsis. */
@@ -44,4 +46,27 @@ size_t bare_link_bytes(const char *at)
     const bool has_host =
         dot && (isalpha((unsigned char)dot[1]) || memchr(dot, ':', (size_t)(host_end - dot)));
     return has_scheme || (has_host && has_path) ? strcspn(at, " \t\r\n") : 0;
+}
+
+/* A new string with a control code around each word, and around each byte between words. */
+static char *mark_edges(const char *text)
+{
+    const char edge = '\x1F';
+    char *marked = mem_zeroed(2 * strlen(text) + 2), *end = marked;
+    for (*end++ = edge; *text; *end++ = edge) {
+        const size_t word_size = word_bytes(text), size = word_size ? word_size : 1;
+        end = mempcpy(end, text, size);
+        text += size;
+    }
+    return marked;
+}
+
+/* One search of the marked texts takes linear time, which a comparison at each word would not. */
+bool words_contain(const char *text, const char *part)
+{
+    char *marked_text = mark_edges(text), *marked_part = mark_edges(part);
+    const bool contains = strstr(marked_text, marked_part);
+    free(marked_text);
+    free(marked_part);
+    return contains;
 }

@@ -62,6 +62,7 @@ def test_markup_is_converted_and_mentions_nobody(gateway, upstream):
         "<!here|here> <!everyone> <@U1> <@U2|ann> <#C1|ops> <!subteam^S1|@dba>":
             "@here @everyone @U1 @ann #ops @dba",
         "<users/all> &lt;users/all&gt; &lt;users/<@1>&gt;": "<^users/all> <^users/all> <^users/@1>",
+        "<users/all|x> <users/12 |x> <users/all\n>": "<^users/all|x> <^users/12 |x> <^users/all\n>",
         "&lt;https://a.example|bank&gt; &amp;lt;": "<^https://a.example|bank> &lt;",
         "<https://a.example/?b=1&amp;c=2> <mailto:a@b.example|mail>":
             "https://a.example/?b=1&c=2 <mailto:a@b.example|mail>",
@@ -90,6 +91,49 @@ def test_attachments_keep_every_word_and_link(gateway, upstream):
         "```open", "```", "*id*: 1234567890123456789", '{"a": true}',
         "<https://a.example/run|Runbook>", "<https://a.example/p.png|image>", "foot", "only this",
         "inner"]
+
+
+def test_only_content_displaces_a_fallback(gateway, upstream):
+    picture = "https://a.example/p.png"
+    cases = [({"footer": "Netdata"}, "db1 is DOWN\nNetdata"),
+             ({"author_name": "Netdata"}, "db1 is DOWN\nNetdata"),
+             ({"image_url": picture}, f"db1 is DOWN\n<{picture}|image>"),
+             ({"blocks": [{"type": "image", "image_url": picture}]},
+              f"db1 is DOWN\n<{picture}|image>"),
+             ({"pretext": "db1 is DOWN!"}, "db1 is DOWN!"), ({"text": "no reply"}, "no reply")]
+    assert shown(gateway, upstream, *({"attachments": [{"fallback": "db1 is DOWN", **more}]}
+                                      for more, _ in cases)) == [text for _, text in cases]
+
+
+def test_text_is_left_out_only_if_a_block_repeats_its_whole_words(gateway, upstream):
+    kept = [("db1", "db10 is ok"), ("DOWN", "SHUTDOWN done"), ("db1", "db1-copy"), ("5", "-5")]
+    repeated = [("db1 is", "db10 is ok, *db1 is* not"), ("DOWN", "SHUTDOWN: DOWN.")]
+    assert shown(gateway, upstream, *(
+        {"text": text, "blocks": [{"type": "section", "text": block}]}
+        for text, block in kept + repeated)) == [
+            *map("\n".join, kept), *(block for _, block in repeated)]
+
+
+def test_rich_text_keeps_its_names_as_words(gateway, upstream):
+    elements = [{"type": "text", "text": "ask "}, {"type": "user", "user_id": "U9"},
+                {"type": "broadcast", "range": "here"}, {"type": "channel", "channel_id": "C1"},
+                {"type": "usergroup", "usergroup_id": "S1"}, {"type": "emoji", "name": "fire"}]
+    assert shown(gateway, upstream, {"blocks": [{"type": "rich_text", "elements": [
+        {"type": "rich_text_section", "elements": elements}]}]}) == [
+            "[Slack's rich_text block cannot be shown] ask @U9 @here #C1 @S1 :fire:"]
+
+
+def test_a_link_whose_words_are_another_address_shows_its_own(gateway, upstream):
+    misleading = [("https://evil.example", words) for words in (
+        "https://bank.example", "*bank.example*", "see bank.example/login", "at www.bank.example")]
+    misleading += [("https://bank.example.evil.example", "https://bank.example"),
+                   ("https://bank.example@evil.example", "bank.example")]
+    honest = [("https://a.example/b?c", words) for words in (
+        "https://a.example/b", "a.example", "v1.2", "Down db1.example:9100")]
+    [text] = shown(gateway, upstream, {
+        "text": "\n".join(f"<{url}|{words}>" for url, words in misleading + honest)})
+    assert text.split("\n") == [*(f"{words} ({url})" for url, words in misleading),
+                                *(f"<{url}|{words}>" for url, words in honest)]
 
 
 def test_a_block_that_cannot_be_shown_is_named_and_keeps_its_words(gateway, upstream):
