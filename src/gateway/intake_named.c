@@ -82,7 +82,8 @@ static int32_t accept_notification(struct intake *intake)
     }
     if (!messages.requests.count)
         return TAKEN;
-    intake->post.urgent |= messages.urgent;
+    intake->post.urgent |= messages.urgent_fires;
+    intake->post.quietly_urgent = messages.urgent;
     intake->post.wants_mention = messages.fires;
     intake->post.id_slot = ID_IN_QUERY;
     intake->post.alert = messages.hashes;

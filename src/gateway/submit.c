@@ -136,8 +136,9 @@ struct submitted submit_post(struct gateway *gateway, const struct post *post, s
     struct message **messages = mem_zeroed(post->count * sizeof(struct message *));
     for (size_t i = 0; writes_message(post->facts) && i < post->count; i++)
         messages[i] = request_message(post->requests[i]);
-    const bool urgent = post->urgent || matches_urgent(gateway, post, messages);
-    if (urgent && post->wants_mention && post->webhook)
+    const bool pages = post->urgent || matches_urgent(gateway, post, messages);
+    const bool urgent = pages || post->quietly_urgent;
+    if (pages && post->wants_mention && post->webhook)
         open_with_mention(gateway->config, post, &messages[0]);
     const bool muted = !urgent && is_muted(gateway, post, messages);
     const bool is_taken = has_room(gateway, post, post->facts->queued && !muted, error);

@@ -15,6 +15,8 @@ struct post {
     bool urgent; /* whatever urgent_match says */
     /* If the post is urgent, its webhook's `mention` opens the first request's text. */
     bool wants_mention;
+    /* Goes as an urgent post does, but earns no mention, as when a critical alert has resolved. */
+    bool quietly_urgent;
     enum id_slot id_slot;
     struct alert_hashes alert;
     enum caller_wait wait; /* for the first request's reply */

@@ -106,6 +106,23 @@ def test_an_alert_that_max_alerts_hides_is_neither_resolved_nor_new(say):
     assert hosts(say(group(range(5)))) == [4]
 
 
+def test_a_cut_notifications_own_status_is_news(say):
+    for status, title in (("firing", "*FIRING: "), ("resolved", "*MAY BE FIRING: ")):
+        [text] = say(group([], [0], truncatedAlerts=2, status=status))
+        assert text.startswith(title)
+        assert say(group([], [0], truncatedAlerts=2, status=status)) == []
+
+
+def test_every_message_of_a_folded_group_opens_with_the_title(say):
+    payload = group(range(600), commonLabels={}, groupLabels={"job": "two\nlines"})
+    for alert in payload["alerts"]:
+        alert["annotations"] = {"summary": f"{alert['labels']['instance']} down"}
+    texts = say(payload)
+    assert "\n{instance} down\n" in texts[0]
+    assert [text.split("\n")[0] for text in texts] == [
+        f"*FIRING: job=two lines (600)* part {part} of 2" for part in (1, 2)]
+
+
 def test_after_an_earlier_notification_is_dropped_the_next_says_everything(gateway, upstream, say):
     gateway.cli("pause", "all")
     for count in (1, 2):

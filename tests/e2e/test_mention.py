@@ -9,7 +9,8 @@ EVERYONE = "<users/all>"
 @pytest.fixture
 def gateway(start_gateway, upstream, tmp_path):
     return start_gateway(upstream, settings={
-        **QUICK, **named_webhook(tmp_path, mention=EVERYONE), **named_webhook(tmp_path, "plain")})
+        **QUICK, **named_webhook(tmp_path, mention=EVERYONE), **named_webhook(tmp_path, "plain"),
+        "gateway.urgent_match": "Matched"})
 
 
 def openings(gateway, upstream):
@@ -37,3 +38,18 @@ def test_an_urgent_notification_mentions_once_and_only_while_it_fires(gateway, u
         gateway.request("POST", "/webhooks/ops/alertmanager", payload)
     assert openings(gateway, upstream) == [False, False, True, False]
     assert upstream.texts()[2].startswith(f"{EVERYONE} *FIRING: Long (1)* part 1 of 2\n")
+
+
+def test_an_urgent_alert_that_has_resolved_mentions_nobody(gateway, upstream):
+    def mixed(name):
+        return {"groupKey": name, "status": "firing", "commonLabels": {"alertname": name},
+                "alerts": [{"status": "resolved", "labels": {"severity": "critical"}},
+                           {"status": "firing", "labels": {"severity": "warning"}}]}
+
+    cut = {**notification("Cut", 1, "resolved", severity="page"), "status": "firing",
+           "groupLabels": {"severity": "page"}, "truncatedAlerts": 2}
+    for payload, query in [(mixed("Mixed"), ""), (mixed("Asked"), "?chatquota_urgent=true"),
+                           (mixed("Matched"), ""), (cut, "")]:
+        gateway.request("POST", f"/webhooks/ops/alertmanager{query}", payload)
+    assert openings(gateway, upstream) == [False, True, True, True]
+    assert gateway.query("SELECT count(*) FROM calls WHERE urgent") == [(4,)]

@@ -21,7 +21,8 @@ static int compare_marks(const void *a, const void *b)
 static int64_t summarize(const struct alert_notification *notification)
 {
     const struct alert_group *group = &notification->group;
-    uint64_t sum = 2 * group->left_out + alert_group_may_fire(group);
+    uint64_t sum =
+        4 * group->left_out + (group->claims_to_fire ? 2 : 0) + alert_group_may_fire(group);
     for (size_t i = 0; i < group->alerts.count; i++)
         if (!group->alerts.items[i].resolved)
             sum += notification->marks[i].state;

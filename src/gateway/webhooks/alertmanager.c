@@ -196,14 +196,14 @@ static struct alert read_alert(json_t *given)
     return alert;
 }
 
-static bool is_urgent(const struct alert *alert)
+static bool is_urgent(json_t *pairs)
 {
     static const char *const labels[] = {"severity", "priority"};
     static const char *const levels[] = {"critical", "page", "emergency", "disaster",
                                          "fatal",    "p1",   "sev1"};
     const char *key;
     const json_t *value;
-    json_object_foreach (alert->labels, key, value)
+    json_object_foreach (pairs, key, value)
         for (size_t label = 0; label < COUNT_OF(labels); label++)
             for (size_t i = 0; strcasecmp(key, labels[label]) == 0 && i < COUNT_OF(levels); i++)
                 if (strcasecmp(json_string_value(value), levels[i]) == 0)
@@ -267,8 +267,13 @@ bool alertmanager_read(const char *body, size_t size, struct alert_notification 
         const struct alert alert = read_alert(given);
         *ARRAY_PUSH(&notification->group.alerts) = alert;
         notification->marks[index] = mark_of(identity, &alert);
-        notification->urgent |= is_urgent(&alert);
+        const bool urgent = is_urgent(alert.labels);
+        notification->urgent |= urgent;
+        notification->urgent_fires |= urgent && !alert.resolved;
     }
+    /* The labels of the grouping also hold for the alerts that max_alerts left out. */
+    notification->urgent_fires |=
+        notification->group.claims_to_fire && is_urgent(notification->group.grouping);
     return true;
 }
 

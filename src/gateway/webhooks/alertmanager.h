@@ -10,7 +10,8 @@ struct alert_notification {
     struct alert_group group; /* has at least one alert */
     struct alert_mark *marks; /* one for each of those alerts */
     struct phrase key;        /* a hash of the group's key, which can serve as a thread's key */
-    bool urgent;
+    bool urgent;              /* by the labels of an alert, firing or resolved */
+    bool urgent_fires;
     json_t *payload; /* owns the group's texts */
 };
 

@@ -208,6 +208,7 @@ bool alerts_read(struct alerts *alerts, const struct alert_post *post,
     *messages = (struct alert_messages){
         .hashes.group = group_id(post->route->webhook, notification.key.text),
         .urgent = notification.urgent,
+        .urgent_fires = notification.urgent_fires,
         .fires = alert_group_may_fire(&notification.group),
     };
     struct told_group told;

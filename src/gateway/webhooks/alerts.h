@@ -19,7 +19,7 @@ struct alert_post {
 struct alert_messages {
     ARRAY(struct request *) requests; /* none if the caller is answered otherwise */
     struct alert_hashes hashes;
-    bool urgent, fires;
+    bool urgent, urgent_fires, fires;
 };
 
 struct alerts *alerts_new(struct core *core, struct store *reader);
