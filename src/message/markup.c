@@ -89,32 +89,40 @@ static const char *after_any_case(const char *text, const char *prefix)
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* The length of the word at `id` if a '>' closes it, or a '|' as in a link; else 0. */
-static size_t closed_id_bytes(const char *id)
+/* `bar` is a '|'. Whether it reads as in `wc <users/all|tee >n`, and not as in <users/all|words>.
+ */
+static bool is_pipe(const char *bar)
+{
+    const char *end = bar + strcspn(bar, "<>");
+    return *end != '>' || end[-1] == ' ';
+}
+
+/* The length of the word at `id` if a '>' closes it, at once or after |words; else 0. */
+static size_t closed_id_bytes(const char *id, bool spares_pipes)
 {
     const size_t size = strcspn(id, "<>|" BLANKS);
-    const char after = id[size + strspn(id + size, BLANKS)];
-    return after == '>' || after == '|' ? size : 0;
+    const char *after = id + size + strspn(id + size, BLANKS);
+    return *after == '>' || (*after == '|' && !(spares_pipes && is_pipe(after))) ? size : 0;
 }
 
 /* A user is a number, an e-mail address, everyone, or the app itself. */
-static bool is_closed_user(const char *id)
+static bool is_closed_user(const char *id, bool spares_pipes)
 {
-    const size_t size = closed_id_bytes(id);
+    const size_t size = closed_id_bytes(id, spares_pipes);
     return size &&
            (strspn(id, DIGITS) == size || memchr(id, '@', size) ||
             after_any_case(id, "all") == id + size || after_any_case(id, "app") == id + size);
 }
 
 /* `after` follows a '<'. A shell's `<users/list.txt` is no mention. */
-static bool starts_mention(const char *after)
+static bool starts_mention(const char *after, bool spares_pipes)
 {
     static const char *const markdown_tags[] = {"chat-user", "chat-emoji", "chat-citation"};
     const char *name = after + strspn(after, " "), *rest;
     if ((rest = after_any_case(name, "users/")))
-        return is_closed_user(rest);
+        return is_closed_user(rest, spares_pipes);
     if ((rest = after_any_case(name, "customEmojis/")))
-        return closed_id_bytes(rest) > 0;
+        return closed_id_bytes(rest, spares_pipes) > 0;
     for (size_t i = 0; i < COUNT_OF(markdown_tags); i++)
         if ((rest = after_any_case(name, markdown_tags[i])))
             return strspn(rest, "/>" BLANKS) > 0;
@@ -143,11 +151,11 @@ static bool needs_break_after(const char *text, const char *at, enum markup_layo
 {
     switch (*at) {
     case '<':
-        return starts_mention(at + 1) || starts_chat_link(at + 1);
+        return starts_mention(at + 1, layout != MARKUP_SLACK) || starts_chat_link(at + 1);
     case ']':
         return layout != MARKUP_LINES && continues_markdown_link(at + 1);
     case '`':
-        return layout != MARKUP_LINES_AND_CODE_BLOCKS && at > text &&
+        return (layout == MARKUP_ONE_LINE || layout == MARKUP_LINES) && at > text &&
                strncmp(at - 1, FENCE, FENCE_BYTES) == 0;
     default:
         return false;

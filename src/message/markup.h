@@ -13,6 +13,7 @@ enum markup_layout {
     MARKUP_ONE_LINE,
     MARKUP_LINES, /* for the inside of a code block */
     MARKUP_LINES_AND_CODE_BLOCKS,
+    MARKUP_SLACK, /* likewise, but <a|b > is Slack's markup, and never a shell's pipe */
 };
 
 /*

@@ -32,8 +32,7 @@ struct mrkdwn *mrkdwn_new(void)
 
 static void escape_so_far(struct mrkdwn *writer)
 {
-    char *text = markup_escape(writer->unescaped.items, writer->unescaped.count,
-                               MARKUP_LINES_AND_CODE_BLOCKS);
+    char *text = markup_escape(writer->unescaped.items, writer->unescaped.count, MARKUP_SLACK);
     fputs(text, writer->escaped);
     free(text);
     writer->unescaped.count = 0;

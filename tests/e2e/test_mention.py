@@ -30,6 +30,11 @@ def test_an_urgent_send_mentions_once(gateway, upstream):
     assert upstream.texts()[4] == f"{EVERYONE}\n```\nls\n```"
 
 
+def test_a_mention_with_words_is_broken_too(gateway, upstream):
+    gateway.program("send", "--gateway", gateway.url, "ops", "<users/all|all of you>")
+    assert upstream.wait_for(1)[0].json["text"] == "<\u200busers/all|all of you>"
+
+
 def test_an_urgent_notification_mentions_once_and_only_while_it_fires(gateway, upstream):
     long = notification("Long", severity="critical")
     long["alerts"][0]["annotations"] = {"summary": f"tell {EVERYONE} " * 300}

@@ -63,6 +63,7 @@ def test_markup_is_converted_and_mentions_nobody(gateway, upstream):
             "@here @everyone @U1 @ann #ops @dba",
         "<users/all> &lt;users/all&gt; &lt;users/<@1>&gt;": "<^users/all> <^users/all> <^users/@1>",
         "<users/all|x> <users/12 |x> <users/all\n>": "<^users/all|x> <^users/12 |x> <^users/all\n>",
+        "<users/all|x >y &lt;users/all|x &gt;": "<^users/all|x >y <^users/all|x >",
         "&lt;https://a.example|bank&gt; &amp;lt;": "<^https://a.example|bank> &lt;",
         "<https://a.example/?b=1&amp;c=2> <mailto:a@b.example|mail>":
             "https://a.example/?b=1&c=2 <mailto:a@b.example|mail>",
