@@ -27,7 +27,7 @@ enum {
 
 struct follower {
     struct webhook_client *client;
-    bool as_code, urgent;
+    bool as_code;
     struct transcript *transcript;
     int signals;
     bool is_signalled, at_end;
@@ -124,8 +124,6 @@ static bool post_batch(struct follower *follower, struct error *error)
     struct markup_parts parts = {0};
     send_text_split(text, follower->as_code, &parts);
     free(text);
-    if (follower->urgent)
-        webhook_client_mention_once(follower->client);
     bool is_stored = true;
     for (size_t i = 0; is_stored && i < parts.texts.count; i++)
         is_stored = post_until_stored(follower, parts.texts.items[i], error);
@@ -192,7 +190,6 @@ bool follow_input(const struct invocation *invocation, struct webhook_client *cl
     struct follower follower = {
         .client = client,
         .as_code = invocation_flag(invocation, "code"),
-        .urgent = invocation_flag(invocation, "urgent"),
         .signals = signalfd(-1, &stops, SFD_CLOEXEC),
     };
     if (follower.signals < 0)

@@ -42,6 +42,8 @@ struct cursor {
 struct transcript {
     struct screen_row rows[ROWS];
     struct cursor cursor, saved;
+    bool is_placed;     /* the cursor was sent to a row and column, and has written nothing since */
+    bool is_alternate;  /* the rows are the passing screen of a full-screen program */
     ARRAY(char) unread; /* the start of a character or sequence */
     FILE *scrolled;
     char *text;
@@ -77,6 +79,15 @@ static void scroll(struct transcript *transcript)
     transcript->rows[ROWS - 1] = (struct screen_row){0};
     transcript->cursor.row -= transcript->cursor.row > 0;
     transcript->saved.row -= transcript->saved.row > 0;
+}
+
+static void scroll_all(struct transcript *transcript)
+{
+    size_t used = ROWS;
+    while (used && !transcript->rows[used - 1].cells.count)
+        used--;
+    for (; used; used--)
+        scroll(transcript);
 }
 
 static void start_next_row(struct transcript *transcript)
@@ -125,6 +136,7 @@ static void put(struct transcript *transcript, const char *bytes, size_t size, s
     cut_before(row, column + width);
     memset(&row->cells.items[column], 0, width * sizeof(struct screen_cell));
     memcpy(row->cells.items[column].text, bytes, size);
+    transcript->is_placed = false;
     transcript->cursor.column += width;
 }
 
@@ -194,6 +206,43 @@ static void erase_rows(struct transcript *transcript, int64_t side, size_t first
     }
 }
 
+/* The main screen's lines are kept as scrollback, since an error may be among them. */
+static void clear_screen(struct transcript *transcript)
+{
+    if (transcript->is_alternate)
+        erase_rows(transcript, ERASE_BOTH, 0, ROWS - 1);
+    else
+        scroll_all(transcript);
+}
+
+/* A progress display also erases from the top row down, but gets there by moving up. */
+static void erase_in_screen(struct transcript *transcript, int64_t side)
+{
+    const bool is_home =
+        transcript->is_placed && !transcript->cursor.row && !transcript->cursor.column;
+    if (side == ERASE_BOTH || (side == ERASE_AFTER && is_home))
+        clear_screen(transcript);
+    else
+        erase_rows(transcript, side, 0, ROWS - 1);
+}
+
+/* `modes` follows ESC [ ?. Only the three modes that switch screens change the text. */
+static void obey_modes(struct transcript *transcript, const char *modes)
+{
+    bool switches = false;
+    char *rest;
+    do {
+        const int64_t mode = strtoll(modes, &rest, 10);
+        switches |= mode == 47 || mode == 1047 || mode == 1049;
+        modes = rest + 1;
+    } while (*rest == ';');
+    if (switches && *rest == (transcript->is_alternate ? 'l' : 'h')) {
+        clear_screen(transcript);
+        transcript->is_alternate = !transcript->is_alternate;
+        transcript->cursor = transcript->saved = (struct cursor){0};
+    }
+}
+
 /* `parameters` follows ESC [, and ends with the letter that names the command. */
 static void obey_command(struct transcript *transcript, const char *parameters)
 {
@@ -222,10 +271,13 @@ static void obey_command(struct transcript *transcript, const char *parameters)
     for (size_t i = 0; i < COUNT_OF(moves); i++)
         if (*rest == moves[i].command)
             move_to(transcript, moves[i].row, moves[i].column);
-    if (*rest == 's')
+    transcript->is_placed |= *rest == 'H' || *rest == 'f';
+    if (*parameters == '?')
+        obey_modes(transcript, parameters + 1);
+    else if (*rest == 's')
         transcript->saved = at;
     else if (*rest == 'J')
-        erase_rows(transcript, first, 0, ROWS - 1);
+        erase_in_screen(transcript, first);
     else if (*rest == 'K')
         erase_rows(transcript, first, at.row, at.row);
     else if (*rest == 'X')
@@ -238,7 +290,8 @@ static void obey_sequence(struct transcript *transcript, const char *sequence)
     static const struct {
         char letter;
         const char *command;
-    } short_forms[] = {{'7', "s"}, {'8', "u"}, {'M', "A"}, {'c', "2J"}, {'c', "H"}};
+    } short_forms[] = {{'7', "s"},      {'8', "u"},  {'M', "A"},
+                       {'c', "?1049l"}, {'c', "2J"}, {'c', "H"}};
     if (*sequence == '[')
         obey_command(transcript, sequence + 1);
     for (size_t i = 0; i < COUNT_OF(short_forms); i++)
@@ -327,11 +380,7 @@ void transcript_settle(struct transcript *transcript)
 void transcript_finish(struct transcript *transcript)
 {
     read_bytes(transcript, "", 0, true);
-    size_t used = ROWS;
-    while (used && !transcript->rows[used - 1].cells.count)
-        used--;
-    for (; used; used--)
-        scroll(transcript);
+    scroll_all(transcript);
 }
 
 size_t transcript_scrolled_bytes(const struct transcript *transcript)

@@ -1,4 +1,4 @@
-/* What a terminal would have left on its screen of a program's output. */
+/* What a terminal would have left on its screen of a program's output, and in its scrollback. */
 #pragma once
 
 #include <stddef.h>

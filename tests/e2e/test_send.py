@@ -73,7 +73,7 @@ def test_output_reads_as_a_terminal_would_have_left_it(chatquota, start):
         "downloading\rdone\r\r\n": "doneloading",
         "a: 1%\nb: 1%\n\x1b[2Aa: 100%\n\x1b[2Kb: ok\n": "a: 100%\nb: ok",
         "a\nb\nc\x1b[2F\x1b[Jd\x1b7 wait\x1b8\x1b[K!\x1b[6Ge": "d!   e",
-        "old\nolder\x1b[H\x1b[2Jnew\x1b[2;3Hx": "new\n  x",
+        "old\nolder\x1b[H\x1b[2Jnew\x1b[2;3Hx": "old\nolder\nnew\n  x",
         "abcdef\r日本\n日本語\rabc\n_\bu B\bB": "日本ef\nabc 語\nu B",
     }
     for output in outputs:

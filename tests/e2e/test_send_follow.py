@@ -47,11 +47,11 @@ def test_whole_lines_go_as_they_come_and_the_rest_at_the_end(follow, gateway, up
     assert upstream.texts() == ["one\n```\ntwo\n```", "```\n99% €\n```\nunended"]
 
 
-def test_each_urgent_batch_has_the_mention(follow, gateway, upstream):
+def test_only_the_first_urgent_batch_has_the_mention(follow, gateway, upstream):
     process = follow(gateway.url, "--urgent", "--code")
-    for count in (1, 2):
+    for count, opening in ((1, "@ops\n"), (2, "")):
         process.stdin.write(b"down\n")
-        assert upstream.wait_for(count)[-1].json["text"] == "@ops\n```\ndown\n```"
+        assert upstream.wait_for(count)[-1].json["text"] == f"{opening}```\ndown\n```"
 
 
 def test_a_restart_loses_and_doubles_nothing_and_the_messages_merge(follow, gateway, upstream):
