@@ -34,6 +34,7 @@ static void gather_late_call(void *stream, const struct call_wait *wait, int64_t
                                      .space_id = wait->space_id,
                                      .call_id = wait->call_id,
                                      .waited_from_ms = wait->from_ms,
+                                     .sender_id = wait->sender_id,
                                      .retried = wait->retried});
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/timestamp.h"
 #include "model/failure_stream.h"
+#include "store/tally.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,8 @@ enum {
     /* A refresh that takes longer than this is not repeated for a multiple of its time. */
     SLOW_REFRESH_US = 100 * US_PER_MS,
     WAITS_PER_REFRESH = 10,
+    /* What holds a backlog is read this often, and not for each of its calls. */
+    HOLD_LASTS_MS = 10 * MS_PER_S,
 };
 
 /* An incident that failures can still join. */
@@ -27,6 +30,18 @@ struct incident_draft {
 /* Fields that do not tell two links apart are 0. */
 struct incident_key {
     int64_t cause, status, project_id, space_id;
+    int64_t sender_id, holder_id, quota; /* of a backlog */
+};
+
+struct incident_keys {
+    struct incident_key items[3];
+    size_t count;
+};
+
+/* The quota or control that held a space's oldest call. */
+struct known_hold {
+    int64_t until_ms;
+    struct incident_key key; /* all 0 if nothing did */
 };
 
 /* The draft that failures with some key join, and until when. */
@@ -40,6 +55,7 @@ struct incident_scan {
     ARRAY(struct incident_draft *) drafts; /* oldest first */
     struct map by_kind;                    /* links for more failures of the same kind */
     struct map by_place;                   /* links for what follows from them, in one place */
+    struct map holds;                      /* by the id of the space, or else of the project */
 };
 
 static bool is_rejection(const struct failure *failure)
@@ -55,13 +71,16 @@ static bool is_credential_of_project(struct incident_scan *scan, const struct fa
                   "projects/webhooks") != 0;
 }
 
-/* Limits, outages and backlogs spread over spaces. A rejection is about one space or credential. */
+/* Limits and outages spread over spaces. A rejection is about one space or credential. */
 static struct incident_key kind_key(struct incident_scan *scan, const struct failure *failure)
 {
     if (!is_rejection(failure))
         return (struct incident_key){.cause = failure->ending.cause};
-    return (struct incident_key){failure->ending.cause, failure->ending.status, failure->project_id,
-                                 is_credential_of_project(scan, failure) ? 0 : failure->space_id};
+    return (struct incident_key){
+        .cause = failure->ending.cause,
+        .status = failure->ending.status,
+        .project_id = failure->project_id,
+        .space_id = is_credential_of_project(scan, failure) ? 0 : failure->space_id};
 }
 
 static struct incident_key place_key(enum cause began, const struct failure *failure)
@@ -74,6 +93,42 @@ static struct incident_key place_key(enum cause began, const struct failure *fai
 static struct incident_key project_key(enum cause began, const struct failure *failure)
 {
     return (struct incident_key){.cause = began, .project_id = failure->project_id};
+}
+
+static struct incident_key hold_key(struct incident_scan *scan, const struct failure *late)
+{
+    const int64_t id = late->space_id ? late->space_id : late->project_id;
+    struct known_hold *known = map_get(&scan->holds, &id, sizeof id);
+    if (!known)
+        map_put(&scan->holds, &id, sizeof id, known = mem_zeroed(sizeof *known));
+    if (late->at_ms < known->until_ms)
+        return known->key;
+    struct store *store = model_store(scan->model);
+    const struct target target = failures_target(store, id);
+    const struct subject subject = subject_find(store, &target, NULL);
+    struct tally tally;
+    tally_at(store, &subject, late->at_ms, &tally);
+    const struct hold *hold = &tally.lane_status.hold;
+    *known = (struct known_hold){.until_ms = late->at_ms + HOLD_LASTS_MS};
+    if (hold->kind != HOLD_NONE && !hold->of_sender)
+        known->key = (struct incident_key){.cause = CAUSE_BACKLOG,
+                                           .holder_id = subject_find(store, &hold->owner, NULL).id,
+                                           .quota = hold->quota};
+    return known->key;
+}
+
+/* Backlogs are of one kind only if they share a space, a sender, or what held them. */
+static struct incident_keys kind_keys(struct incident_scan *scan, const struct failure *failure)
+{
+    if (failure->ending.cause != CAUSE_BACKLOG)
+        return (struct incident_keys){{kind_key(scan, failure)}, 1};
+    /* Where the record has no senders, each project is one sender. */
+    const struct incident_key sender = {.cause = CAUSE_BACKLOG,
+                                        .project_id = failure->sender_id ? 0 : failure->project_id,
+                                        .sender_id = failure->sender_id};
+    const struct incident_key hold = hold_key(scan, failure);
+    return (struct incident_keys){{place_key(CAUSE_BACKLOG, failure), sender, hold},
+                                  hold.holder_id ? 3 : 2};
 }
 
 static struct incident_draft *follow_link(const struct map *links, struct incident_key key,
@@ -128,8 +183,10 @@ static struct incident_draft *oldest_followed(struct incident_scan *scan,
 static struct incident_draft *draft_of_its_kind(struct incident_scan *scan,
                                                 const struct failure *failure)
 {
-    struct incident_draft *draft =
-        follow_link(&scan->by_kind, kind_key(scan, failure), failure->at_ms);
+    const struct incident_keys kinds = kind_keys(scan, failure);
+    struct incident_draft *draft = NULL;
+    for (size_t i = 0; i < kinds.count && !draft; i++)
+        draft = follow_link(&scan->by_kind, kinds.items[i], failure->at_ms);
     if (!draft) {
         draft = *ARRAY_PUSH(&scan->drafts) = mem_zeroed(sizeof *draft);
         *draft = (struct incident_draft){incident_account_new(scan->model, failure),
@@ -149,10 +206,13 @@ static void add_failure(void *context, const struct failure *failure)
     const enum cause cause = failure->ending.cause;
     const int64_t open_until_ms =
         failure->until_ms + (is_rejection(failure) ? QUIET_AFTER_REJECTION_MS : QUIET_MS);
-    struct incident_key kind = kind_key(scan, failure);
-    kind.cause = draft->began;
-    if (cause == draft->began || cause_is_rate_limit(cause))
-        keep_link(&scan->by_kind, kind, draft, open_until_ms);
+    if (cause == draft->began || cause_is_rate_limit(cause)) {
+        struct incident_keys kinds = kind_keys(scan, failure);
+        for (size_t i = 0; i < kinds.count; i++) {
+            kinds.items[i].cause = draft->began;
+            keep_link(&scan->by_kind, kinds.items[i], draft, open_until_ms);
+        }
+    }
     if (!is_rejection(failure))
         keep_link(&scan->by_place, place_key(draft->began, failure), draft, open_until_ms);
     /* These quotas hold up the project's other spaces too. */
@@ -235,6 +295,7 @@ static void read_unsettled(struct model *model, struct incidents *incidents)
     free(scan.drafts.items);
     map_clear(&scan.by_kind, free);
     map_clear(&scan.by_place, free);
+    map_clear(&scan.holds, free);
 }
 
 bool incidents_refresh(struct model *model, struct incidents *incidents, struct error *error)

@@ -118,7 +118,7 @@ void failures_scan_relayed(struct store *store, int64_t from_ms, int64_t to_ms,
 /* A row for each death of each call, or a single row for a call that never died. */
 #define WAITS(index, condition)                                                                    \
     "SELECT c.id, project_id, space_id, p.name, s.name, accepted_ms, accepted_ms + took_ms,"       \
-    " died_ms, ended_ms, urgent, (SELECT name FROM senders WHERE id = sender_id)"                  \
+    " died_ms, ended_ms, urgent, (SELECT name FROM senders WHERE id = sender_id), sender_id"       \
     " FROM calls c" index                                                                          \
     " CROSS JOIN subjects p ON p.id = project_id LEFT JOIN subjects s ON s.id = space_id"          \
     " LEFT JOIN deaths d ON d.call_id = c.id"                                                      \
@@ -133,6 +133,7 @@ static void visit_waits(struct store *store, sqlite3_stmt *row,
         struct call_wait wait = {.call_id = sql_int(row, 0),
                                  .project_id = sql_int(row, 1),
                                  .space_id = sql_int(row, 2),
+                                 .sender_id = sql_int(row, 11),
                                  .urgent = sql_int(row, 9),
                                  .from_ms = sql_int(row, 5)};
         TEXT_COPY(wait.sender.text, sql_text(row, 10));

@@ -19,13 +19,14 @@ struct failure {
     int64_t project_id, space_id; /* 0 for none */
     int64_t call_id;              /* of a dead or late call */
     int64_t waited_from_ms;       /* of a late call */
+    int64_t sender_id;            /* of a late call; 0 if it is not known */
     int64_t waiting; /* calls with no gateway: the space's, else the project's, else all */
     bool retried;    /* by an operator, so the call may fail again */
 };
 
 /* A time that a call spent waiting. A call that died and was retried has several waits. */
 struct call_wait {
-    int64_t call_id, project_id, space_id;
+    int64_t call_id, project_id, space_id, sender_id;
     struct place place;
     struct phrase sender;
     bool urgent;

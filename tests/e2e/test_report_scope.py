@@ -14,10 +14,12 @@ def storm(space, at, calls):
 
 @pytest.fixture
 def record(chatquota):
-    def write(calls, name="night.db"):
+    def write(calls, name="night.db", amendments=()):
         scene = Scene(end=1000)
         scene.run(0, 1000)
         scene.calls = calls
+        for sql in amendments:
+            scene.amend(sql)
         return scene.write(chatquota.directory / name)
 
     return write
@@ -50,3 +52,20 @@ def test_the_what_if_is_of_the_spaces_hit_and_its_command_can_be_pasted(chatquot
     assert re.search(r"delivered 80 of 80 calls, with no 429 and waits of up to 1\.\ds", report)
     command = shlex.split(re.search("^chatquota (whatif.*)", report, re.M)[1])
     assert "spaces/OPS" in chatquota(*command).out
+
+
+OWN_SENDERS = ("INSERT INTO senders (id, name) SELECT id, 'bot-' || id FROM subjects",
+               "UPDATE calls SET sender_id = space_id")
+ONE_SENDER = (*OWN_SENDERS, "UPDATE calls SET sender_id = 1")
+ONE_QUOTA = (*OWN_SENDERS, "UPDATE samples SET hold_quota = 4, hold_owner = 'projects/webhooks'"
+             " WHERE hold IS NOT NULL")
+
+
+@pytest.mark.parametrize("amendments, expected", [
+    (OWN_SENDERS, [["spaces/A"], ["spaces/B"]]),
+    (ONE_SENDER, [["spaces/A", "spaces/B"]]),
+    (ONE_QUOTA, [["spaces/A", "spaces/B"]])])
+def test_backlogs_are_one_incident_only_if_they_share_a_sender_or_a_quota(
+        chatquota, record, amendments, expected):
+    db = record(storm("A", 100, 100) + storm("B", 110, 90), amendments=amendments)
+    assert [one["spaces"] for one in chatquota("incidents", "--db", db, "--json").json] == expected
