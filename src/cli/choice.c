@@ -31,15 +31,34 @@ static enum exit_status read_range(const struct invocation *invocation, struct s
     return EXIT_FAILED;
 }
 
+static enum exit_status read_target(const struct invocation *invocation, struct model *model,
+                                    struct choice *choice, struct error *error)
+{
+    const char *text = invocation_flag(invocation, "target");
+    bool seen;
+    if (!text)
+        return EXIT_DONE;
+    if (!model_parse_target(model, text, &choice->target, &seen, error))
+        return EXIT_USAGE;
+    choice->incidents.target = choice->target;
+    if (seen)
+        return EXIT_DONE;
+    error_set(error, "the record has no call to %s", choice->target.name);
+    return EXIT_FAILED;
+}
+
 enum exit_status choice_read(const struct invocation *invocation, struct model *model,
                              struct choice *choice, struct error *error)
 {
-    *choice = (struct choice){0};
+    *choice = (struct choice){.target = target_of(TARGET_ALL, "")};
     const bool named = invocation->operands.count > 0;
     if (named && (invocation_flag(invocation, "from") || invocation_flag(invocation, "to"))) {
         error_set(error, "give an incident, or --from and --to, but not both");
         return EXIT_USAGE;
     }
+    const enum exit_status aimed = read_target(invocation, model, choice, error);
+    if (aimed != EXIT_DONE)
+        return aimed;
     store_begin_read(model_store(model));
     const struct present present = model_present(model);
     if (!store_end(model_store(model), error))

@@ -13,12 +13,14 @@
 
 struct choice {
     struct span span;
+    struct target target;            /* "all" unless --target is given */
     int64_t recorded_ms;             /* the newest instant that is completely recorded */
     const struct incident *incident; /* NULL for a range */
     struct incidents incidents;
 };
 
-/* Reads the INCIDENT operand, or --from and --to. Release the choice whatever the result. */
+/* Reads the INCIDENT operand, or --from and --to, and any --target. Release the choice whatever the
+ * result. */
 enum exit_status choice_read(const struct invocation *invocation, struct model *model,
                              struct choice *choice, struct error *error);
 void choice_release(struct choice *choice);

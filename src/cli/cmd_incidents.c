@@ -51,12 +51,19 @@ static enum exit_status list(const struct invocation *invocation, struct model *
                              struct error *error)
 {
     struct incidents incidents = {0};
+    const char *named = invocation->operands.count ? invocation->operands.items[0] : "all";
+    bool seen;
+    if (!model_parse_target(model, named, &incidents.target, &seen, error))
+        return EXIT_USAGE;
     if (!incidents_refresh(model, &incidents, error))
         return EXIT_FAILED;
     if (invocation_flag(invocation, "json"))
         print_json(&incidents);
     else if (incidents.list.count)
         print_table(&incidents);
+    else if (target_kind(&incidents.target) != TARGET_ALL)
+        output_line("No incidents in %s%s.", incidents.target.name,
+                    seen ? "" : ": the record has no call to it");
     else
         output_line("No incidents: the history has no 429, outage or downtime, and no late, failed "
                     "or dead call.");
@@ -71,8 +78,9 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 
 const struct command command_incidents = {
     .name = "incidents",
-    .operands = "",
+    .operands = "[TARGET]",
     .summary = "List the times when calls were late, rate-limited or lost",
+    .max_operands = 1,
     .flags = (const struct flag[]){{.name = "json", .help = "print JSON"}, {0}},
     .run = run,
 };

@@ -150,7 +150,7 @@ static enum exit_status ask(const struct invocation *invocation, struct model *m
     struct controls controls = {0};
     store_begin_read(store);
     timeline_read(store, choice->span, &timeline);
-    struct whatif_question question = {choice->span, &timeline, &controls, NULL};
+    struct whatif_question question = {choice->span, &timeline, &controls, NULL, NULL};
 
     enum exit_status status = store_end(store, error) ? EXIT_DONE : EXIT_FAILED;
     if (status == EXIT_DONE && (!apply_settings(invocation, &timeline, error) ||

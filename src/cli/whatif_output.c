@@ -93,14 +93,21 @@ void whatif_print(const struct choice *choice, const struct whatif *whatif,
     table_titles(&table, (const char *[]){"SPACE", "CALLS", "DELIVERED", "429s", "LONGEST WAIT",
                                           "TIME TO DRAIN"});
     add_row(&table, whatif, "all", comparison->totals);
-    for (size_t i = 0; i < comparison->rows.count && i < MAX_ROWS; i++) {
+    size_t shown = 0;
+    int64_t unchanged = 0;
+    for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct compared *row = comparison->rows.items[i];
         const char *label = config_label(config, &row->target);
-        add_row(&table, whatif, label ? label : row->target.name, row->sides);
+        if (!figures_differ(&row->sides[SIDE_RECORDED], &row->sides[SIDE_SIMULATED]))
+            unchanged++;
+        else if (shown++ < MAX_ROWS)
+            add_row(&table, whatif, label ? label : row->target.name, row->sides);
     }
     table_print(&table);
-    if (comparison->rows.count > MAX_ROWS)
-        output_line("and %zu more, which --json lists", comparison->rows.count - MAX_ROWS);
+    if (shown > MAX_ROWS)
+        output_line("and %zu more, which --json lists", shown - MAX_ROWS);
+    if (unchanged)
+        output_line("%s did not change", count_of(unchanged, "space").text);
 
     puts("\nThis is an estimate, and nothing was sent. It assumes:");
     for (size_t i = 0; i < whatif->assumptions.count; i++)

@@ -16,13 +16,22 @@ enum {
     /* A refresh that takes longer than this is not repeated for a multiple of its time. */
     SLOW_REFRESH_US = 100 * US_PER_MS,
     WAITS_PER_REFRESH = 10,
+    EVERY_SUBJECT = -1,
     /* What holds a backlog is read this often, and not for each of its calls. */
     HOLD_LASTS_MS = 10 * MS_PER_S,
+};
+
+/* The failures that befell one target. */
+struct incident_part {
+    struct model *model;
+    int64_t subject_id;               /* or EVERY_SUBJECT */
+    struct incident_account *account; /* NULL until the first */
 };
 
 /* An incident that failures can still join. */
 struct incident_draft {
     struct incident_account *account;
+    struct incident_part part; /* unused if every subject is wanted */
     enum cause began;
     int64_t start_ms, open_until_ms;
 };
@@ -52,11 +61,36 @@ struct incident_link {
 
 struct incident_scan {
     struct model *model;
+    int64_t subject_id;                    /* whose part is wanted, or EVERY_SUBJECT */
     ARRAY(struct incident_draft *) drafts; /* oldest first */
     struct map by_kind;                    /* links for more failures of the same kind */
     struct map by_place;                   /* links for what follows from them, in one place */
     struct map holds;                      /* by the id of the space, or else of the project */
 };
+
+static int64_t subject_id_of(struct model *model, const struct target *target)
+{
+    return !*target->name || target_kind(target) == TARGET_ALL
+               ? EVERY_SUBJECT
+               : subject_find(model_store(model), target, NULL).id;
+}
+
+static void add_to_part(void *context, const struct failure *failure)
+{
+    struct incident_part *part = context;
+    const int64_t id = part->subject_id;
+    if (!id || (id != EVERY_SUBJECT && id != failure->space_id && id != failure->project_id))
+        return;
+    if (!part->account)
+        part->account = incident_account_new(part->model, failure);
+    incident_account_add(part->account, failure);
+    /* A downtime's total comes as a failure of no subject. */
+    if (id != EVERY_SUBJECT && failure->ending.cause == CAUSE_GATEWAY_DOWN) {
+        struct failure total = *failure;
+        total.space_id = total.project_id = 0;
+        incident_account_add(part->account, &total);
+    }
+}
 
 static bool is_rejection(const struct failure *failure)
 {
@@ -190,7 +224,10 @@ static struct incident_draft *draft_of_its_kind(struct incident_scan *scan,
     if (!draft) {
         draft = *ARRAY_PUSH(&scan->drafts) = mem_zeroed(sizeof *draft);
         *draft = (struct incident_draft){incident_account_new(scan->model, failure),
-                                         failure->ending.cause, failure->at_ms, 0};
+                                         {scan->model, scan->subject_id, NULL},
+                                         failure->ending.cause,
+                                         failure->at_ms,
+                                         0};
     }
     return draft;
 }
@@ -202,6 +239,8 @@ static void add_failure(void *context, const struct failure *failure)
     if (!draft)
         draft = draft_of_its_kind(scan, failure);
     incident_account_add(draft->account, failure);
+    if (scan->subject_id != EVERY_SUBJECT)
+        add_to_part(&draft->part, failure);
 
     const enum cause cause = failure->ending.cause;
     const int64_t open_until_ms =
@@ -221,36 +260,49 @@ static void add_failure(void *context, const struct failure *failure)
 }
 
 /* A second incident in the same second gets "-2". */
-static struct phrase new_id(const struct incidents *incidents, int64_t start_ms)
+static struct phrase new_id(struct phrase previous, int64_t start_ms)
 {
     const struct phrase utc = timestamp_utc(start_ms);
     const char *t = utc.text;
     const struct phrase id =
         phrase_of("%.4s%.2s%.2s-%.2s%.2s%.2s", t, t + 5, t + 8, t + 11, t + 14, t + 17);
-    const size_t count = incidents->list.count;
-    const char *twin = count ? text_after(incidents->list.items[count - 1].id.text, id.text) : NULL;
+    const char *twin = text_after(previous.text, id.text);
     return twin ? phrase_of("%s-%ld", id.text, *twin ? strtol(twin + 1, NULL, 10) + 1 : 2) : id;
 }
 
+static bool is_ongoing(const struct incident *incident, const struct present *present)
+{
+    const bool still_down =
+        incident->cause == CAUSE_GATEWAY_DOWN && incident->end_ms >= present->now_ms;
+    return present->running ? present->now_ms - incident->end_ms <= QUIET_MS
+                            : still_down && present->record.origin == ORIGIN_GATEWAY;
+}
+
+/* A target's part of an incident has the id and the cause of the whole. */
 static void list_drafts(struct incident_scan *scan, const struct present *present,
                         struct incidents *incidents)
 {
+    const size_t listed = incidents->list.count;
+    struct phrase id = listed ? incidents->list.items[listed - 1].id : (struct phrase){""};
     for (size_t i = 0; i < scan->drafts.count; i++) {
-        struct incident incident = incident_account_close(scan->drafts.items[i]->account);
-        free(scan->drafts.items[i]);
+        struct incident_draft *draft = scan->drafts.items[i];
+        struct incident incident = incident_account_close(draft->account, CAUSE_NONE);
         /* A log has every stray request that anyone made. */
-        if (present->record.from_logs && impact_size(&incident.total) == 1 &&
-            incident.cause == CAUSE_FAILED_CALLS) {
+        const bool is_stray = present->record.from_logs && impact_size(&incident.total) == 1 &&
+                              incident.cause == CAUSE_FAILED_CALLS;
+        if (!is_stray)
+            id = new_id(id, incident.start_ms);
+        if (draft->part.account) {
             incident_release(&incident);
-            continue;
+            incident = incident_account_close(draft->part.account, incident.cause);
         }
-        const bool still_down =
-            incident.cause == CAUSE_GATEWAY_DOWN && incident.end_ms >= present->now_ms;
-        incident.ongoing = present->running
-                               ? present->now_ms - incident.end_ms <= QUIET_MS
-                               : still_down && present->record.origin == ORIGIN_GATEWAY;
-        incident.id = new_id(incidents, incident.start_ms);
-        *ARRAY_PUSH(&incidents->list) = incident;
+        incident.id = id;
+        incident.ongoing = is_ongoing(&incident, present);
+        if (!is_stray && (draft->part.account || scan->subject_id == EVERY_SUBJECT))
+            *ARRAY_PUSH(&incidents->list) = incident;
+        else
+            incident_release(&incident);
+        free(draft);
     }
 }
 
@@ -281,7 +333,8 @@ static void read_unsettled(struct model *model, struct incidents *incidents)
 {
     const struct present present = model_present(model);
     const int64_t from_ms = present.record.history_from_ms;
-    struct incident_scan scan = {.model = model};
+    struct incident_scan scan = {.model = model,
+                                 .subject_id = subject_id_of(model, &incidents->target)};
     keep_only(incidents, from_ms, incidents->settled_ms);
     failure_stream_read(model, max_i64(from_ms, incidents->settled_ms), present.now_ms, add_failure,
                         &scan);
@@ -328,7 +381,9 @@ const struct incident *incidents_find(const struct incidents *incidents, const c
     for (size_t i = incidents->list.count; i-- > 0;)
         if (strcmp(id, "last") == 0 || strcmp(id, incidents->list.items[i].id.text) == 0)
             return &incidents->list.items[i];
-    error_set(error, "there is no incident '%s'; 'chatquota incidents' lists them", id);
+    const char *name = incidents->target.name;
+    error_set(error, "there is no incident '%s'%s%s; 'chatquota incidents' lists them", id,
+              *name ? " in " : "", name);
     return NULL;
 }
 
@@ -340,25 +395,12 @@ struct span incident_span(const struct incident *incident, const struct present 
                          min_i64(incident->end_ms + INCIDENT_MARGIN_MS, present->now_ms)};
 }
 
-struct span_sum {
-    struct model *model;
-    struct incident_account *account;
-};
-
-static void add_to_sum(void *context, const struct failure *failure)
+struct incident incident_of_span(struct model *model, struct span span, const struct target *target)
 {
-    struct span_sum *sum = context;
-    if (!sum->account)
-        sum->account = incident_account_new(sum->model, failure);
-    incident_account_add(sum->account, failure);
-}
-
-struct incident incident_of_span(struct model *model, struct span span)
-{
-    struct span_sum sum = {model, NULL};
-    failure_stream_read(model, span.from_ms, span.to_ms, add_to_sum, &sum);
-    if (sum.account)
-        return incident_account_close(sum.account);
+    struct incident_part part = {model, subject_id_of(model, target), NULL};
+    failure_stream_read(model, span.from_ms, span.to_ms, add_to_part, &part);
+    if (part.account)
+        return incident_account_close(part.account, CAUSE_NONE);
     return (struct incident){
         .start_ms = span.from_ms, .end_ms = span.to_ms, .total.target = target_of(TARGET_ALL, "")};
 }

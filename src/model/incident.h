@@ -14,8 +14,9 @@ struct span {
     int64_t from_ms, to_ms;
 };
 
-/* Start it as {0}. */
+/* Start it as {0}, or with only a target. */
 struct incidents {
+    struct target target; /* unless empty or "all", incidents are cut down to their part in it */
     ARRAY(struct incident) list; /* oldest first */
     int64_t settled_ms;          /* those that began before this will not change */
     int64_t fresh_until_us;      /* by the steady clock */
@@ -34,5 +35,6 @@ const struct incident *incidents_find(const struct incidents *incidents, const c
 /* The incident with its margins, as far as the history reaches. */
 struct span incident_span(const struct incident *incident, const struct present *present);
 
-/* All the failures in a span as one, with no id, and CAUSE_NONE if none. Needs a transaction. */
-struct incident incident_of_span(struct model *model, struct span span);
+/* The target's failures in a span as one, with no id; CAUSE_NONE if none. Needs a transaction. */
+struct incident incident_of_span(struct model *model, struct span span,
+                                 const struct target *target);

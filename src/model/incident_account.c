@@ -235,7 +235,7 @@ static int compare_worst_first(const void *left, const void *right)
     return more ? (more > 0) - (more < 0) : strcmp(a->target.name, b->target.name);
 }
 
-struct incident incident_account_close(struct incident_account *account)
+struct incident incident_account_close(struct incident_account *account, enum cause cause)
 {
     struct incident incident = account->incident;
     struct impacts *lists[] = {&incident.projects, &incident.spaces};
@@ -245,7 +245,9 @@ struct incident incident_account_close(struct incident_account *account)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (lists[i]->list.count)
             qsort(lists[i]->list.items, lists[i]->list.count, sizeof *impact, compare_worst_first);
-    if (cause_is_rate_limit(incident.cause))
+    if (cause != CAUSE_NONE)
+        incident.cause = cause;
+    else if (cause_is_rate_limit(incident.cause))
         incident.cause = main_rate_limit(account);
     summarize(account->model, &incident);
     map_clear(&account->impacts, free);

@@ -45,8 +45,8 @@ struct incident_account;
 struct incident_account *incident_account_new(struct model *model, const struct failure *first);
 /* Failures come oldest first. */
 void incident_account_add(struct incident_account *account, const struct failure *failure);
-/* Frees the account. The incident has no id yet. */
-struct incident incident_account_close(struct incident_account *account);
+/* Frees the account. With CAUSE_NONE the failures decide the cause. The incident has no id yet. */
+struct incident incident_account_close(struct incident_account *account, enum cause cause);
 void incident_release(struct incident *incident);
 
 bool cause_is_rate_limit(enum cause cause);

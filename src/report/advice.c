@@ -1,6 +1,7 @@
 #include "report/advice.h"
 
 #include "base/timestamp.h"
+#include "report/cures.h"
 #include "report/flooder.h"
 #include "report/unmerged.h"
 
@@ -16,6 +17,8 @@
 enum {
     /* With more late spaces than this, merging is tried for all. */
     MAX_MERGES_NAMED = 5,
+    /* A call that is saved counts for this many that are spared a long wait. */
+    WORTH_OF_DELIVERY = 3,
 };
 
 enum trial_use {
@@ -33,6 +36,7 @@ struct trial {
     struct controls controls;
     struct sentences settings; /* as --set takes them */
     struct whatif whatif;
+    double gain; /* once it has run */
 };
 
 static void try_setting(struct trial *trial, const char *name, const char *value)
@@ -228,6 +232,7 @@ static struct figures figures_of_hit(const struct report_page *page, const struc
             sum.calls += row->sides[side].calls;
             sum.drain_ms = max_i64(sum.drain_ms, row->sides[side].drain_ms);
             sum.delivered += row->sides[side].delivered;
+            sum.total_wait_ms += row->sides[side].total_wait_ms;
             sum.http_429 += row->sides[side].http_429;
             sum.max_wait_ms = max_i64(sum.max_wait_ms, row->sides[side].max_wait_ms);
         }
@@ -243,77 +248,118 @@ static bool is_better(struct figures a, struct figures b)
     return 4 * a.http_429 < 3 * b.http_429 || 2 * a.max_wait_ms < b.max_wait_ms;
 }
 
-static void write_row(const struct report_page *page, const char *title,
+/* Roughly how many calls fare better, so that deliveries, waits and 429s can be added up. */
+static double gain_of(const struct report_page *page, const struct whatif *whatif)
+{
+    const struct figures was = figures_of_hit(page, &page->unchanged, SIDE_SIMULATED),
+                         would = figures_of_hit(page, whatif, SIDE_SIMULATED);
+    const int64_t calls = max_i64(was.calls, 1);
+    const int64_t long_wait_ms =
+        max_i64(was.total_wait_ms / calls, model_late_after_ms(page->model, page->then));
+    return (double)(WORTH_OF_DELIVERY * (would.delivered - was.delivered)) +
+           (double)(was.total_wait_ms - would.total_wait_ms) / (double)max_i64(long_wait_ms, 1) +
+           (double)(was.http_429 - would.http_429) * (double)calls /
+               (double)max_i64(was.http_429, calls);
+}
+
+static int compare_most_gain_first(const void *left, const void *right)
+{
+    const struct trial *a = left, *b = right;
+    return (a->gain < b->gain) - (a->gain > b->gain);
+}
+
+/* Nobody should be told to merge a space where that changed nothing. */
+static void drop_idle_merges(const struct report_page *page, struct trial *trial)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < trial->controls.list.count; i++) {
+        const struct control *control = &trial->controls.list.items[i];
+        const struct compared *was =
+            map_get_text(&page->unchanged.comparison.by_name, control->target.name);
+        const struct compared *would =
+            map_get_text(&trial->whatif.comparison.by_name, control->target.name);
+        if (control->action != CONTROL_MERGE || control->sender.text[0] || !was || !would ||
+            figures_differ(&was->sides[SIDE_SIMULATED], &would->sides[SIDE_SIMULATED]))
+            trial->controls.list.items[kept++] = *control;
+    }
+    if (kept)
+        trial->controls.list.count = kept;
+}
+
+static void write_row(const struct report_page *page, struct block *table, const char *title,
                       const struct whatif *whatif, enum side side)
 {
     const struct figures figures = figures_of_hit(page, whatif, side);
     const bool has_waits = side == SIDE_SIMULATED || !whatif->from_logs;
-    fprintf(page->out, "| %s | %" PRId64 " of %" PRId64 " | %" PRId64 " | %s | %s |\n", title,
-            figures.delivered, figures.calls, figures.http_429,
-            has_waits ? duration_brief(figures.max_wait_ms).text : "unknown",
-            has_waits ? duration_brief(figures.drain_ms).text : "unknown");
+    block_text(table, title);
+    block_cell(table, "%" PRId64 " of %" PRId64, figures.delivered, figures.calls);
+    block_count(table, figures.http_429);
+    block_text(table, has_waits ? duration_brief(figures.max_wait_ms).text : "unknown");
+    block_text(table, has_waits ? duration_brief(figures.drain_ms).text : "unknown");
 }
 
+/* The first gain that is written is the remedy. */
 static void write_gain(const struct report_page *page, const char *title,
-                       const struct whatif *whatif)
+                       const struct whatif *whatif, struct sentence *remedy)
 {
     const struct figures figures = figures_of_hit(page, whatif, SIDE_SIMULATED);
-    fprintf(page->out,
-            "\n%s would have delivered %" PRId64 " of %s, with %s and waits of up to %s.\n", title,
-            figures.delivered, count_of(figures.calls, "call").text,
-            figures.http_429 ? count_of(figures.http_429, "429").text : "no 429",
-            duration_brief(figures.max_wait_ms).text);
+    const struct phrase calls = count_of(figures.calls, "call"),
+                        wait = duration_brief(figures.max_wait_ms);
+    block_say(page_add(page, BLOCK_PARAGRAPH),
+              "%s would have delivered %" PRId64 " of %s, with %s and waits of up to %s.", title,
+              figures.delivered, calls.text,
+              figures.http_429 ? count_of(figures.http_429, "429").text : "no 429", wait.text);
+    if (!*remedy->text)
+        *remedy = sentence_of("%s would help most: by estimate, %" PRId64
+                              " of %s would have arrived, none later than %s.",
+                              title, figures.delivered, calls.text,
+                              page_plain_duration(figures.max_wait_ms).text);
 }
 
-static void write_sender_flag(const struct report_page *page, const struct control *control)
+static void write_sender_flag(struct block *block, const struct control *control)
 {
     if (control->sender.text[0])
-        page_write_flag(page, "sender", control->sender.text, "SENDER");
+        page_write_flag(block, "sender", control->sender.text, "SENDER");
 }
 
 /* Merges are for one space each, as a storm comes. A sender's controls go together. */
 static void write_control_commands(const struct report_page *page, const struct controls *controls)
 {
-    fputs("\nIn a storm, run", page->out);
+    struct block *block = block_say(page_add(page, BLOCK_PARAGRAPH), "In a storm, run ");
     for (size_t i = 0; i < controls->list.count; i++) {
         const struct control *control = &controls->list.items[i];
-        fprintf(page->out, "%s `chatquota %s %s%s%s",
-                !i                        ? ""
-                : control->sender.text[0] ? " and"
-                                          : " or",
-                control_action_name(control->action), control->target.name,
-                *control->rate.text ? " " : "", control->rate.text);
-        write_sender_flag(page, control);
+        if (i)
+            block_text(block, control->sender.text[0] ? " and " : " or ");
+        block_code(block, "chatquota %s %s%s%s", control_action_name(control->action),
+                   control->target.name, *control->rate.text ? " " : "", control->rate.text);
+        write_sender_flag(block, control);
         if (!page->unchanged.from_logs) /* no gateway runs on an import */
-            page_write_db_flag(page);
-        fputc('`', page->out);
+            page_write_db_flag(page, block);
     }
-    fputs(".\n", page->out);
+    block_say(block, ".");
 }
 
 static void write_command(const struct report_page *page, const struct trial *trial)
 {
-    FILE *out = page->out;
-    fputs("\n```sh\nchatquota whatif ", out);
+    struct block *command = page_add(page, BLOCK_COMMAND);
     if (*page->incident->id.text)
-        fputs(page->incident->id.text, out);
+        block_code(command, "chatquota whatif %s", page->incident->id.text);
     else
-        fprintf(out, "--from %s --to %s", timestamp_utc(page->span.from_ms).text,
-                timestamp_utc(page->span.to_ms).text);
+        block_code(command, "chatquota whatif --from %s --to %s",
+                   timestamp_utc(page->span.from_ms).text, timestamp_utc(page->span.to_ms).text);
     for (size_t i = 0; i < trial->settings.count; i++)
-        fprintf(out, " --set %s", trial->settings.items[i]);
+        block_code(command, " --set %s", trial->settings.items[i]);
     for (size_t i = 0; i < trial->controls.list.count; i++) {
         const struct control *control = &trial->controls.list.items[i];
-        fprintf(out, " --%s %s%s%s", control_action_name(control->action), control->target.name,
-                *control->rate.text ? "=" : "", control->rate.text);
+        block_code(command, " --%s %s%s%s", control_action_name(control->action),
+                   control->target.name, *control->rate.text ? "=" : "", control->rate.text);
     }
     const struct control *first = trial->controls.list.count ? trial->controls.list.items : NULL;
     if (first)
-        write_sender_flag(page, first);
-    page_write_db_flag(page);
-    fputs("\n```\n", out);
+        write_sender_flag(command, first);
+    page_write_db_flag(page, command);
     if (trial->advice)
-        fprintf(out, "\n%s\n", trial->advice);
+        block_text(page_add(page, BLOCK_PARAGRAPH), trial->advice);
     if (first && (first->action == CONTROL_MERGE || first->sender.text[0]))
         write_control_commands(page, &trial->controls);
 }
@@ -325,79 +371,82 @@ static bool helps(const struct report_page *page, const struct trial *trial)
                      figures_of_hit(page, &page->unchanged, SIDE_SIMULATED));
 }
 
-/* Gives whether any helps. */
-static bool write_gains(const struct report_page *page, const struct trial *trials, size_t count,
-                        const struct whatif **last)
+static void write_table(const struct report_page *page, const struct trial *trials, size_t count)
 {
-    const struct figures unchanged = figures_of_hit(page, &page->unchanged, SIDE_SIMULATED);
-    bool helped = page->unchanged.from_logs &&
-                  is_better(unchanged, figures_of_hit(page, &page->unchanged, SIDE_RECORDED));
-    if (helped)
-        write_gain(page, "chatquota as installed", &page->unchanged);
-    for (const struct trial *trial = trials; trial < trials + count; trial++) {
-        if (helps(page, trial)) {
-            write_gain(page, trial->title, &trial->whatif);
-            write_command(page, trial);
-            *last = &trial->whatif;
-            helped = true;
-        }
-    }
-    return helped;
-}
-
-static void write_trials(const struct report_page *page, const struct trial *trials, size_t count)
-{
-    FILE *out = page->out;
-    const struct whatif *unchanged = &page->unchanged, *last = unchanged;
-    page_write_heading(page, "What the what-if suggests");
-    fputs("These figures are for ", out);
+    const struct whatif *unchanged = &page->unchanged;
+    struct block *scope = block_say(page_add(page, BLOCK_PARAGRAPH), "These figures are for ");
     if (page->hit == &page->incident->spaces)
-        page_write_places(page, page->hit);
+        page_write_places(page, scope, page->hit);
     else
-        fputs("all spaces", out);
-    fprintf(out, ", from %s to %s.\n\n", page_time(page->span.from_ms).text,
-            page_time(page->span.to_ms).text);
-    fputs("| | delivered | 429s | longest wait | time to drain |\n|---|--:|--:|--:|--:|\n", out);
-    write_row(page, "As recorded", unchanged, SIDE_RECORDED);
-    write_row(page, unchanged->from_logs ? "chatquota as installed" : "Simulated, with no change",
+        page_write_scope(page, scope);
+    block_say(scope, ", from %s to %s.", report_time(page->span.from_ms).text,
+              report_time(page->span.to_ms).text);
+    struct block *table =
+        document_add_table(page->document, (const char *[]){"", "delivered", "429s", "longest wait",
+                                                            "time to drain", NULL});
+    write_row(page, table, "As recorded", unchanged, SIDE_RECORDED);
+    write_row(page, table,
+              unchanged->from_logs ? "chatquota as installed" : "Simulated, with no change",
               unchanged, SIDE_SIMULATED);
     for (const struct trial *trial = trials; trial < trials + count; trial++)
         if (trial->use == USE_IF_IT_HELPS ? helps(page, trial) : trial->title != NULL)
-            write_row(page, trial->title, &trial->whatif, SIDE_SIMULATED);
-
-    const bool helped = write_gains(page, trials, count, &last);
-    const bool explained = report_write_unmerged(page);
-    if (last == unchanged) {
-        fprintf(out, "\n%sTo try other settings:\n",
-                helped || explained ? "" : "Nothing that was tried would have done better. ");
-        write_command(page, &(struct trial){0});
-    }
-    fputs("\nThis is an estimate. It assumes:\n\n", out);
-    for (size_t i = 0; i < last->assumptions.count; i++) {
-        fputs("- ", out);
-        page_write_text(page, last->assumptions.items[i]);
-        fputc('\n', out);
-    }
+            write_row(page, table, trial->title, &trial->whatif, SIDE_SIMULATED);
 }
 
-static bool try_what_ifs(const struct report_page *page, struct error *error)
+static void write_trials(const struct report_page *page, const struct trial *trials, size_t count,
+                         struct sentence *remedy)
+{
+    const struct whatif *unchanged = &page->unchanged, *best = NULL;
+    page_add_heading(page, "What the what-if suggests");
+    write_table(page, trials, count);
+    if (unchanged->from_logs && is_better(figures_of_hit(page, unchanged, SIDE_SIMULATED),
+                                          figures_of_hit(page, unchanged, SIDE_RECORDED)))
+        write_gain(page, "Sending through chatquota", unchanged, remedy);
+    for (const struct trial *trial = trials; trial < trials + count; trial++) {
+        if (helps(page, trial)) {
+            write_gain(page, trial->title, &trial->whatif, remedy);
+            write_command(page, trial);
+            best = best ? best : &trial->whatif;
+        }
+    }
+    const char *cure = report_write_unmerged(page);
+    if (cure && !*remedy->text)
+        *remedy = sentence_of("%s", cure);
+    if (!best) {
+        block_say(page_add(page, BLOCK_PARAGRAPH), "%sTo try other settings:",
+                  *remedy->text ? "" : "Nothing that was tried would have done better. ");
+        write_command(page, &(struct trial){0});
+    }
+    const struct sentences *assumptions = &(best ? best : unchanged)->assumptions;
+    block_say(page_add(page, BLOCK_PARAGRAPH), "This is an estimate. It assumes:");
+    for (size_t i = 0; i < assumptions->count; i++)
+        block_text(page_add(page, BLOCK_ITEM), assumptions->items[i]);
+}
+
+static bool try_what_ifs(const struct report_page *page, struct sentence *remedy,
+                         struct error *error)
 {
     static void (*const plans[])(const struct report_page *, struct trial *) = {
         plan_pacing_alone,    plan_throttles, plan_longer_hold,
         plan_default_merging, plan_merging,   plan_sender_throttle};
     struct trial trials[COUNT_OF(plans)] = {0};
     bool ran = true;
-    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+    for (size_t i = 0; i < COUNT_OF(trials) && ran; i++) {
         struct trial *trial = &trials[i];
         timeline_read(model_store(page->model), page->span, &trial->timeline);
         plans[i](page, trial);
+        if (!trial->title)
+            continue;
         struct whatif_question question = page->question;
         question.timeline = &trial->timeline;
         question.extra = &trial->controls;
-        ran = ran && (!trial->title || whatif_run(page->model, &question, &trial->whatif, error));
+        ran = whatif_run(page->model, &question, &trial->whatif, error);
+        trial->gain = gain_of(page, &trial->whatif);
+        drop_idle_merges(page, trial);
     }
+    qsort(trials, COUNT_OF(trials), sizeof *trials, compare_most_gain_first);
     if (ran)
-        write_trials(page, trials, COUNT_OF(trials));
+        write_trials(page, trials, COUNT_OF(trials), remedy);
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         whatif_release(&trials[i].whatif);
         free(trials[i].controls.list.items);
@@ -407,61 +456,13 @@ static bool try_what_ifs(const struct report_page *page, struct error *error)
     return ran;
 }
 
-/* For what no pacing would have changed; else NULL. */
-static const char *cure_of(const struct ending *ending)
-{
-    if (ending->cause == CAUSE_GATEWAY_DOWN)
-        return ending->reason == END_UNKNOWN
-                   ? "Look in the system's log for why the gateway ended. Run it under a service "
-                     "manager that starts it again, and alert on `chatquota status --check`."
-                   : "Keep stops short, or wait for the queue to empty first. `chatquota status "
-                     "--check` fails while the gateway is down.";
-    if (ending->reason != END_REJECTED)
-        return NULL;
-    switch (ending->status) {
-    case 401:
-        return "Google did not accept the credential. Give the sender a new token or webhook URL.";
-    case 403:
-        return "Google denied permission. See that the webhook still exists, or that the app is a "
-               "member of the space.";
-    case 404:
-        return "The space or message does not exist. Correct the sender's URL.";
-    default:
-        return "Google found fault with the request, or with the key in its URL. Correct what the "
-               "sender posts.";
-    }
-}
-
-static void write_cures(const struct report_page *page)
-{
-    const struct incident *incident = page->incident;
-    struct map written = {0};
-    bool retry_helps = false;
-    for (size_t i = 0; i < incident->endings.count; i++) {
-        const struct ending *ending = &incident->endings.items[i].ending;
-        const char *cure = cure_of(ending);
-        retry_helps |= cure && ending->cause == CAUSE_DEAD_CALLS;
-        if (!cure || map_get_text(&written, cure))
-            continue;
-        if (!map_count(&written))
-            page_write_heading(page, "What to do");
-        map_put_text(&written, cure, &written);
-        fputs("- ", page->out);
-        page_write_prose(page, cure);
-        fputc('\n', page->out);
-    }
-    if (retry_helps)
-        page_write_prose(
-            page, "- `chatquota queue list --dead` gives Google's words for each dead call, and "
-                  "`chatquota queue retry` sends them again.\n");
-    map_clear(&written, NULL);
-}
-
-bool report_write_advice(const struct report_page *page, struct error *error)
+bool report_write_advice(const struct report_page *page, struct sentence *remedy,
+                         struct error *error)
 {
     const struct incident *incident = page->incident;
     /* The what-if's gateway stays up, so it cannot speak for one that did not. */
     const bool only_downtime = incident->cause == CAUSE_GATEWAY_DOWN && *incident->id.text;
-    write_cures(page);
-    return only_downtime || !has_ending(incident, depends_on_pacing) || try_what_ifs(page, error);
+    report_write_cures(page);
+    return only_downtime || !has_ending(incident, depends_on_pacing) ||
+           try_what_ifs(page, remedy, error);
 }

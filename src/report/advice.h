@@ -3,4 +3,6 @@
 
 #include "report/page.h"
 
-bool report_write_advice(const struct report_page *page, struct error *error);
+/* `remedy` gets one sentence, for block_say, on what helps most; it stays empty if nothing does. */
+bool report_write_advice(const struct report_page *page, struct sentence *remedy,
+                         struct error *error);

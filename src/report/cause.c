@@ -54,21 +54,20 @@ static void write_backlog(const struct report_page *page, const struct incident 
     struct tally before, late;
     tally_at(store, &subject, incident->waited_from_ms - 1, &before);
     tally_at(store, &subject, incident->start_ms, &late);
-    fputs("- ", page->out);
-    page_write_target(page, target);
-    fprintf(page->out, " had %s waiting at %s.", count_of(late.calls[OUTCOME_WAITING], "call").text,
-            page_time(incident->start_ms).text);
-    fprintf(page->out, " In the %s before, %" PRId64 " came and %" PRId64 " were delivered.\n",
-            duration_brief(incident->start_ms - incident->waited_from_ms).text,
-            tally_accepted(&late) - tally_accepted(&before),
-            late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
+    struct block *item = page_add(page, BLOCK_ITEM);
+    page_write_target(page, item, target);
+    block_say(item, " had %s waiting at %s.", count_of(late.calls[OUTCOME_WAITING], "call").text,
+              report_time(incident->start_ms).text);
+    block_say(item, " In the %s before, %" PRId64 " came and %" PRId64 " were delivered.",
+              duration_brief(incident->start_ms - incident->waited_from_ms).text,
+              tally_accepted(&late) - tally_accepted(&before),
+              late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
     if (late.lane_status.hold.kind == HOLD_NONE)
         return;
     char held_by[2 * TARGET_SIZE];
     hold_describe(&late.lane_status.hold, held_by, sizeof held_by);
-    fputs("- Its oldest call was then held by ", page->out);
-    page_write_text(page, held_by);
-    fputs(".\n", page->out);
+    block_text(page_add(page, BLOCK_ITEM),
+               sentence_of("Its oldest call was then held by %s.", held_by).text);
 }
 
 /* The traffic of the worst hit, beside each quota of its own that the traffic used. */
@@ -91,19 +90,19 @@ static void write_load(const struct report_page *page, const struct incident *in
         tally_at(store, &subject, to_ms, &after);
         if (after.charges[quota] == before.charges[quota])
             continue;
-        fputs("- ", page->out);
-        page_write_target(page, target);
-        fprintf(page->out, " had %s in the %s up to %s, against its `%s` quota of %s.\n",
-                count_of(after.charges[quota] - before.charges[quota], "attempt").text,
-                duration_brief(to_ms - from_ms).text, page_time(to_ms).text,
-                quota_info(quota)->name, rate_format(limit).text);
+        struct block *item = page_add(page, BLOCK_ITEM);
+        page_write_target(page, item, target);
+        block_say(item, " had %s in the %s up to %s, against its `%s` quota of %s.",
+                  count_of(after.charges[quota] - before.charges[quota], "attempt").text,
+                  duration_brief(to_ms - from_ms).text, report_time(to_ms).text,
+                  quota_info(quota)->name, rate_format(limit).text);
     }
     for (size_t i = 0; i < page->unchanged.obstacles.list.count; i++) {
         const struct obstacle *obstacle = &page->unchanged.obstacles.list.items[i];
         if (obstacle->allowed.count && target_equals(&obstacle->target, target) &&
             obstacle->from_ms <= incident->end_ms && obstacle->to_ms >= incident->start_ms) {
-            fprintf(page->out, "- What got through fits a limit of about %s.\n",
-                    rate_format(obstacle->allowed).text);
+            block_say(page_add(page, BLOCK_ITEM), "What got through fits a limit of about %s.",
+                      rate_format(obstacle->allowed).text);
             break;
         }
     }
@@ -126,29 +125,29 @@ static struct phrase call_ending_words(const struct ending *ending)
                               : phrase_of("%s", reason);
 }
 
-static void write_ending(FILE *out, const struct ending_count *counted)
+static void write_ending(const struct report_page *page, const struct ending_count *counted)
 {
     const struct ending *ending = &counted->ending;
     if (ending->cause == CAUSE_OUTAGE)
-        fprintf(out, "- %s ended with %s.\n", count_of(counted->count, "attempt").text,
-                ending->status ? phrase_of("HTTP %d", (int)ending->status).text : "no reply");
+        block_say(page_add(page, BLOCK_ITEM), "%s ended with %s.",
+                  count_of(counted->count, "attempt").text,
+                  ending->status ? phrase_of("HTTP %d", (int)ending->status).text : "no reply");
     else if (ending->cause == CAUSE_DEAD_CALLS || ending->cause == CAUSE_FAILED_CALLS)
-        fprintf(out, "- %s %s.\n", count_of(counted->count, "call").text,
-                call_ending_words(ending).text);
+        block_say(page_add(page, BLOCK_ITEM), "%s %s.", count_of(counted->count, "call").text,
+                  call_ending_words(ending).text);
     else if (ending->cause == CAUSE_GATEWAY_DOWN)
-        fprintf(out, "- The gateway %s %s.\n",
-                ending->reason == END_UNKNOWN ? "crashed or was killed" : "was stopped",
-                counted->count == 1 ? "once" : count_of(counted->count, "time").text);
+        block_say(page_add(page, BLOCK_ITEM), "The gateway %s %s.",
+                  ending->reason == END_UNKNOWN ? "crashed or was killed" : "was stopped",
+                  counted->count == 1 ? "once" : count_of(counted->count, "time").text);
 }
 
 static void write_cause(const struct report_page *page, const struct incident *incident)
 {
     const enum cause cause = incident->cause;
-    fprintf(page->out, "`%s`. ", cause_name(cause));
-    page_write_prose(page, explanations[cause]);
-    fputs("\n\n", page->out);
+    page_write_prose(page, block_say(page_add(page, BLOCK_PARAGRAPH), "`%s`. ", cause_name(cause)),
+                     explanations[cause]);
     if (imports_are_coarse(model_store(page->model), incident->start_ms, incident->end_ms))
-        fputs("**" IMPORTS_COARSE_WARNING "**\n\n", page->out);
+        block_text(page_add(page, BLOCK_WARNING), IMPORTS_COARSE_WARNING);
     if (cause == CAUSE_BACKLOG)
         write_backlog(page, incident);
     else if (cause == CAUSE_SPACE_QUOTA || cause == CAUSE_HIDDEN_LIMIT)
@@ -156,13 +155,13 @@ static void write_cause(const struct report_page *page, const struct incident *i
     else if (cause_is_rate_limit(cause))
         write_load(page, incident, &incident->projects);
     for (size_t i = 0; i < incident->endings.count && i < PAGE_MAX_ROWS; i++)
-        write_ending(page->out, &incident->endings.items[i]);
+        write_ending(page, &incident->endings.items[i]);
 }
 
 void report_write_cause(const struct report_page *page)
 {
     if (!page->incidents) {
-        page_write_heading(page, "Cause");
+        page_add_heading(page, "Cause");
         write_cause(page, page->incident);
         return;
     }
@@ -171,17 +170,13 @@ void report_write_cause(const struct report_page *page)
         const struct incident *incident = &page->incidents->list.items[i];
         if (!page_covers(page, incident))
             continue;
-        if (written++)
-            fputc('\n', page->out);
-        else
-            page_write_heading(page, "Cause");
+        if (!written++)
+            page_add_heading(page, "Cause");
         const struct impacts *hit = page_places_hit(incident);
-        fprintf(page->out, "### %s", incident->id.text);
-        if (hit->list.count) {
-            fputs(" in ", page->out);
-            page_write_places(page, hit);
-        }
-        fputs("\n\n", page->out);
+        struct block *heading =
+            block_say(page_add(page, BLOCK_SUBHEADING), "%s", incident->id.text);
+        if (hit->list.count)
+            page_write_places(page, block_say(heading, " in "), hit);
         write_cause(page, incident);
     }
 }

@@ -18,45 +18,50 @@ struct sender_share {
 
 /* The calls that came to the places that were hit. */
 struct hit_calls {
-    struct map hit; /* by subject id; empty for all */
+    struct map hit;     /* by subject id; empty for all */
+    int64_t project_id; /* the only one whose calls count, or 0 */
     int64_t recorded_ms;
     ARRAY(int64_t) waits_ms;
     struct map senders; /* by id */
 };
 
-static void write_delivery(const struct report_page *page, const struct target *space)
-{
-    const struct compared *row = map_get_text(&page->unchanged.comparison.by_name, space->name);
-    const struct figures figures = row ? row->sides[SIDE_RECORDED] : (struct figures){0};
-    fprintf(page->out, " %" PRId64 " of %" PRId64 " | %s |", figures.delivered, figures.calls,
-            row && !page->unchanged.from_logs ? duration_brief(figures.max_wait_ms).text
-                                              : "unknown");
-}
-
 static void write_impacts(const struct report_page *page, const struct impacts *impacts)
 {
     const bool by_space = impacts == &page->incident->spaces;
-    FILE *out = page->out;
-    fprintf(out, "| %s | 429s | failed attempts | dead calls |%s failed calls | late calls |\n",
-            by_space ? "space" : "project", by_space ? " delivered | longest wait |" : "");
-    fprintf(out, "|---|--:|--:|--:|%s--:|--:|\n", by_space ? "--:|--:|" : "");
+    struct block *table = document_add_table(
+        page->document, (const char *[]){by_space ? "space" : "project", "429s", "failed attempts",
+                                         "dead calls", "delivered", "longest wait", "failed calls",
+                                         "late calls", "waited for the gateway", NULL});
     for (size_t i = 0; i < impacts->list.count && i < PAGE_MAX_ROWS; i++) {
         const struct impact *impact = &impacts->list.items[i];
-        fputs("| ", out);
-        page_write_target(page, &impact->target);
-        fprintf(out, " | %" PRId64 " | %" PRId64 " | %" PRId64 " |", impact->http_429,
-                impact->faults, impact->dead);
-        if (by_space)
-            write_delivery(page, &impact->target);
-        fprintf(out, " %" PRId64 " | %" PRId64 " |\n", impact->failed, impact->late);
+        const struct compared *row =
+            by_space ? map_get_text(&page->unchanged.comparison.by_name, impact->target.name)
+                     : NULL;
+        const struct figures *figures = row ? &row->sides[SIDE_RECORDED] : NULL;
+        page_write_target(page, table, &impact->target);
+        block_count(table, impact->http_429);
+        block_count(table, impact->faults);
+        block_count(table, impact->dead);
+        block_text(
+            table,
+            figures ? phrase_of("%" PRId64 " of %" PRId64, figures->delivered, figures->calls).text
+                    : "unknown");
+        block_text(table, figures && !page->unchanged.from_logs
+                              ? duration_brief(figures->max_wait_ms).text
+                              : "unknown");
+        block_count(table, impact->failed);
+        block_count(table, impact->late);
+        block_count(table, impact->waited);
     }
     if (impacts->list.count > PAGE_MAX_ROWS)
-        fprintf(out, "| and %zu more | | | |\n", impacts->list.count - PAGE_MAX_ROWS);
+        block_more_rows(table, impacts->list.count - PAGE_MAX_ROWS);
 }
 
 static void add_call(void *context, const struct traffic_call *call)
 {
     struct hit_calls *calls = context;
+    if (calls->project_id && call->project_id != calls->project_id)
+        return;
     if (map_count(&calls->hit) && !map_get(&calls->hit, &call->space_id, sizeof call->space_id) &&
         !map_get(&calls->hit, &call->project_id, sizeof call->project_id))
         return;
@@ -91,46 +96,61 @@ static void write_waits(const struct report_page *page, struct hit_calls *calls)
     if (!calls->waits_ms.count)
         return;
     qsort(calls->waits_ms.items, calls->waits_ms.count, sizeof(int64_t), compare_rising);
-    fprintf(page->out, "\nWaits of the %s%s:\n\n",
-            count_of((int64_t)calls->waits_ms.count, "call").text,
-            map_count(&calls->hit) ? " to the places that were hit" : "");
-    fprintf(page->out,
-            "| median | 95th percentile | longest | late (over %s) |\n|--:|--:|--:|--:|\n",
-            duration_exact(model_late_after_ms(page->model, page->then)).text);
-    fprintf(page->out, "| %s | %s | %s | %" PRId64 " |\n", percentile(calls, 50).text,
-            percentile(calls, 95).text, percentile(calls, 100).text, page->incident->total.late);
+    block_say(page_add(page, BLOCK_PARAGRAPH),
+              "Waits of the %s%s:", count_of((int64_t)calls->waits_ms.count, "call").text,
+              page->hit == page_places_hit(page->incident) ? " to the places that were hit" : "");
+    const struct phrase late = phrase_of(
+        "late (over %s)", duration_exact(model_late_after_ms(page->model, page->then)).text);
+    struct block *table = document_add_table(
+        page->document, (const char *[]){"median", "95th percentile", "longest", late.text, NULL});
+    block_text(table, percentile(calls, 50).text);
+    block_text(table, percentile(calls, 95).text);
+    block_text(table, percentile(calls, 100).text);
+    block_count(table, page->incident->total.late);
+}
+
+static void write_unless_zero(const struct report_page *page, const char *what, int64_t count)
+{
+    if (count)
+        block_say(page_add(page, BLOCK_ITEM), "%s: %" PRId64, what, count);
 }
 
 static void write_losses(const struct report_page *page)
 {
     const struct figures *recorded = &page->unchanged.comparison.totals[SIDE_RECORDED];
-    FILE *out = page->out;
-    fprintf(out, "These figures are for all spaces, from %s to %s.\n\n",
-            page_time(page->span.from_ms).text, page_time(page->span.to_ms).text);
-    fprintf(out, "- Delivered: %" PRId64 " of %s\n", recorded->delivered,
-            count_of(recorded->calls, "call").text);
+    struct block *scope = block_say(page_add(page, BLOCK_PARAGRAPH), "These figures are for ");
+    page_write_scope(page, scope);
+    block_say(scope, ", from %s to %s.", report_time(page->span.from_ms).text,
+              report_time(page->span.to_ms).text);
+    block_say(page_add(page, BLOCK_ITEM), "Delivered: %" PRId64 " of %s", recorded->delivered,
+              count_of(recorded->calls, "call").text);
     if (page->unchanged.from_logs) {
-        fprintf(out, "- Failed: %" PRId64 "\n\n", recorded->calls - recorded->delivered);
-        fputs("A log does not show delays, or whether a sender tried a failed call again.\n", out);
+        write_unless_zero(page, "Failed", recorded->calls - recorded->delivered);
+        block_say(page_add(page, BLOCK_PARAGRAPH),
+                  "A log does not show delays, or whether a sender tried a failed call again.");
         return;
     }
     struct store *store = model_store(page->model);
-    const struct subject all = subject_find(store, &page->incident->total.target, NULL);
+    const struct subject subject = subject_find(store, &page->target, NULL);
     struct tally before, after;
-    tally_at(store, &all, page->span.from_ms - 1, &before);
-    tally_at(store, &all, page->span.to_ms, &after);
-    fprintf(out, "- Longest wait: %s\n", duration_brief(recorded->max_wait_ms).text);
-    fprintf(out, "- Time for the worst queue to drain: %s\n",
-            duration_brief(recorded->drain_ms).text);
-    fprintf(out, "- Relayed calls that failed: %" PRId64 "\n",
-            after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED]);
-    fprintf(out, "- Queued calls that died in the %s: %" PRId64 "\n",
-            *page->incident->id.text ? "incident" : "range", page->incident->total.dead);
-    const int64_t muted = after.muted - before.muted;
-    fprintf(out, "- Dropped: %" PRId64 "%s\n",
-            after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED],
-            muted ? phrase_of(", of which %" PRId64 " were muted", muted).text : "");
-    fprintf(out, "- Still waiting at the end: %" PRId64 "\n", after.calls[OUTCOME_WAITING]);
+    tally_at(store, &subject, page->span.from_ms - 1, &before);
+    tally_at(store, &subject, page->span.to_ms, &after);
+    block_say(page_add(page, BLOCK_ITEM), "Longest wait: %s",
+              duration_brief(recorded->max_wait_ms).text);
+    block_say(page_add(page, BLOCK_ITEM), "Time for the worst queue to drain: %s",
+              duration_brief(recorded->drain_ms).text);
+    write_unless_zero(page, "Relayed calls that failed",
+                      after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED]);
+    write_unless_zero(page,
+                      *page->incident->id.text ? "Queued calls that died in the incident"
+                                               : "Queued calls that died in the range",
+                      page->incident->total.dead);
+    const int64_t dropped = after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED],
+                  muted = after.muted - before.muted;
+    if (dropped)
+        block_say(page_add(page, BLOCK_ITEM), "Dropped: %" PRId64 "%s", dropped,
+                  muted ? phrase_of(", of which %" PRId64 " were muted", muted).text : "");
+    write_unless_zero(page, "Still waiting at the end", after.calls[OUTCOME_WAITING]);
 }
 
 static int64_t lost(const struct sender_share *sender)
@@ -147,14 +167,16 @@ static int compare_senders(const void *left, const void *right)
     return (more > 0) - (more < 0);
 }
 
-static void write_sender(const struct report_page *page, const struct sender_share *sender)
+static void write_sender(const struct report_page *page, struct block *table,
+                         const struct sender_share *sender)
 {
     char *name = sender->id ? traffic_sender_name(model_store(page->model), sender->id) : NULL;
-    fputs("| ", page->out);
-    page_write_text(page, name && *name ? name : "not recorded");
-    fprintf(page->out, " | %" PRId64 " | %" PRId64 " | %" PRId64 " | %" PRId64 " | %s |\n",
-            sender->accepted, sender->calls[OUTCOME_DELIVERED], lost(sender),
-            sender->calls[OUTCOME_DROPPED], duration_brief(sender->max_wait_ms).text);
+    block_text(table, name && *name ? name : "not recorded");
+    block_count(table, sender->accepted);
+    block_count(table, sender->calls[OUTCOME_DELIVERED]);
+    block_count(table, lost(sender));
+    block_count(table, sender->calls[OUTCOME_DROPPED]);
+    block_text(table, duration_brief(sender->max_wait_ms).text);
     free(name);
 }
 
@@ -167,20 +189,22 @@ static void write_senders(const struct report_page *page, const struct hit_calls
     if (!senders.count)
         return;
     qsort(senders.items, senders.count, sizeof *sender, compare_senders);
-    page_write_heading(page, "Senders");
-    fputs("| sender | calls | delivered | failed or dead | dropped | longest wait |\n"
-          "|---|--:|--:|--:|--:|--:|\n",
-          page->out);
+    page_add_heading(page, "Senders");
+    struct block *table = document_add_table(
+        page->document, (const char *[]){"sender", "calls", "delivered", "failed or dead",
+                                         "dropped", "longest wait", NULL});
     for (size_t i = 0; i < senders.count && i < MAX_SENDERS; i++)
-        write_sender(page, &senders.items[i]);
+        write_sender(page, table, &senders.items[i]);
     if (senders.count > MAX_SENDERS)
-        fprintf(page->out, "| and %zu more | | | |\n", senders.count - MAX_SENDERS);
+        block_more_rows(table, senders.count - MAX_SENDERS);
     free(senders.items);
 }
 
 static void write_waits_and_senders(const struct report_page *page)
 {
     struct hit_calls calls = {.recorded_ms = model_present(page->model).at_ms};
+    if (target_kind(&page->target) == TARGET_PROJECT)
+        calls.project_id = subject_find(model_store(page->model), &page->target, NULL).id;
     for (size_t i = 0; i < page->hit->list.count; i++) {
         struct impact *impact = &page->hit->list.items[i];
         if (impact->subject_id)
@@ -198,15 +222,13 @@ static void write_waits_and_senders(const struct report_page *page)
 void report_write_impact(const struct report_page *page)
 {
     const struct incident *incident = page->incident;
-    if (incident->projects.list.count) {
-        page_write_heading(page, "Spaces and projects hit");
-        if (incident->spaces.list.count) {
-            write_impacts(page, &incident->spaces);
-            fputc('\n', page->out);
-        }
+    if (page_places_hit(incident)->list.count)
+        page_add_heading(page, "Spaces and projects hit");
+    if (incident->spaces.list.count)
+        write_impacts(page, &incident->spaces);
+    if (incident->projects.list.count)
         write_impacts(page, &incident->projects);
-    }
-    page_write_heading(page, "Delays and losses");
+    page_add_heading(page, "Delays and losses");
     write_losses(page);
     if (!page->unchanged.from_logs)
         write_waits_and_senders(page);

@@ -1,19 +1,16 @@
 #include "report/page.h"
 
-#include "base/timestamp.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct phrase page_time(int64_t at_ms)
+struct phrase page_plain_duration(int64_t duration_ms)
 {
-    return phrase_of("%.8s", strchr(timestamp_utc(at_ms).text, 'T') + 1);
-}
-
-struct phrase page_date_and_time(int64_t at_ms)
-{
-    return phrase_of("%.10s %s", timestamp_utc(at_ms).text, page_time(at_ms).text);
+    if (duration_ms <= 2 * (int64_t)MS_PER_MINUTE)
+        return count_of(max_i64(duration_ms - 1, 0) / MS_PER_S + 1, "second");
+    if (duration_ms <= 3 * (int64_t)MS_PER_HOUR)
+        return count_of((duration_ms - 1) / MS_PER_MINUTE + 1, "minute");
+    return count_of((duration_ms - 1) / MS_PER_HOUR + 1, "hour");
 }
 
 const struct impacts *page_places_hit(const struct incident *incident)
@@ -26,8 +23,17 @@ bool page_covers(const struct report_page *page, const struct incident *incident
     return incident->end_ms >= page->span.from_ms && incident->start_ms <= page->span.to_ms;
 }
 
-void page_write_flag(const struct report_page *page, const char *name, const char *value,
-                     const char *stand_in)
+struct block *page_add(const struct report_page *page, enum block_kind kind)
+{
+    return document_add(page->document, kind);
+}
+
+void page_add_heading(const struct report_page *page, const char *title)
+{
+    block_text(page_add(page, BLOCK_HEADING), title);
+}
+
+void page_write_flag(struct block *block, const char *name, const char *value, const char *stand_in)
 {
     /* No quoting keeps a backtick or a control character inside Markdown's code. */
     char *inert = text_inert(value);
@@ -36,69 +42,57 @@ void page_write_flag(const struct report_page *page, const char *name, const cha
     for (const char *at = shown; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("/._-", *at))
             quote = "'";
-    fprintf(page->out, " --%s %s", name, quote);
-    for (const char *at = shown; *at; at++)
-        if (*at == '\'')
-            fputs("'\\''", page->out);
-        else
-            fputc(*at, page->out);
-    fputs(quote, page->out);
+    block_code(block, " --%s %s", name, quote);
+    for (const char *at = shown; *at;) {
+        const int length = (int)strcspn(at, "'");
+        block_code(block, "%.*s%s", length, at, at[length] ? "'\\''" : "");
+        at += length + (at[length] != '\0');
+    }
+    block_code(block, "%s", quote);
     free(inert);
 }
 
-void page_write_db_flag(const struct report_page *page)
+void page_write_db_flag(const struct report_page *page, struct block *block)
 {
     if (page->db_path)
-        page_write_flag(page, "db", page->db_path, "FILE");
+        page_write_flag(block, "db", page->db_path, "FILE");
 }
 
-void page_write_prose(const struct report_page *page, const char *prose)
+void page_write_prose(const struct report_page *page, struct block *block, const char *prose)
 {
     for (const char *command; (command = strstr(prose, "`chatquota "));) {
         const char *end = strchrnul(command + 1, '`');
-        fwrite(prose, 1, (size_t)(end - prose), page->out);
-        page_write_db_flag(page);
-        prose = end;
+        block_say(block, "%.*s", (int)(end - prose), prose);
+        page_write_db_flag(page, block);
+        prose = end + (*end != '\0');
     }
-    fputs(prose, page->out);
+    block_say(block, "%s", prose);
 }
 
-void page_write_heading(const struct report_page *page, const char *title)
-{
-    fprintf(page->out, "\n## %s\n\n", title);
-}
-
-void page_write_text(const struct report_page *page, const char *text)
-{
-    FILE *out = page->out;
-    char *inert = text_inert(text);
-    for (const char *at = inert; *at; at++) {
-        /* Bare URLs and addresses would become links. */
-        const bool links = text_after(at, "://") || (at - inert >= 3 && text_after(at - 3, "www."));
-        if (*at == '<' || *at == '>' || *at == '&')
-            fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);
-        else if (links || strchr("\\`*_[]|~#!@$", *at))
-            fprintf(out, "\\%c", *at);
-        else
-            fputc(*at, out);
-    }
-    free(inert);
-}
-
-void page_write_target(const struct report_page *page, const struct target *target)
+struct sentence page_title_of(const struct report_page *page, const struct target *target)
 {
     const char *label = model_label(page->model, page->then, target);
-    if (label) {
-        page_write_text(page, label);
-        fputs(" (", page->out);
-    }
-    page_write_text(page, target->name);
-    fputs(label ? ")" : "", page->out);
+    return label ? sentence_of("%s (%s)", label, target->name) : sentence_of("%s", target->name);
 }
 
-void page_write_places(const struct report_page *page, const struct impacts *hit)
+void page_write_target(const struct report_page *page, struct block *block,
+                       const struct target *target)
 {
-    page_write_target(page, &hit->list.items[0].target);
+    block_text(block, page_title_of(page, target).text);
+}
+
+void page_write_places(const struct report_page *page, struct block *block,
+                       const struct impacts *hit)
+{
+    page_write_target(page, block, &hit->list.items[0].target);
     if (hit->list.count > 1)
-        fprintf(page->out, " and %zu more", hit->list.count - 1);
+        block_say(block, " and %zu more", hit->list.count - 1);
+}
+
+void page_write_scope(const struct report_page *page, struct block *block)
+{
+    if (target_kind(&page->target) == TARGET_ALL)
+        block_say(block, "all spaces");
+    else
+        page_write_target(page, block, &page->target);
 }

@@ -1,12 +1,16 @@
-/* A post-mortem in Markdown. Its times are in UTC, since it is meant to be passed on. */
+/* A post-mortem. Its times are in UTC, since it is meant to be passed on. */
 #pragma once
 
 #include "model/incident.h"
+#include "report/document.h"
 
-#include <stdio.h>
+struct report_request {
+    const struct incident *incident; /* cut down to the target; NULL for a range */
+    struct span span;
+    struct target target;
+    const char *db_path; /* for its commands to name, or NULL */
+};
 
-/* The commands in it name `db_path`, unless that is NULL. */
-bool report_incident(struct model *model, const struct incident *incident, const char *db_path,
-                     FILE *out, struct error *error);
-bool report_range(struct model *model, struct span span, const char *db_path, FILE *out,
-                  struct error *error);
+/* Release the document whatever the result. */
+bool report_describe(struct model *model, const struct report_request *request,
+                     struct document *document, struct error *error);

@@ -43,7 +43,7 @@ static enum merge_obstacle obstacle_in(const struct report_page *page, const str
                : merge_obstacle_at(page->model, &space->target, at_ms);
 }
 
-bool report_write_unmerged(const struct report_page *page)
+const char *report_write_unmerged(const struct report_page *page)
 {
     const struct impacts *spaces = &page->incident->spaces;
     struct impacts held_by[OBSTACLE_COUNT] = {0};
@@ -51,16 +51,21 @@ bool report_write_unmerged(const struct report_page *page)
         struct impacts *alike = &held_by[obstacle_in(page, &spaces->list.items[i])];
         *ARRAY_PUSH(&alike->list) = spaces->list.items[i];
     }
-    bool written = false;
+    const char *cure = NULL;
+    int64_t worst_size = -1;
     for (enum merge_obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
         if (cures[obstacle] && held_by[obstacle].list.count) {
-            fputs("\nThe calls that waited for ", page->out);
-            page_write_places(page, &held_by[obstacle]);
-            fprintf(page->out, " could not merge: %s. %s\n", merge_obstacle_words(obstacle),
-                    cures[obstacle]);
-            written = true;
+            struct block *paragraph =
+                block_say(page_add(page, BLOCK_PARAGRAPH), "The calls that waited for ");
+            page_write_places(page, paragraph, &held_by[obstacle]);
+            block_say(paragraph, " could not merge: %s. %s", merge_obstacle_words(obstacle),
+                      cures[obstacle]);
+            if (impact_size(held_by[obstacle].list.items) > worst_size) {
+                worst_size = impact_size(held_by[obstacle].list.items);
+                cure = cures[obstacle];
+            }
         }
         free(held_by[obstacle].list.items);
     }
-    return written;
+    return cure;
 }

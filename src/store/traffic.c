@@ -27,12 +27,13 @@ void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_m
                          void *context)
 {
     sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT at_ms, attempts, http_429, waiting FROM samples"
+                                  "SELECT at_ms, attempts, http_429, waiting,"
+                                  " waiting + delivered + failed + dead + dropped FROM samples"
                                   " WHERE subject_id = ? AND at_ms > ? AND at_ms <= ? ORDER BY 1",
                                   INT(subject_id), INT(from_ms), INT(to_ms));
     while (sql_next(store, row))
         visit(context, &(struct traffic_sample){sql_int(row, 0), sql_int(row, 1), sql_int(row, 2),
-                                                sql_int(row, 3)});
+                                                sql_int(row, 3), sql_int(row, 4)});
 }
 
 bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms)

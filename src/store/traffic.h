@@ -12,7 +12,7 @@ struct traffic_call {
 };
 
 struct traffic_sample {
-    int64_t at_ms, attempts, http_429, waiting;
+    int64_t at_ms, attempts, http_429, waiting, accepted;
 };
 
 /* Visits the calls accepted in the range, oldest first. */

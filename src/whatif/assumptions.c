@@ -41,8 +41,9 @@ static void list_gateway(const struct rerun_facts *facts, struct sentences *list
         SAY(list, "The gateway is chatquota as installed, with the quotas of the import.");
         SAY(list, "Each line is a separate call, and writes are queued, as webhooks are.");
         SAY(list, "A log names no senders, so each project is one sender.");
-        SAY(list, "Only a threadKey in its URL puts a message in a thread (%s).",
-            count_of(facts->threaded, "call").text);
+        if (facts->merged || facts->threaded)
+            SAY(list, "Only a threadKey in its URL puts a message in a thread (%s).",
+                count_of(facts->threaded, "call").text);
     } else if (*facts->version.text && strcmp(facts->version.text, PACKAGE_VERSION) != 0) {
         SAY(list,
             "The record is from chatquota %s. Its settings apply, but senders take turns and "
@@ -70,6 +71,8 @@ static void list_obstacles(const struct rerun_facts *facts, struct sentences *li
     int64_t limits = 0, runs_of_429s = 0, outages = 0;
     for (size_t i = 0; i < facts->obstacles->list.count; i++) {
         const struct obstacle *obstacle = &facts->obstacles->list.items[i];
+        if (!comparison_may_feel(facts->comparison, &obstacle->target))
+            continue;
         if (!obstacle->allowed.count) {
             ++*(obstacle->outage ? &outages : &runs_of_429s);
         } else if (++limits <= MAX_LIMITS_NAMED) {
@@ -104,9 +107,11 @@ static struct phrase hold_words(const struct timeline *timeline)
 
 static void list_timing(const struct rerun_facts *facts, struct sentences *list)
 {
-    if (facts->relayed)
+    if (facts->failed)
         SAY(list, "A relayed call fails if it cannot go within %s.",
             hold_words(facts->timeline).text);
+    if (facts->has_latency && !facts->from_logs)
+        return; /* the replies are as recorded, so nothing is assumed */
     const struct phrase jitter = facts->from_logs
                                      ? phrase_of(", plus up to %d ms of jitter", ASSUMED_JITTER_MS)
                                      : (struct phrase){""};

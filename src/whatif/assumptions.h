@@ -3,6 +3,7 @@
 
 #include "store/controls.h"
 #include "whatif/evidence.h"
+#include "whatif/figures.h"
 
 enum {
     ASSUMED_LATENCY_MS = 100,
@@ -21,6 +22,7 @@ struct rerun_facts {
     struct span span;
     const struct timeline *timeline;
     const struct obstacles *obstacles;
+    const struct comparison *comparison;
     const struct config *quotas; /* of the model of Google */
     struct phrase version;       /* of the gateway that made the record; empty for a log */
     int64_t earlier;             /* calls that were waiting already at the start */
@@ -28,7 +30,8 @@ struct rerun_facts {
     int64_t unfinished;          /* still waiting where the record ends */
     int64_t dropped;             /* by operators, while they waited */
     int64_t muted, newly_muted;  /* as recorded, and by a mute that is tried */
-    int64_t relayed, urgent, threaded;
+    int64_t failed;              /* relayed calls, in the simulation */
+    int64_t urgent, threaded;
     int64_t sized, unsized; /* messages whose size the record has, and lacks */
     bool merged;            /* the simulation merged some calls */
     bool from_logs;

@@ -7,6 +7,8 @@
 enum {
     /* A queue has cleared once it stays empty for this long. */
     CLEAR_AFTER_MS = 1000,
+    /* Waits are alike if they are within this, or within a tenth. */
+    ALIKE_WITHIN_MS = 1000,
 };
 
 static struct compared *row_of(struct comparison *comparison, const struct place *place)
@@ -40,12 +42,19 @@ static void count(struct figures *figures, const struct call_result *call, int64
     figures->calls++;
     figures->delivered += call->outcome == OUTCOME_DELIVERED;
     figures->http_429 += call->http_429;
+    figures->total_wait_ms += call->ended_ms - call->accepted_ms;
     figures->merged += call->merged;
     if (call->ended_ms - call->accepted_ms > figures->max_wait_ms) {
         figures->max_wait_ms = call->ended_ms - call->accepted_ms;
         figures->max_wait_from_ms = call->accepted_ms;
     }
     figures->drain_ms = max_i64(figures->drain_ms, period_ms);
+}
+
+bool figures_differ(const struct figures *a, const struct figures *b)
+{
+    return a->delivered != b->delivered || a->http_429 != b->http_429 ||
+           llabs(a->max_wait_ms - b->max_wait_ms) > max_i64(ALIKE_WITHIN_MS, a->max_wait_ms / 10);
 }
 
 void comparison_add(struct comparison *comparison, enum side side, const struct call_result *call)
@@ -57,6 +66,11 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
             : extend_period(row, side, (struct busy_period){call->accepted_ms, call->ended_ms});
     count(&row->sides[side], call, period_ms);
     count(&comparison->totals[side], call, period_ms);
+}
+
+bool comparison_may_feel(const struct comparison *comparison, const struct target *target)
+{
+    return target_kind(target) != TARGET_SPACE || map_get_text(&comparison->by_name, target->name);
 }
 
 static int worst_first(const void *left, const void *right)

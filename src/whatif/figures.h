@@ -5,6 +5,7 @@
 
 struct figures {
     int64_t calls, delivered, merged, http_429;
+    int64_t total_wait_ms;
     int64_t max_wait_ms;      /* from a call's acceptance to its end */
     int64_t max_wait_from_ms; /* when the call that waited longest was accepted */
     int64_t drain_ms;         /* the longest that one space's queue took to clear */
@@ -34,8 +35,13 @@ struct comparison {
     struct map by_name;
 };
 
+/* By more than a simulation's own error. */
+bool figures_differ(const struct figures *a, const struct figures *b);
+
 /* Give each side's calls in the order that they began, or in the order that they ended. */
 void comparison_add(struct comparison *comparison, enum side side, const struct call_result *call);
+/* False for a space to which none of its calls went. */
+bool comparison_may_feel(const struct comparison *comparison, const struct target *target);
 /* Puts the rows with the most 429s, then the longest waits, first. */
 void comparison_sort(struct comparison *comparison);
 void comparison_release(struct comparison *comparison);

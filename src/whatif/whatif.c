@@ -29,12 +29,21 @@ struct rerun {
     struct random random;
     struct rerun_facts facts;
     const struct controls *extra;
+    const struct target *target;
 };
+
+static bool is_counted(const struct rerun *rerun, const struct place *place)
+{
+    return !rerun->target || target_covers(rerun->target, place);
+}
 
 static void observe(void *context, const struct call_result *result)
 {
-    struct whatif *whatif = context;
-    comparison_add(&whatif->comparison, SIDE_SIMULATED, result);
+    struct rerun *rerun = context;
+    if (!is_counted(rerun, result->place))
+        return;
+    comparison_add(&rerun->whatif->comparison, SIDE_SIMULATED, result);
+    rerun->facts.failed += result->outcome == OUTCOME_FAILED;
 }
 
 /* Gives the simulation each change of settings up to that instant. */
@@ -115,7 +124,8 @@ static void pass_call_on(struct rerun *rerun)
     const struct call_result recorded = {
         &call->facts.place, call->outcome,          call->accepted_ms,         ended_ms,
         rerun->http_429,    call->merged_into != 0, call->failure == END_MUTED};
-    comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
+    if (is_counted(rerun, recorded.place))
+        comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
 
     struct simulated_call again = {
         call->accepted_ms, call->facts, rerun->latency_ms, status_of_call(rerun, call),
@@ -134,7 +144,6 @@ static void pass_call_on(struct rerun *rerun)
     complete_traits(rerun, &again);
     rerun->facts.threaded += again.details.traits.thread != 0;
     rerun->facts.urgent += again.details.urgent;
-    rerun->facts.relayed += !again.facts.queued;
     rerun->facts.unfinished += call->ended_ms == NEVER;
     follow_timeline(rerun, again.at_ms);
     simulation_call(rerun->simulation, &again);
@@ -264,24 +273,26 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
         .whatif = whatif,
         .store = store,
         .extra = question->extra,
+        .target = question->target,
         .history_to_ms = present.at_ms,
         .latency_ms = ASSUMED_LATENCY_MS,
         .periods_begun = 1,
         .facts = {.span = span,
                   .timeline = question->timeline,
                   .obstacles = &whatif->obstacles,
+                  .comparison = &whatif->comparison,
                   .version = version_of_record(store, span),
                   .from_logs = whatif->from_logs,
                   .earlier = waiting_before(store, span.from_ms),
                   .quotas = quotas,
                   .coarse_times =
-                      whatif->from_logs && imports_are_coarse(store, span.from_ms, span.to_ms),
-                  .controls = gather_controls(store, question, &controls)},
+                      whatif->from_logs && imports_are_coarse(store, span.from_ms, span.to_ms)},
     };
+    const size_t recorded_controls = gather_controls(store, question, &controls);
     rerun.may_merge = may_merge(question->timeline, &controls);
     rerun.simulation = simulation_new(
         &(struct simulation_setup){span.from_ms, question->timeline->periods.items[0].tried, google,
-                                   &controls, question->output, observe, whatif});
+                                   &controls, question->output, observe, &rerun});
     attempts_by_call(store, span.from_ms, span.to_ms, read_attempt, &rerun);
     pass_call_on(&rerun);
     follow_timeline(&rerun, span.to_ms);
@@ -289,6 +300,9 @@ bool whatif_run(struct model *model, const struct whatif_question *question, str
 
     comparison_sort(&whatif->comparison);
     rerun.facts.merged = whatif->comparison.totals[SIDE_SIMULATED].merged > 0;
+    for (size_t i = 0; i < recorded_controls; i++)
+        rerun.facts.controls +=
+            comparison_may_feel(&whatif->comparison, &controls.list.items[i].target);
     assumptions_list_changes(question->timeline, question->extra, &whatif->changes);
     assumptions_list(&rerun.facts, &whatif->assumptions);
     free(controls.list.items);

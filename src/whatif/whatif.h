@@ -9,6 +9,7 @@ struct whatif_question {
     const struct timeline *timeline; /* of the span */
     const struct controls *extra;    /* to try, in place of like ones on their targets */
     struct store *output;            /* to record the run in, inside a write transaction; or NULL */
+    const struct target *target;     /* all calls run, but only these are counted; NULL for all */
 };
 
 /* Start it as {0}. */

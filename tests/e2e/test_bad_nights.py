@@ -115,7 +115,7 @@ def test_a_call_that_dies_twice_counts_once_and_is_not_late(upstream, start_gate
     gateway.cli("queue", "retry")
     gateway.wait_for_totals(dead=3, attempts=6)
     assert found(gateway.cli, "cause", "dead") == [("dead_calls", 3)]
-    assert "| spaces/A | 0 | 0 | 3 | 0 of 3 |" in gateway.cli("report", "last").out
+    assert "| spaces/A | 3 | 0 of 3 |" in gateway.cli("report", "last").out
 
 
 def test_time_dead_does_not_count_as_waiting(night):
@@ -184,8 +184,8 @@ def test_the_report_names_senders_as_text(night):
         scene.amend("UPDATE calls SET sender_id = iif(outcome = 3, 1, 2)")
 
     report = night(storm("A", 100, 5) + [rejected("A", 110)], amend=name_senders)("report", "last")
-    assert ("| 10.0.0.1 cron\\|&lt;b&gt; | 1 | 0 | 1 | 0 | 0.0s |\n"
-            "| 10.0.0.2 Grafana | 5 | 5 | 0 | 0 | 3.6s |\n") in report.out
+    assert ("| 10.0.0.1 cron\\|&lt;b&gt; | 1 | 0 | 1 | 0.0s |\n"
+            "| 10.0.0.2 Grafana | 5 | 5 | 0 | 3.6s |\n") in report.out
 
 
 def test_the_timeline_draws_the_backlog_and_marks_deaths_and_drops(chatquota, open_terminal):

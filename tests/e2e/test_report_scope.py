@@ -48,7 +48,7 @@ def test_the_what_if_is_of_the_spaces_hit_and_its_command_can_be_pasted(chatquot
     first, _ = chatquota("incidents", "--db", db, "--json").json
     report = chatquota("report", first["id"], "--db", db).out
     assert "These figures are for spaces/OPS," in report
-    assert "| As recorded | 80 of 80 | 0 | 1m11s |" in report
+    assert "| As recorded | 80 of 80 | 1m11s |" in report
     assert re.search(r"delivered 80 of 80 calls, with no 429 and waits of up to 1\.\ds", report)
     command = shlex.split(re.search("^chatquota (whatif.*)", report, re.M)[1])
     assert "spaces/OPS" in chatquota(*command).out
