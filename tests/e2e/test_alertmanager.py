@@ -93,7 +93,7 @@ def test_a_group_can_keep_to_one_thread(start, emulator, thread):
 def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
         start, emulator, tmp_path, cleanup):
     gateway = start()
-    manual = (ROOT / "docs/webhooks.md").read_text()
+    manual = (ROOT / "docs/alerting.md").read_text()
     settings = re.search(r"```yaml\n(.*?)```", manual, re.S)[1]
     url = start_alertmanager(
         tmp_path, cleanup, settings.replace("http://127.0.0.1:8429", gateway.url)

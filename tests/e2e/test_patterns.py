@@ -34,7 +34,7 @@ def urgent(gateway):
 
 
 def test_the_manuals_example_finds_pages_and_nothing_else(paused):
-    example = re.search(r"^ *urgent_match = (.*)$", (ROOT / "docs/merging.md").read_text(), re.M)[1]
+    example = re.search(r"^urgent_match = (.*)$", (ROOT / "docs/alerting.md").read_text(), re.M)[1]
     assert example in (ROOT / "packaging/chatquota.conf").read_text()
     pages = ["CRITICAL: db", "[Critical] db", "a\nseverity=critical", "_critical_", "SEV1", "sev 1",
              "Canon critical", "sev-1", "SEV_1"]
