@@ -167,9 +167,11 @@ void core_attempt_ended(struct core *core, struct outgoing *outgoing,
 
 /*
  * Gives back a call that was waiting when the last gateway ended. Give calls in the order of their
- * ids. `was_withdrawn` says that the call's caller was turned away during a stall.
+ * ids. `was_withdrawn` says that the call's caller was turned away during a stall. The clock has
+ * jumped ahead by `jump_ms` since then, which ages no call.
  */
-void core_restore(struct core *core, const struct queued_call *waiting, bool was_withdrawn);
+void core_restore(struct core *core, const struct queued_call *waiting, bool was_withdrawn,
+                  int64_t jump_ms);
 /* Ends a relayed call that a crash left waiting. */
 void core_abandon(struct core *core, const struct stored_call *relayed);
 /* After the last core_restore: ends the calls that a crash left in the middle of ending. */

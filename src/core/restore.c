@@ -33,9 +33,11 @@ static void rejoin_message(struct core *core, struct call *call, int64_t carrier
     }
 }
 
-void core_restore(struct core *core, const struct queued_call *waiting, bool was_withdrawn)
+void core_restore(struct core *core, const struct queued_call *waiting, bool was_withdrawn,
+                  int64_t jump_ms)
 {
     struct call *call = make_again(core, waiting);
+    call->engine.queued_us += jump_ms * US_PER_MS;
     call_begin_waiting(core, call, &waiting->call.facts, waiting->call.details.sender.text);
     rejoin_message(core, call, waiting->call.merged_into);
     call->pending_end = waiting->progress.drop_ordered || was_withdrawn ? END_DROPPED

@@ -105,10 +105,9 @@ static void restore_past(struct recovery *recovery)
 static bool restore_call(void *context, const struct queued_call *queued)
 {
     struct recovery *recovery = context;
-    struct queued_call waiting = *queued;
-    waiting.queued_ms += recovery->jump_ms;
-    core_restore(recovery->core, &waiting,
-                 map_get(&recovery->withdrawn, &waiting.call.id, sizeof waiting.call.id));
+    const int64_t *id = &queued->call.id;
+    core_restore(recovery->core, queued, map_get(&recovery->withdrawn, id, sizeof *id),
+                 recovery->jump_ms);
     return true;
 }
 

@@ -101,6 +101,7 @@ def test_the_limit_on_senders_counts_only_those_that_are_kept(upstream, gateway)
     with closing(sqlite3.connect(gateway.db)) as shell, shell:
         shell.executemany("INSERT INTO senders (id, name, call_count) VALUES (?, ?, 1)",
                           ((2 * number, str(number)) for number in range(1, 100_000)))
+    poll_until(lambda: gateway.request("GET", "/healthz").status == 200)
     for product in ("last", "over", "further", "last"):
         post_as(gateway, product)
     assert senders_of_calls(gateway) == ["127.0.0.1 last", "(others)", "(others)", "127.0.0.1 last"]

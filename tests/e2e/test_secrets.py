@@ -5,7 +5,7 @@ import json
 import random
 import stat
 
-from support import Reply, google_error
+from support import Reply, google_error, unfold
 from support.wire import ASYNC, HOOK, MESSAGES, QUICK, UPLOAD, exchange, wire
 
 MARKER = "Zq7xMarker"
@@ -73,7 +73,7 @@ def test_nothing_remains_among_waiting_calls_or_after_a_crash(upstream, start_ga
 
     gateway.start().cli("resume", "spaces/KEPT")
     gateway.wait_for_totals(waiting=0)
-    assert len(upstream.texts("KEPT")) == len(kept)
+    assert len(unfold(upstream.texts("KEPT"))) == len(kept)
 
 
 def test_the_database_is_private_whatever_the_umask(upstream, start_gateway, tmp_path):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import ROOT, Reply, poll_until, request, tool
+from support import ROOT, Reply, poll_until, request, tool, unfold
 from support.wire import (ASYNC, HOOK, MEMBERS, MESSAGES, QUICK, exchange, receipt, receive,
                           refusal, reserved_port, send, wire)
 
@@ -97,8 +97,8 @@ def test_a_planned_restart_loses_no_post(pair, upstream):
             done.set()
     statuses = {text: status for sender in senders for text, status in sender.result().items()}
     assert set(statuses.values()) == {200}
-    upstream.wait_for(len(statuses))
-    assert sorted(upstream.texts()) == sorted(statuses)
+    poll_until(lambda: len(unfold(upstream.texts())) >= len(statuses))
+    assert sorted(unfold(upstream.texts())) == sorted(statuses)
 
 
 def test_behind_a_proxy_a_stop_serves_those_connected_and_refuses_the_rest(upstream, start_gateway):

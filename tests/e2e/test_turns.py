@@ -146,7 +146,8 @@ def test_calls_that_waited_through_an_upgrade_keep_their_threads_order(
         start_gateway, upstream, tmp_path):
     db = shutil.copyfile(ROOT / "tests/data/record-002.db", tmp_path / "old.db")
     with closing(sqlite3.connect(db)) as database, database:
-        database.execute("UPDATE outbox SET target = target || ? WHERE call_id = 7", [THREAD + "db"])
+        database.execute("UPDATE outbox SET target = target || ? WHERE call_id = 7",
+                         [THREAD + "db"])
     gateway = start_gateway(upstream, db=db, settings={"retry.expire_after": "3650d"})
     gateway.request("POST", f"/v1/spaces/HELD/messages?key=k&token=t{THREAD}db{URGENT}",
                     {"text": "UP"}, {"User-Agent": "monitor"})
