@@ -4,6 +4,7 @@
 #include "store/tally.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static const char *const explanations[CAUSE_COUNT] = {
     [CAUSE_SPACE_QUOTA] = "Calls came faster than a space's quota allows. Every app and webhook in "
@@ -46,6 +47,29 @@ static const struct target *longest_queue(struct store *store, const struct inci
     return longest;
 }
 
+/* A recorded hold names no sender, so the controls that were then on its owner tell which. */
+static struct sentence describe_hold(struct store *store, const struct hold *hold, int64_t at_ms)
+{
+    const enum control_action action = hold->kind == HOLD_PAUSE ? CONTROL_PAUSE : CONTROL_THROTTLE;
+    struct controls controls = {0};
+    if (hold->of_sender)
+        controls_read(store, at_ms, at_ms, &controls);
+    struct sentence words = {""};
+    for (size_t i = 0; i < controls.list.count; i++) {
+        const struct control *control = &controls.list.items[i];
+        if (control->action == action && control->sender.text[0] &&
+            target_equals(&control->target, &hold->owner))
+            words = sentence_of("%s%s%s", words.text, words.text[0] ? " or " : "",
+                                control->sender.text);
+    }
+    free(controls.list.items);
+    if (words.text[0])
+        return sentence_of("a %s on %s in %s", control_action_name(action), words.text,
+                           hold->owner.name);
+    hold_describe(hold, words.text, sizeof words.text);
+    return words;
+}
+
 static void write_backlog(const struct report_page *page, const struct incident *incident)
 {
     struct store *store = model_store(page->model);
@@ -64,10 +88,10 @@ static void write_backlog(const struct report_page *page, const struct incident 
               late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
     if (late.lane_status.hold.kind == HOLD_NONE)
         return;
-    char held_by[2 * TARGET_SIZE];
-    hold_describe(&late.lane_status.hold, held_by, sizeof held_by);
+    const struct sentence held_by =
+        describe_hold(store, &late.lane_status.hold, incident->start_ms);
     block_text(page_add(page, BLOCK_ITEM),
-               sentence_of("Its oldest call was then held by %s.", held_by).text);
+               sentence_of("Its oldest call was then held by %s.", held_by.text).text);
 }
 
 /* The traffic of the worst hit, beside each quota of its own that the traffic used. */

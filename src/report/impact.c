@@ -91,6 +91,21 @@ static struct phrase percentile(const struct hit_calls *calls, size_t percent)
     return duration_brief(calls->waits_ms.items[(calls->waits_ms.count * percent + 99) / 100 - 1]);
 }
 
+static int64_t late_after_ms_at(const struct report_page *page, int64_t at_ms)
+{
+    return model_late_after_ms(page->model, model_config_at(page->model, at_ms));
+}
+
+/* Each wait is judged by the setting of its time, which a reload may have changed. */
+static struct phrase late_title(const struct report_page *page)
+{
+    const int64_t first_ms = late_after_ms_at(page, page->incident->start_ms);
+    const int64_t last_ms = late_after_ms_at(page, page->incident->end_ms);
+    return first_ms == last_ms ? phrase_of("late (over %s)", duration_exact(last_ms).text)
+                               : phrase_of("late (over %s, then %s)", duration_exact(first_ms).text,
+                                           duration_exact(last_ms).text);
+}
+
 static void write_waits(const struct report_page *page, struct hit_calls *calls)
 {
     if (!calls->waits_ms.count)
@@ -99,8 +114,7 @@ static void write_waits(const struct report_page *page, struct hit_calls *calls)
     block_say(page_add(page, BLOCK_PARAGRAPH),
               "Waits of the %s%s:", count_of((int64_t)calls->waits_ms.count, "call").text,
               page->hit == page_places_hit(page->incident) ? " to the places that were hit" : "");
-    const struct phrase late = phrase_of(
-        "late (over %s)", duration_exact(model_late_after_ms(page->model, page->then)).text);
+    const struct phrase late = late_title(page);
     struct block *table = document_add_table(
         page->document, (const char *[]){"median", "95th percentile", "longest", late.text, NULL});
     block_text(table, percentile(calls, 50).text);

@@ -61,6 +61,7 @@ struct simulation {
     int64_t sample_us; /* of the next; NEVER while all is quiet */
     int64_t sample_step_us;
     bool lanes_busy;
+    bool is_over; /* the calls that end now would have waited for ever */
 };
 
 static struct instant now(void *context)
@@ -77,13 +78,15 @@ static struct running_call *find(const struct simulation *simulation, int64_t id
 static void end_call(struct simulation *simulation, const struct change *change)
 {
     struct running_call *call = find(simulation, change->call_id);
-    const struct call_result result = {&change->facts.place,
-                                       outcome_of_end(change->end.reason, change->facts.queued),
-                                       call->at_ms,
-                                       change->at_ms,
-                                       call->http_429,
-                                       change->end.merged_into != 0,
-                                       false};
+    const struct call_result result = {
+        &change->facts.place,
+        simulation->is_over ? OUTCOME_WAITING
+                            : outcome_of_end(change->end.reason, change->facts.queued),
+        call->at_ms,
+        change->at_ms,
+        call->http_429,
+        change->end.merged_into != 0,
+        false};
     if (simulation->setup.observe)
         simulation->setup.observe(simulation->setup.context, &result);
     heap_remove(&simulation->events, &call->drop.node);
@@ -384,6 +387,7 @@ int64_t simulation_finish(struct simulation *simulation, int64_t until_ms)
     while (map_count(&simulation->calls) && next_event_us(simulation) < NEVER)
         step(simulation, NEVER);
     run_until(simulation, next_sample_us(max_i64(simulation->now_us + 1, until_ms * US_PER_MS)));
+    simulation->is_over = true;
     struct running_call *call;
     MAP_EACH (call, &simulation->calls)
         drop_call(simulation, call);

@@ -59,6 +59,7 @@ void simulation_configure(struct simulation *simulation, int64_t at_ms,
 void simulation_call(struct simulation *simulation, const struct simulated_call *given);
 /*
  * Runs until nothing more can happen, and at least to `until_ms`. Calls that a pause with no end
- * still holds are then dropped. Frees the simulation and gives the instant at which it ended.
+ * still holds are then dropped, but observed as waiting. Frees the simulation and gives the instant
+ * at which it ended.
  */
 int64_t simulation_finish(struct simulation *simulation, int64_t until_ms);

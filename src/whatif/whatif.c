@@ -42,7 +42,11 @@ static void observe(void *context, const struct call_result *result)
     struct rerun *rerun = context;
     if (!is_counted(rerun, result->place))
         return;
-    comparison_add(&rerun->whatif->comparison, SIDE_SIMULATED, result);
+    /* A pause with no end holds a call until the record ends, on both sides. */
+    struct call_result counted = *result;
+    if (result->outcome == OUTCOME_WAITING)
+        counted.ended_ms = rerun->history_to_ms;
+    comparison_add(&rerun->whatif->comparison, SIDE_SIMULATED, &counted);
     rerun->facts.failed += result->outcome == OUTCOME_FAILED;
 }
 

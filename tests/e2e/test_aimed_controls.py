@@ -233,6 +233,35 @@ def test_whatif_tries_a_senders_controls_and_replays_recorded_ones(chatquota, st
     assert again["delivered"] == 12 and again["max_wait_s"] > 0.5
 
 
+def test_whatif_ends_an_endless_pause_with_the_record(start_gateway, upstream):
+    gateway = start_gateway(upstream, settings={"merge.after": "off"})
+    gateway.cli("pause", "all", "--sender", "pager")
+    gateway.cli("throttle", "spaces/BBBB", "1/min")
+    post(gateway, "held", "pager")
+    for text in "abc":
+        gateway.request("POST", HOOK.replace("AAAA", "BBBB"), {"text": text}, ASYNC)
+    gateway.wait_for_totals(delivered=1, waiting=3)
+    gateway.stop()
+    spaces = gateway.cli("whatif", "--from", "-1m", "--to", "now", "--json").json["spaces"]
+    held, = [space for space in spaces if space["name"] == SPACE]
+    assert held["simulated"]["max_wait_s"] == held["recorded"]["max_wait_s"]
+
+
+def test_a_report_names_the_held_sender_and_the_lateness_of_its_time(gateway, tmp_path):
+    file = tmp_path / "home/.config/chatquota/chatquota.conf"
+    gateway.cli("throttle", SPACE, "1/min", "--sender", "cron")
+    file.write_text("[gateway]\nlate_after = 1s\n")
+    gateway.cli("reload")
+    file.write_text("")
+    post(gateway, "opening")
+    gateway.wait_for_totals(delivered=1)
+    post(gateway, "held")
+    poll_until(lambda: gateway.cli("incidents", "--json").json)
+    for which in ["last"], ["--from", "-1m", "--to", "now"]:
+        report = gateway.cli("report", *which).out
+        assert "late (over 1s)" in report and "held by a throttle on cron in spaces/AAAA" in report
+
+
 def test_a_report_suggests_throttling_the_sender_that_flooded(start_gateway, upstream):
     gateway = start_gateway(upstream, settings={"merge.after": "off", "gateway.late_after": "1s"})
     flood(gateway, 60)
