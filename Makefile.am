@@ -29,7 +29,7 @@ dist_completions_DATA = packaging/completions/chatquota
 dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml packaging/dashboard.json \
 	packaging/haproxy.cfg
 dist_man_MANS = man/chatquota.1 man/chatquota.conf.5
-dist_doc_DATA = $(manual)
+dist_doc_DATA = CHANGELOG.md $(manual)
 
 if HAVE_LIBSYSTEMD
 dist_systemd_DATA = packaging/chatquota.socket
@@ -78,7 +78,7 @@ bench: all
 		CHATQUOTA_PROGRAM=chatquota /usr/bin/python3 $(srcdir)/tests/bench/$$name.py || exit; \
 	done
 
-EXTRA_DIST = CHANGELOG.md autogen.sh $(migrations) packaging/chatquota.service.in packaging/debian \
+EXTRA_DIST = autogen.sh $(migrations) packaging/chatquota.service.in packaging/debian \
 	scripts tests pytest.ini .clang-format .clang-tidy .flake8 .ci
 
 # Whole directories are packed, so this takes out what running the tests leaves in them.

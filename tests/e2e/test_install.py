@@ -38,7 +38,8 @@ def test_everything_is_where_unix_keeps_it_and_the_unit_is_sound(root, tmp_path)
         "share/bash-completion/completions/chatquota", "share/chatquota/alerts.yml",
         "share/chatquota/chatquota.conf", "share/man/man1/chatquota.1",
         "share/chatquota/dashboard.json", "share/man/man5/chatquota.conf.5"}
-    assert (root / "usr/local/share/doc/chatquota/production.md").is_file()
+    for page in "production.md", "CHANGELOG.md":
+        assert (root / "usr/local/share/doc/chatquota" / page).is_file()
 
     # The check looks for the program, which is not at its final place.
     unit = tmp_path / "chatquota.service"
