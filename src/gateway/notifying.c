@@ -71,9 +71,14 @@ static void note_crash(struct gateway *gateway, const struct run *last, const st
                        last_told ? max_i64(last->started_ms + MS_PER_MINUTE - now_ms, 0) : 0);
 }
 
-/* A crash may have lost the notice of the run's last deaths, which waits for up to a minute. */
-static int64_t untold_from_ms(const struct run *last)
+/*
+ * A crash may have lost the notice of the run's last deaths, which waits for up to a minute. If
+ * notices were failing, the record does not say since when, so no death counts as told.
+ */
+static int64_t untold_from_ms(const struct run *last, bool notices_failed)
 {
+    if (notices_failed)
+        return 0;
     return last->stopped ? NEVER
                          : max_i64(last->started_ms, last->seen_ms - 2 * (int64_t)MS_PER_MINUTE);
 }
@@ -91,8 +96,11 @@ bool notifying_open(struct gateway *gateway, const char *url, struct error *erro
     notifying_configure(gateway, url);
     if (last.started_ms && !last.stopped)
         note_crash(gateway, &last, &before);
-    if (recorded.of[DESTINATION_WEBHOOK].greeted || recorded.of[DESTINATION_URL].greeted)
-        lookout_resume(gateway->lookout, store, untold_from_ms(&last));
+    const struct destination_state *webhook = &recorded.of[DESTINATION_WEBHOOK],
+                                   *direct = &recorded.of[DESTINATION_URL];
+    const bool notices_failed = *webhook->failure.text || *direct->failure.text;
+    if (webhook->greeted || direct->greeted || notices_failed)
+        lookout_resume(gateway->lookout, store, untold_from_ms(&last, notices_failed));
     return store_end(store, error);
 }
 

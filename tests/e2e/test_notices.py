@@ -256,6 +256,42 @@ def test_a_page_that_dies_as_the_gateway_ends_is_passed_on(start, upstream, page
     pager.notice("last page")
 
 
+@pytest.mark.parametrize("reply", [Reply(503), HANG], ids=["refused", "unanswered"])
+def test_a_page_whose_notice_did_not_arrive_is_told_after_a_stop(start, upstream, pager, reply):
+    gateway = start()
+    wait_for_greeting(gateway)
+    pager.respond = lambda request: reply
+    revoke(upstream)
+    page(gateway, "db-1 is down")
+    pager.notice("db-1 is down")
+    gateway.stop()
+    tries = len(pager.notices("db-1 is down"))
+    pager.respond = lambda request: Reply()
+    gateway.start()
+    poll_until(lambda: len(pager.notices("db-1 is down")) > tries, timeout=10)
+    gateway.restart().stop()
+    assert len(pager.notices("db-1 is down")) == tries + 1
+
+
+@pytest.mark.parametrize("trouble", ["dead", "held"])
+def test_a_notice_gives_the_command_for_the_pages_that_it_leaves_out(start, upstream, pager,
+                                                                     trouble):
+    gateway = start({"merge.after": "off"})
+    upstream.respond = lambda request: google_error(400)
+    gateway.cli("pause", "all")
+    for number in range(25):
+        gateway.request("POST", f"/v1/spaces/S{number}/messages{URGENT}&token=t",
+                        {"text": f"host{number} is down"}, {"Prefer": "respond-async"})
+    if trouble == "dead":
+        gateway.cli("resume", "all")
+    else:
+        gateway.stop()
+        gateway = start({"gateway.late_after": "1ms"}, db=gateway.db)
+    command = re.search(r"Not quoted: 5 more urgent calls\. See `chatquota (.*)`\.$",
+                        pager.notice("Not quoted"))[1]
+    poll_until(lambda: len(set(re.findall(r"host\d+", gateway.cli(*command.split()).out))) == 25)
+
+
 def test_each_destination_is_greeted_once(start, upstream, pager, tmp_path):
     gateway = start({"notify.webhook": "ops", "webhook.ops.mention": "<users/all>"})
     pager.notice("will come here")

@@ -29,6 +29,7 @@ struct destinations {
     int64_t identities[DESTINATION_COUNT]; /* 0 for a destination that is not set */
     struct courier *courier;               /* NULL unless a URL is set */
     ARRAY(struct unstored) unstored;
+    bool is_stopping;
 };
 
 static bool check_webhook(const struct config *config, struct error *error)
@@ -230,6 +231,9 @@ static struct courier_report hear_courier(struct destinations *destinations)
     const struct courier_report report = courier_report(destinations->courier);
     struct destination_state *state = &destinations->states.of[DESTINATION_URL];
     state->failure = report.failure;
+    /* The next gateway learns from the failure that a notice was lost. */
+    if (destinations->is_stopping && report.is_busy && !*report.failure.text)
+        state->failure = phrase_of("no answer yet");
     if (report.has_delivered)
         state->greeted = destinations->identities[DESTINATION_URL];
     return report;
@@ -247,6 +251,7 @@ struct destination_states destinations_states(const struct destinations *destina
 
 void destinations_hurry(struct destinations *destinations)
 {
+    destinations->is_stopping = true;
     if (destinations->courier)
         courier_hurry(destinations->courier);
 }

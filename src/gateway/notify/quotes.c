@@ -77,7 +77,8 @@ static char *lines_of(const struct quotes *quotes, size_t max_text_bytes)
                 (int)length, text, text[length] ? "…" : "");
     }
     if (quotes->left_out)
-        fprintf(stream, "\nNot quoted: %s.", count_of(quotes->left_out, "more urgent call").text);
+        fprintf(stream, "\nNot quoted: %s. See `chatquota queue list --text`.",
+                count_of(quotes->left_out, "more urgent call").text);
     fclose(stream);
     return mem_checked(lines);
 }
