@@ -1,6 +1,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "gateway/gateway.h"
+#include "store/keyring.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,8 @@ static enum exit_status run(const struct invocation *invocation, struct error *e
 {
     if (!gateway_check(invocation->config, error))
         return EXIT_USAGE;
+    if (!keyring_check(invocation->config->gateway.key_file, invocation->db_path, error))
+        return EXIT_FAILED;
 
     output_line("; settings: %s",
                 invocation->config_path ? invocation->config_path : "no file, so the defaults");

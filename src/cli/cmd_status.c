@@ -5,6 +5,7 @@
 #include "cli/status_json.h"
 #include "cli/with_model.h"
 #include "model/diagnosis.h"
+#include "model/key_warning.h"
 #include "model/notice_failures.h"
 #include "model/quota_use.h"
 #include "model/timers.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 
 static void print_heading(const struct snapshot *snapshot, const struct row *totals,
-                          const struct destination_states *destinations)
+                          const struct destination_states *destinations, const char *key_fault)
 {
     const struct phrase at = timestamp_local(snapshot->at_ms, "%F %T %Z");
     const struct run *run = &snapshot->run;
@@ -37,6 +38,8 @@ static void print_heading(const struct snapshot *snapshot, const struct row *tot
     const struct phrase warning = record_clock_warning(&snapshot->present.record);
     if (snapshot->present.running && warning.text[0])
         output_line("Warning: %s. Times here are by the gateway's own clock.", warning.text);
+    if (key_fault)
+        output_line("Warning: %s.", key_fault);
     for (enum destination each = 0; each < DESTINATION_COUNT; each++) {
         const struct sentence failure = notice_failure_story(destinations, each);
         if (*failure.text)
@@ -134,8 +137,9 @@ static bool print_tables(struct model *model, const struct snapshot *snapshot,
     controls_tabulate(model, snapshot->at_ms, target, &controls.figures);
     const struct destination_states destinations =
         notice_failures_read(model_store(model), snapshot);
+    const char *key_fault = key_warning(model_store(model), snapshot);
     const bool read = store_end(model_store(model), error);
-    print_heading(snapshot, &totals, &destinations);
+    print_heading(snapshot, &totals, &destinations, key_fault);
     print_section(&projects);
     print_section(&spaces);
     print_section(&controls);

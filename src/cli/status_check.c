@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "cli/output.h"
 #include "cli/status_places.h"
+#include "model/key_warning.h"
 #include "model/lateness.h"
 #include "model/notice_failures.h"
 #include "store/db/disk.h"
@@ -94,6 +95,9 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
     const struct phrase fault = gateway_fault(store, snapshot);
     if (*fault.text)
         fputs(fault.text, next_problem(line, healthy));
+    const char *key_fault = key_warning(store, snapshot);
+    if (key_fault)
+        fputs(key_fault, next_problem(line, healthy));
     if (late.count) {
         const struct target worst = place_target(&late.oldest.place);
         fprintf(next_problem(line, healthy), "%s%s, the oldest waiting for %s in %s",

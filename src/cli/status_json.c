@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "model/control_effect.h"
 #include "model/diagnosis.h"
+#include "model/key_warning.h"
 #include "model/notice_failures.h"
 #include "model/senders.h"
 #include "model/timers.h"
@@ -161,6 +162,8 @@ static json_t *gateway_json(struct model *model, const struct snapshot *snapshot
     if (json_object_size(failures))
         json_object_set(gateway, "notice_failures", failures);
     json_decref(failures);
+    if (key_warning(model_store(model), snapshot))
+        json_object_set_new(gateway, "lacks_key", json_true());
     return gateway;
 }
 

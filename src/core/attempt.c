@@ -72,12 +72,13 @@ void attempt_cancel(struct core *core, struct call *call, const char *why)
 
 static void hand_to_driver(struct core *core, struct call *call)
 {
+    /* Each must fit in a phrase after "no reply: ". */
     static const char *const causes[END_COUNT] = {
         [END_UNREADABLE] = "Not sent: the request could not be made",
-        [END_NO_KEY] = "Not sent: its token is sealed under a key that the gateway lacks",
+        [END_NO_KEY] = "Not sent: its token's key is missing or refused",
         [END_NO_WEBHOOK] = "Not sent: its webhook is no longer in the settings",
         [END_OTHER_SPACE] = "Not sent: its webhook now names another space",
-        [END_OTHER_TOKEN] = "Not sent again: it may have been posted under an earlier token",
+        [END_OTHER_TOKEN] = "Not sent again: an earlier token may have posted it",
     };
     struct outgoing *outgoing = &call->activity->outgoing;
     const enum end_reason reason = core->setup.driver->send(core->setup.context, outgoing);

@@ -111,8 +111,8 @@ static bool acquire(struct gateway *gateway, const char *db_path, const char *no
         return false;
     store_keep_cache_small(gateway->reader);
     gateway->keyring = keyring_load(gateway->config->gateway.key_file, db_path, error);
-    if (!gateway->keyring ||
-        !sealing_begin(gateway->writer, gateway->keyring, &gateway->sealing_key, error))
+    if (!gateway->keyring || !sealing_begin(gateway->writer, gateway->keyring,
+                                            &gateway->sealing_key, &gateway->lacking_keys, error))
         return false;
     gateway->metrics = metrics_new(gateway->base, db_path, error);
     if (!gateway->metrics || !notifying_open(gateway, notify_url, error) ||

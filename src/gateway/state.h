@@ -30,6 +30,7 @@ struct gateway {
     struct store *reader;
     struct keyring *keyring;     /* opens, on the loop */
     struct seal_key sealing_key; /* the journal's */
+    struct lacking_keys lacking_keys;
     struct server *server;
     struct sender *sender;
     struct core *core;

@@ -26,6 +26,7 @@ void ticks_sample(struct gateway *gateway, int64_t at_ms)
         .keep_ms = gateway->config->history.keep_ms,
         .reserve_bytes = storage_reserve_bytes(gateway->storage),
         .destinations = destinations_states(gateway->destinations),
+        .lacking_keys = gateway->lacking_keys,
         .last = gateway->phase == PHASE_CLOSING,
         .synced = storage_take_probe(gateway->storage) || gateway->phase == PHASE_CLOSING,
     };
@@ -156,8 +157,10 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
             record_clock_follow_wall(&gateway->clock, &gateway->clock_ahead_ms);
         expire(gateway);
         ticks_sample(gateway, step_ms);
-        if (!storage_is_stalled(gateway->storage))
+        if (!storage_is_stalled(gateway->storage)) {
             late_spaces_check(gateway->late_spaces, gateway->config);
+            lacking_keys_review(&gateway->lacking_keys, gateway->keyring);
+        }
         if (clock_moved)
             obey_controls(gateway, step_ms - MS_PER_HOUR);
     }

@@ -228,6 +228,7 @@ static int64_t write_sample(struct journal *journal, const struct entry *entry)
         return 0;
     run_beat(journal->writer.store, entry->at_ms, heartbeat->clock_ahead_ms, heartbeat->last);
     destinations_record(journal->writer.store, &heartbeat->destinations);
+    lacking_keys_record(journal->writer.store, &heartbeat->lacking_keys);
     journal->wanted_reserve_bytes = heartbeat->reserve_bytes;
     measure_room(journal);
     controls_erase_patterns(journal->writer.store, entry->at_ms);

@@ -11,6 +11,7 @@
 #include "core/core.h"
 #include "store/db/disk.h"
 #include "store/destinations.h"
+#include "store/lacking_keys.h"
 #include "store/late_changes.h"
 #include "store/orders.h"
 #include "store/recorder.h"
@@ -36,6 +37,7 @@ void journal_add_reload_answer(struct journal *journal, int64_t asked, const cha
 struct heartbeat {
     int64_t clock_ahead_ms, keep_ms, reserve_bytes;
     struct destination_states destinations;
+    struct lacking_keys lacking_keys;
     bool last;   /* of the run */
     bool synced; /* to learn whether the disk still answers */
 };

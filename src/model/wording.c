@@ -67,7 +67,7 @@ struct sentence attempt_story(const struct stored_attempt *attempt)
     return story;
 }
 
-struct sentence death_story(const struct death *death)
+struct sentence death_cause(const struct death *death)
 {
     static const char *const stories[END_COUNT] = {
         [END_NONE] = "dead",
@@ -77,17 +77,26 @@ struct sentence death_story(const struct death *death)
         [END_EXPIRED] = "expired while waiting",
         [END_UNKNOWN] = "unknown: it may have been carried out",
         [END_UNREADABLE] = "its request could not be read from the database",
-        [END_NO_KEY] = "its token's key is missing; put gateway.key_file back, then 'queue retry'",
-        [END_NO_WEBHOOK] =
-            "its named webhook is no longer in the settings; try 'queue retry --via WEBHOOK'",
-        [END_OTHER_SPACE] =
-            "its named webhook now names another space; try 'queue retry --via WEBHOOK'",
+        [END_NO_KEY] = "its token's key is missing or refused",
+        [END_NO_WEBHOOK] = "its named webhook is no longer in the settings",
+        [END_OTHER_SPACE] = "its named webhook now names another space",
         [END_OTHER_TOKEN] = "it may have been carried out under an earlier token",
         [END_HUNG_UP] = "its caller hung up",
         [END_DROPPED] = "dropped",
     };
     return death->status ? sentence_of("%s (%d)", stories[death->end_reason], (int)death->status)
                          : sentence_of("%s", stories[death->end_reason]);
+}
+
+struct sentence death_story(const struct death *death)
+{
+    static const char *const cures[END_COUNT] = {
+        [END_NO_KEY] = "put gateway.key_file back with mode 600, then 'queue retry'",
+        [END_NO_WEBHOOK] = "try 'queue retry --via WEBHOOK'",
+        [END_OTHER_SPACE] = "try 'queue retry --via WEBHOOK'",
+    };
+    const char *cure = cures[death->end_reason];
+    return cure ? sentence_of("%s; %s", death_cause(death).text, cure) : death_cause(death);
 }
 
 struct target call_target(const struct stored_call *call)

@@ -21,6 +21,8 @@ const char *cause_words(enum cause cause);
 /* The result, its cause and the backoff that it began. */
 struct sentence attempt_story(const struct stored_attempt *attempt);
 /* "rejected by Google (403)" */
+struct sentence death_cause(const struct death *death);
+/* The cause, and its cure if that is known. */
 struct sentence death_story(const struct death *death);
 
 /* Its space or, if it has none, its project. */

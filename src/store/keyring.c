@@ -58,17 +58,22 @@ static void add_key(struct keyring *keyring, const char *seed, size_t size, bool
         *ARRAY_PUSH(&keyring->keys) = (struct known_key){key, is_spare};
 }
 
-static bool check_private(const char *path, const struct stat *status, struct error *error)
+static bool check_mode(const char *path, const struct stat *status, struct error *error)
 {
     if (!S_ISREG(status->st_mode))
         return FAIL(error, "the key %s is not a file; name another in gateway.key_file", path);
-    if (status->st_uid != geteuid())
+    return !(status->st_mode & (S_IRWXG | S_IRWXO)) ||
+           FAIL(error, "the key %s is open to other users; run 'chmod 600 %s'", path, path);
+}
+
+static bool check_private(const char *path, const struct stat *status, struct error *error)
+{
+    if (S_ISREG(status->st_mode) && status->st_uid != geteuid())
         return FAIL(error,
                     "the key %s belongs to another user; run the gateway as that user, or run "
                     "'chown %ld %s'",
                     path, (long)geteuid(), path);
-    return !(status->st_mode & (S_IRWXG | S_IRWXO)) ||
-           FAIL(error, "the key %s is open to other users; run 'chmod 600 %s'", path, path);
+    return check_mode(path, status, error);
 }
 
 /* A missing file is no failure. */
@@ -93,9 +98,12 @@ static bool read_key(struct keyring *keyring, const char *path, bool is_spare, s
     return is_usable;
 }
 
-bool keyring_reload(struct keyring *keyring, struct error *error)
+typedef bool key_visitor(struct keyring *keyring, const char *path, bool is_spare,
+                         struct error *error);
+
+static bool each_key_file(struct keyring *keyring, key_visitor *visit, struct error *error)
 {
-    bool going = read_key(keyring, keyring->path, false, error);
+    bool going = visit(keyring, keyring->path, false, error);
     char *directory = mem_text(keyring->spare_stem);
     DIR *listing = opendir(dirname(directory));
     const char *stem = strrchr(keyring->spare_stem, '/') + 1;
@@ -103,13 +111,18 @@ bool keyring_reload(struct keyring *keyring, struct error *error)
         if (strncmp(entry->d_name, stem, strlen(stem)) != 0)
             continue;
         char *path = mem_format("%s%s", keyring->spare_stem, entry->d_name + strlen(stem));
-        going = read_key(keyring, path, true, error);
+        going = visit(keyring, path, true, error);
         free(path);
     }
     if (listing)
         closedir(listing);
     free(directory);
     return going;
+}
+
+bool keyring_reload(struct keyring *keyring, struct error *error)
+{
+    return each_key_file(keyring, read_key, error);
 }
 
 static bool sync_directory_of(const char *path)
@@ -181,6 +194,34 @@ bool keyring_choose(struct keyring *keyring, bool is_key_missing, struct seal_ke
     return true;
 }
 
+static struct keyring *keyring_new(const char *key_file, const char *database)
+{
+    struct keyring *keyring = mem_zeroed(sizeof *keyring);
+    keyring->path = *key_file ? mem_text(key_file) : mem_format("%s-key", database);
+    keyring->spare_stem = mem_format("%s-key-spare", database);
+    return keyring;
+}
+
+static bool check_key_file(struct keyring *keyring, const char *path, bool is_spare,
+                           struct error *error)
+{
+    (void)keyring, (void)is_spare;
+    struct stat status;
+    return stat(path, &status) != 0 || check_mode(path, &status, error);
+}
+
+bool keyring_check(const char *key_file, const char *db_path, struct error *error)
+{
+    char *database = realpath(db_path, NULL);
+    if (!database)
+        database = mem_format("%s%s", *db_path == '/' ? "" : "./", db_path);
+    struct keyring *keyring = keyring_new(key_file, database);
+    const bool is_fit = each_key_file(keyring, check_key_file, error);
+    keyring_free(keyring);
+    free(database);
+    return is_fit;
+}
+
 struct keyring *keyring_load(const char *key_file, const char *db_path, struct error *error)
 {
     char *database = sodium_init() < 0 ? NULL : realpath(db_path, NULL);
@@ -188,9 +229,7 @@ struct keyring *keyring_load(const char *key_file, const char *db_path, struct e
         error_set(error, "cannot find the key of %s: %s", db_path, strerror(errno));
         return NULL;
     }
-    struct keyring *keyring = mem_zeroed(sizeof *keyring);
-    keyring->path = *key_file ? mem_text(key_file) : mem_format("%s-key", database);
-    keyring->spare_stem = mem_format("%s-key-spare", database);
+    struct keyring *keyring = keyring_new(key_file, database);
     free(database);
     if (keyring_reload(keyring, error))
         return keyring;

@@ -11,6 +11,8 @@ struct keyring;
 
 /* An empty `key_file` means the default. Fails if a key is not this user's alone. */
 struct keyring *keyring_load(const char *key_file, const char *db_path, struct error *error);
+/* Fails if any user's gateway would refuse a key. It reads no key, so any user may check. */
+bool keyring_check(const char *key_file, const char *db_path, struct error *error);
 void keyring_free(struct keyring *keyring);
 const char *keyring_path(const struct keyring *keyring);
 

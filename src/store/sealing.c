@@ -9,22 +9,6 @@
 
 static const struct slice slice_limit = {.rows = 2000, .bytes = 1 << 20};
 
-static bool is_key_missing(struct store *store, const struct keyring *keyring)
-{
-    sqlite3_stmt *row = SQL_QUERY(store,
-                                  "SELECT substr(sealed, 1, ?1) FROM outbox"
-                                  " WHERE sealed IS NOT NULL"
-                                  " UNION SELECT substr(fresh_token, 1, ?1) FROM outbox"
-                                  " WHERE fresh_token IS NOT NULL"
-                                  " UNION SELECT substr(token, 1, ?1) FROM orders"
-                                  " WHERE token IS NOT NULL AND done_ms IS NULL",
-                                  INT(SEAL_KEY_ID_BYTES));
-    while (sql_next(store, row))
-        if (!keyring_find(keyring, sql_sealed(row, 0)))
-            return true;
-    return false;
-}
-
 static bool seal_old_requests(struct store *store, const struct seal_key *key, struct error *error)
 {
     bool going = true;
@@ -68,10 +52,11 @@ static bool erase_old_copies(struct store *store)
 }
 
 bool sealing_begin(struct store *store, struct keyring *keyring, struct seal_key *key,
-                   struct error *error)
+                   struct lacking_keys *lacking, struct error *error)
 {
     store_begin_read(store);
-    const bool is_missing = is_key_missing(store, keyring);
+    *lacking = lacking_keys_find(store, keyring);
+    const bool is_missing = lacking->count > 0;
     const bool had_clear_tokens = SQL_INT(store, "SELECT has_clear_tokens FROM record");
     if (!store_end(store, error))
         return false;
@@ -88,6 +73,7 @@ bool sealing_begin(struct store *store, struct keyring *keyring, struct seal_key
     store_begin_write(store, false);
     SQL_RUN(store, "UPDATE record SET public_key = ?, has_clear_tokens = ?",
             BLOB(key->public.bytes, SEAL_KEY_BYTES), INT(has_clear_tokens));
+    lacking_keys_record(store, lacking);
     return store_end(store, error);
 }
 

@@ -177,6 +177,43 @@ def test_nothing_is_lost_while_the_key_is_away(upstream, start_gateway, stand_in
     assert [sent.query["token"] for sent in upstream.wait_for(2)] == ["old-token", "new-token"]
 
 
+def test_status_warns_while_waiting_calls_need_a_key_that_is_away(upstream, start_gateway, tmp_path):
+    gateway = start_gateway(upstream, settings=named_webhook(tmp_path))
+    gateway.cli("pause", "all")
+    gateway.webhook("AAAA", "page", SECRET)
+    gateway.request("POST", "/webhooks/ops", {"text": "needs no key"}, ASYNC)
+    gateway.stop()
+    away = key_of(gateway).rename(tmp_path / "away")
+    gateway.start().webhook("BBBB", "under the spare key", SECRET)
+    cure = "put gateway.key_file back"
+    assert cure in gateway.cli("status", "--check", status=1).out
+    assert cure in gateway.cli("status").out and gateway.status()["gateway"]["lacks_key"]
+
+    away.rename(key_of(gateway))
+    poll_until(lambda: cure not in gateway.cli("status").out)
+    gateway.cli("status", "--check")
+
+    gateway.stop()
+    key_of(gateway).unlink()
+    gateway.start().cli("status", "--check", status=1)
+    gateway.cli("queue", "drop", "1", "--yes")
+    poll_until(lambda: cure not in gateway.cli("status").out)
+
+
+def test_queue_show_tells_the_whole_of_why_a_call_was_not_sent(upstream, start_gateway):
+    gateway = start_gateway(upstream)
+    upstream.respond = lambda request: google_error(401)
+    gateway.request("POST", MESSAGES, {"text": "app"}, {**ASYNC, "Authorization": "Bearer old"})
+    gateway.wait_for_totals(dead=1)
+    gateway.stop()
+    key_of(gateway).unlink()
+    gateway.start().cli("queue", "retry")
+    poll_until(lambda: causes(gateway) == ["no_key"])
+    shown = gateway.cli("queue", "show", "1").out
+    assert "no reply: Not sent: its token's key is missing or refused" in shown
+    assert "dead: its token's key is missing or refused; put" in shown
+
+
 def test_without_the_key_a_call_goes_via_a_webhook_in_its_thread(upstream, start_gateway, tmp_path):
     gateway = start_gateway(upstream, settings=named_webhook(tmp_path))
     gateway.cli("pause", "all")
@@ -230,10 +267,13 @@ def test_a_key_that_is_not_the_gateways_alone_is_refused(chatquota, upstream, st
     for mode in (0o640, 0o604, 0o620):
         key.chmod(mode)
         assert f"chmod 600 {key}" in refusal(key)
+        assert f"chmod 600 {key}" in chatquota("check", "--db", gateway.db, "--set",
+                                               f"gateway.key_file={key}", status=1).err
     assert "is a directory" in refusal(tmp_path).lower()
     assert "cannot make the key" in refusal(tmp_path / "no" / "key")
     key.chmod(0o600)
     if os.geteuid() == 0:
         os.chown(key, 12345, -1)
         assert f"chown 0 {key}" in refusal(key)
+    chatquota("check", "--db", gateway.db, "--set", f"gateway.key_file={key}")  # as any user
     assert key.read_text() == made
