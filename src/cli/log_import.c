@@ -166,7 +166,8 @@ static void print_doubts(const struct imported_log *log, const struct log_option
     if (*findings->cure.message && !options->pattern)
         log_line(LOG_LEVEL_WARNING,
                  "%s: --pattern and --time-format can say where a skipped line has its fields; a "
-                 "line that matches with no status had no reply",
+                 "line that matches with no status had no reply. Import into a new database, or "
+                 "calls may be counted twice",
                  log->path);
     if (findings->doubts[DOUBT_LOCAL_TIME].count)
         log_line(LOG_LEVEL_WARNING,

@@ -40,7 +40,7 @@ def test_a_status_in_quotes_is_refused_until_a_pattern_finds_it(run):
     r'(?J)t=(?<time>\S+) .*(Post \\"(?<url>\S+)|url="(?<url>\S+) statuscode="(?<status>[^"]+))'])
 def test_a_line_that_matches_with_no_status_had_no_reply(run, pattern):
     log = SAMPLES / "timeout.log"
-    assert "--pattern" in run(log)[0]
+    assert re.search("--pattern .* Import into a new database", run(log)[0])
     assert run(log, "--pattern", pattern) == ("", [(300_000, 0, None), (301_000, 429, None)])
 
 

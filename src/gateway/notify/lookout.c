@@ -189,15 +189,16 @@ static struct sentence hold_story(const struct hold *hold, const struct target *
     if (hold->kind == HOLD_NONE)
         return sentence_of(". See `chatquota status %s`.", target->name);
     hold_describe(hold, holder, sizeof holder);
+    if (hold->of_sender)
+        return sentence_of(", held by %s. `chatquota status %s` names the sender, for `chatquota "
+                           "resume %s --sender`, and says what holds any other calls.",
+                           holder, target->name, hold->owner.name);
     if (hold->kind == HOLD_PAUSE || hold->kind == HOLD_THROTTLE)
-        return sentence_of(", held by %s. Lift that with `chatquota resume %s%s`.", holder,
-                           hold->owner.name, hold->of_sender ? " --sender SENDER" : "");
-    if (hold->kind == HOLD_BACKOFF)
-        return sentence_of(", held by %s, after failed attempts. See `chatquota status %s`.",
-                           holder, target->name);
-    return sentence_of(", held by %s. See who sends with `chatquota queue list %s`, or try "
-                       "`chatquota merge %s`.",
-                       holder, target->name, target->name);
+        return sentence_of(", held by %s. Lift that with `chatquota resume %s`.", holder,
+                           hold->owner.name);
+    return sentence_of(", held by %s%s. See why, and who sends, with `chatquota status %s`.",
+                       holder, hold->kind == HOLD_BACKOFF ? ", after failed attempts" : "",
+                       target->name);
 }
 
 static struct phrase late_after(const struct lookout *lookout)
@@ -211,7 +212,7 @@ void lookout_note_late(struct lookout *lookout, const struct target *target,
     see(lookout, TROUBLE_LATE,
         (struct sighting){.target = *target,
                           .what =
-                              sentence_of("%s waiting, the oldest for over %s%s",
+                              sentence_of("%s waiting. The oldest has waited for over %s%s",
                                           count_of(waiting, "call").text, late_after(lookout).text,
                                           hold_story(hold, target).text)});
 }
