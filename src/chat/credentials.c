@@ -69,7 +69,8 @@ static char *with_query(const char *target, const char *query)
 char *credentials_strip_target(const char *target)
 {
     char *query = filter(url_query(target), '&', harmless_parameters, true);
-    char *stripped = strcmp(query, url_query(target)) ? with_query(target, query) : mem_text(target);
+    char *stripped =
+        strcmp(query, url_query(target)) ? with_query(target, query) : mem_text(target);
     free(query);
     return stripped;
 }

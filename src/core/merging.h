@@ -15,7 +15,8 @@ struct call *merging_gather(struct core *core, struct attempt *attempt);
 void merging_join(struct core *core, struct call *carrier, struct call *member);
 /*
  * Makes the members, if there are any, wait as calls of their own. A merged message's doubt ends
- * with the message, so the members may show twice. Another change must follow, to be committed with.
+ * with the message, so the members may show twice. Another change must follow, to be committed
+ * with.
  */
 void merging_release(struct core *core, struct call *carrier);
 /* Whether the members must go again as the same message, if the carrier goes again. */

@@ -37,8 +37,10 @@ static struct rig_call *edit(struct rig *rig, uint32_t message, uint32_t mask, b
 {
     struct call_facts facts = rig_facts("app", "A", queued);
     facts.repeatable = true;
-    const struct merge_traits traits = {
-        .kind = mask ? MERGE_EDIT : MERGE_NEVER, .group = mask ? 100 * message + mask : 0, .message = message, .credential = 1};
+    const struct merge_traits traits = {.kind = mask ? MERGE_EDIT : MERGE_NEVER,
+                                        .group = mask ? 100 * message + mask : 0,
+                                        .message = message,
+                                        .credential = 1};
     return rig_submit(rig, facts, (struct call_details){.traits = traits});
 }
 
