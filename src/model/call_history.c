@@ -115,12 +115,6 @@ static bool tell_death(void *context, const struct stored_call *call, const stru
     return true;
 }
 
-static bool note_bearer(void *telling, const struct queued_call *queued)
-{
-    ((struct telling *)telling)->has_bearer = queued->has_bearer;
-    return false;
-}
-
 static bool take_last_error(void *context, const struct queued_call *queued)
 {
     struct call_history *history = context;
@@ -186,7 +180,7 @@ void call_history_read(struct model *model, int64_t call_id, int64_t at_ms,
     struct telling telling = {history, at_ms, store, run_at(store, at_ms), false};
     struct selection selection = selection_of_all();
     selection.first_id = selection.last_id = call_id;
-    outbox_each(store, &selection, note_bearer, &telling);
+    telling.has_bearer = outbox_has_bearer(store, call_id);
     tell(&telling, call->accepted_ms, false,
          sentence_of("accepted, to be %s", call->facts.queued ? "queued" : "relayed"));
     attempts_of_call(store, call_id, tell_attempt, &telling);

@@ -333,3 +333,8 @@ bool outbox_scrub(struct store *store, struct error *error)
                           "INSERT INTO outbox SELECT * FROM kept; DROP TABLE kept");
     return store_end(store, error) && store_checkpoint(store, error);
 }
+
+bool outbox_has_bearer(struct store *store, int64_t call_id)
+{
+    return SQL_INT(store, "SELECT has_bearer FROM outbox WHERE call_id = ?", INT(call_id));
+}

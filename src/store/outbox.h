@@ -55,6 +55,7 @@ void outbox_selected_members(struct store *store, int64_t merged_into,
                              const struct selection *selection, queued_visitor *visit,
                              void *context);
 
+bool outbox_has_bearer(struct store *store, int64_t call_id);
 /* Returns the request without its credentials. `request` is NULL if there is no such call. */
 struct kept_request outbox_request(struct store *store, int64_t call_id);
 /* Reads the request with its credentials. Unless this gives END_NONE, `request` is NULL. */

@@ -177,7 +177,7 @@ def test_nothing_is_lost_while_the_key_is_away(upstream, start_gateway, stand_in
     assert [sent.query["token"] for sent in upstream.wait_for(2)] == ["old-token", "new-token"]
 
 
-def test_status_warns_while_waiting_calls_need_a_key_that_is_away(upstream, start_gateway, tmp_path):
+def test_status_warns_while_waiting_calls_lack_their_key(upstream, start_gateway, tmp_path):
     gateway = start_gateway(upstream, settings=named_webhook(tmp_path))
     gateway.cli("pause", "all")
     gateway.webhook("AAAA", "page", SECRET)
