@@ -229,6 +229,7 @@ static bool note_revocation(const struct send *send, const struct reply *reply)
         .sender = core_sender(send->outgoing),
         .status = reply->status,
         .rejected_in_a_row = in_a_row,
+        .has_bearer = looks_revoked && credentials_have_bearer(send->request),
         .is_news = looks_revoked && in_a_row - calls < REVOKED_AFTER_REJECTIONS,
     };
     if (looks_revoked)
@@ -244,7 +245,7 @@ static bool note_revocation(const struct send *send, const struct reply *reply)
                "%s: the token of the webhook '%s' looks revoked (HTTP %d, %d in a row); put a new "
                "URL in its url_file, reload, and run 'chatquota queue retry %s'",
                title.text, send->webhook.name, (int)reply->status, (int)in_a_row, space.name);
-    else if (credentials_have_bearer(send->request))
+    else if (seen.has_bearer)
         notice(&gateway->notices, NOTICE_REVOKED,
                "%s: an app's bearer token looks revoked or has run out (HTTP %d, %d in a row); "
                "give its dead calls another with 'chatquota queue retry %s --token-file FILE'",

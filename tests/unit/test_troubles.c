@@ -52,7 +52,7 @@ static void the_first_goes_at_once_and_the_rest_a_minute_later(void **state)
     troubles_end(&troubles, &second, NULL, 4000);
     expect_notice(&troubles, 60999, NULL);
     expect_notice(&troubles, 61000,
-                  "bad.\nspaces/S1: 5 calls died, the last why.\n"
+                  "bad.\nspaces/S1: 5 calls died. Last cause: why.\n"
                   "spaces/S2: 1 call died: why. Now it is over.");
     troubles_end(&troubles, &first, "another culprit", 200000);
     expect_notice(&troubles, 200000, NULL);

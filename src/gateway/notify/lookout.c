@@ -5,6 +5,7 @@
 #include "gateway/notify/quota_watch.h"
 #include "model/call_text.h"
 #include "store/failures.h"
+#include "store/outbox.h"
 #include "store/tally.h"
 
 #include <inttypes.h>
@@ -99,14 +100,38 @@ static struct death death_of(const struct change *change)
     return (struct death){.end_reason = change->end.reason, .status = change->end.status};
 }
 
+static struct sentence death_cure(const struct death *death, bool had_bearer, const char *target)
+{
+    if (had_bearer && death->status == 401)
+        return sentence_of("put a fresh bearer token in a file, and run `chatquota queue retry %s "
+                           "--token-file FILE`",
+                           target);
+    if (death->end_reason == END_NO_KEY)
+        return sentence_of(
+            "put gateway.key_file back with mode 600, and run `chatquota queue retry %s`", target);
+    if (death->end_reason == END_NO_WEBHOOK || death->end_reason == END_OTHER_SPACE)
+        return sentence_of("and run `chatquota queue retry %s --via WEBHOOK`", target);
+    return sentence_of("mend the cause, and run `chatquota queue retry %s`", target);
+}
+
+/* Only the cure for a 401 depends on the answer, so no other death costs a read. */
+static bool died_with_bearer(const struct lookout_host *host, const struct change *change)
+{
+    struct store *store = change->end.status == 401 ? host->reader(host->context) : NULL;
+    if (!store)
+        return false;
+    store_begin_read(store);
+    const bool has_bearer = outbox_has_bearer(store, change->call_id);
+    return store_end(store, &(struct error){""}) && has_bearer;
+}
+
 static void note_death(struct lookout *lookout, const struct place *place, struct death death,
-                       int64_t call_id, bool urgent)
+                       int64_t call_id, bool urgent, bool had_bearer)
 {
     const struct target target = place_target(place);
     const struct sentence what =
-        sentence_of("%s. See `chatquota queue list %s --dead`, mend the cause, and run `chatquota "
-                    "queue retry %s`.",
-                    death_story(&death).text, target.name, target.name);
+        sentence_of("%s. See `chatquota queue list %s --dead`, %s.", death_cause(&death).text,
+                    target.name, death_cure(&death, had_bearer, target.name).text);
     see(lookout, TROUBLE_DEAD, (struct sighting){.target = target, .calls = 1, .what = what});
     if (urgent)
         quote(lookout, TROUBLE_DEAD, &target, call_id);
@@ -135,8 +160,8 @@ void lookout_note_change(struct lookout *lookout, const struct change *change)
     if (change->is_notice)
         note_own_change(lookout, change, dies);
     else if (dies)
-        note_death(lookout, &change->facts.place, death_of(change), change->call_id,
-                   change->urgent);
+        note_death(lookout, &change->facts.place, death_of(change), change->call_id, change->urgent,
+                   died_with_bearer(&lookout->host, change));
     else if (change->kind == CHANGE_SEND)
         quota_watch_count(&lookout->quotas, change->facts.place.project, change->attempt.quotas);
 }
@@ -149,9 +174,14 @@ static struct sentence revocation_cure(const struct credential_reply *reply, con
                            reply->webhook, space);
     char *sender = plain_text_line(*reply->sender ? reply->sender : "the sender");
     const struct sentence cure =
-        sentence_of("Give %s a new token. Send a webhook's dead calls through a named webhook "
-                    "with `chatquota queue retry %s --via WEBHOOK`.",
-                    sender, space);
+        reply->has_bearer
+            ? sentence_of("Give %s a new bearer token, and its dead calls too with `chatquota "
+                          "queue retry %s --token-file FILE`.",
+                          sender, space)
+            : sentence_of(
+                  "Give %s a new token. Send a webhook's dead calls through a named webhook "
+                  "with `chatquota queue retry %s --via WEBHOOK`.",
+                  sender, space);
     free(sender);
     return cure;
 }
@@ -250,7 +280,7 @@ static bool resume_death(void *context, const struct stored_call *call, const st
         troubles_resume(&troubles[TROUBLE_DEAD], &sighting, steady_ms());
         if (death->died_ms >= resumption->untold_from_ms)
             note_death(resumption->lookout, &call->facts.place, *death, call->id,
-                       call->details.urgent);
+                       call->details.urgent, outbox_has_bearer(resumption->store, call->id));
         const int64_t space_id = subject_find(resumption->store, &target, NULL).id;
         if (failures_show_revocation(resumption->store, space_id, NEVER - 1))
             troubles_resume(&troubles[TROUBLE_REVOKED], &sighting, steady_ms());

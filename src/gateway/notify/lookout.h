@@ -23,6 +23,7 @@ struct credential_reply {
     const char *sender;
     int32_t status;
     int64_t rejected_in_a_row;
+    bool has_bearer;
     bool is_news; /* this reply is the first to make the credential look revoked */
 };
 

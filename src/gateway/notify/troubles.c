@@ -189,7 +189,7 @@ static void write_line(struct bulletin_draft *draft, const struct trouble *troub
     fprintf(draft->lines, "\n%s", trouble->title);
     if (trouble->untold_calls && draft->words->counted)
         fprintf(draft->lines, "%s %s%s ", count_of(trouble->untold_calls, "call").text,
-                draft->words->counted, trouble->untold_calls > 1 ? ", the last" : ":");
+                draft->words->counted, trouble->untold_calls > 1 ? ". Last cause:" : ":");
     if (tells_trouble)
         fputs(trouble->what.text, draft->lines);
     if (tells_end)
