@@ -115,11 +115,12 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
         fputs(count_of(tally.calls[OUTCOME_DEAD], "dead call").text, next_problem(line, healthy));
         write_dead_places(model, snapshot, target, line);
     }
-    /* A notice that fails on its way to the webhook is a late or dead call. */
     const struct destination_states destinations = notice_failures_read(store, snapshot);
-    const struct sentence failure = notice_failure_story(&destinations, DESTINATION_URL);
-    if (*failure.text)
-        fputs(failure.text, next_problem(line, healthy));
+    for (enum destination each = 0; each < DESTINATION_COUNT; each++) {
+        const struct sentence failure = notice_failure_story(&destinations, each);
+        if (*failure.text)
+            fputs(failure.text, next_problem(line, healthy));
+    }
     if (*healthy)
         fprintf(line, "OK: gateway up, %s waiting, none late or dead",
                 count_of(tally.calls[OUTCOME_WAITING], "call").text);

@@ -183,12 +183,21 @@ static void end_one(struct core *core, struct call *call, struct call_end end, b
         (struct answer){.kind = by_reply ? ANSWER_REPLY : ANSWER_RECEIPT, .reason = end.reason});
     if (call->pending_end == END_DROPPED && end.reason != END_DELIVERED)
         end.reason = END_DROPPED;
+    /* A dead notice is not kept, since a retry would raise a stale alarm. */
+    const bool discards =
+        call->is_notice && outcome_of_end(end.reason, call->engine.queued) == OUTCOME_DEAD;
     call_move(call, CALL_ENDED);
     call_record(core, call,
                 &(struct change){.kind = CHANGE_END,
                                  .durability = call->engine.queued ? DURABLE_PROMPT : DURABLE_LATER,
-                                 .continues = continues,
+                                 .continues = continues || discards,
                                  .end = end});
+    if (discards)
+        core_record(core, &(struct change){.kind = CHANGE_DISCARD,
+                                           .durability = DURABLE_PROMPT,
+                                           .continues = continues,
+                                           .call_id = call->engine.id,
+                                           .is_notice = true});
     call_forget(core, call);
 }
 

@@ -44,7 +44,7 @@ static void note_end(struct gateway *gateway, const struct change *change)
     }
     const struct phrase status =
         end->status ? phrase_of(", HTTP %d", (int)end->status) : (struct phrase){""};
-    if (outcome == OUTCOME_DEAD)
+    if (outcome == OUTCOME_DEAD && !change->is_notice)
         notice(&gateway->notices, NOTICE_DEAD,
                "call %" PRId64 " to %s is dead (%s%s); see 'chatquota queue list --dead'",
                change->call_id, title_of(gateway, change).text, end_reason_name(end->reason),

@@ -3,6 +3,7 @@
 #include "gateway/storage.h"
 #include "gateway/submit.h"
 #include "gateway/webhooks/webhook_route.h"
+#include "store/activity.h"
 #include "store/record.h"
 
 #include <stdlib.h>
@@ -39,6 +40,13 @@ static int64_t submit_notice(void *context, const char *body, bool wants_mention
     return submit_post(gateway, &post, error).id;
 }
 
+static bool find_death(void *has_died, const struct stored_call *call, const struct death *death)
+{
+    (void)call, (void)death;
+    *(bool *)has_died = true;
+    return false;
+}
+
 static enum storing storing_of(void *context, int64_t call_id)
 {
     struct gateway *gateway = context;
@@ -47,8 +55,11 @@ static enum storing storing_of(void *context, int64_t call_id)
         return STORING_UNDER_WAY;
     struct stored_call call;
     store_begin_read(store);
-    /* A call that was withdrawn in a stall is stored as dropped, a commit later. */
-    const bool is_stored = call_find(store, call_id, &call) && call.outcome != OUTCOME_DROPPED;
+    bool has_died = false;
+    deaths_of_call(store, call_id, find_death, &has_died);
+    /* A call that was withdrawn in a stall is stored as dropped, a commit later, with no death. */
+    const bool is_stored =
+        call_find(store, call_id, &call) && (call.outcome != OUTCOME_DROPPED || has_died);
     if (!store_end(store, &(struct error){""}) ||
         (is_stored && call.outcome == OUTCOME_WAITING &&
          core_prospect(gateway->core, &call) != PROSPECT_WAITS))

@@ -102,7 +102,7 @@ static int64_t discard(struct change_writer *writer, const struct change *change
         return 0;
     recorder_move(writer->recorder, call.id, &call.facts.place,
                   (struct move){.from = OUTCOME_DEAD, .to = OUTCOME_DROPPED}, change->at_ms);
-    writer->discarded++;
+    writer->discarded += !change->is_notice; /* no order drops a notice as it dies */
     return outbox_erase(writer->store, call.id);
 }
 

@@ -292,6 +292,21 @@ def test_a_notice_gives_the_command_for_the_pages_that_it_leaves_out(start, upst
     poll_until(lambda: len(set(re.findall(r"host\d+", gateway.cli(*command.split()).out))) == 25)
 
 
+def test_a_dead_notice_is_shown_but_not_kept_for_a_retry(start, upstream, pager, tmp_path):
+    upstream.respond = lambda request: google_error(403)
+    gateway = start({**named_webhook(tmp_path, "admin", "ADMIN"), "notify.webhook": "admin"})
+    page(gateway, "db-1 is down")
+    poll_until(lambda: len(gateway.query("SELECT 1 FROM deaths")) == 3)
+    assert gateway.cli("status", "--check", status=1).out == (
+        "PROBLEM: 1 dead call in ops (1 urgent); "
+        "notices to notify.webhook fail: rejected by Google (403)\n")
+    upstream.respond = lambda request: Reply()
+    assert "Retrying 1 dead call " in gateway.cli("queue", "retry", "all").out
+    gateway.wait_for_totals(delivered=1)
+    gateway.stop()
+    assert ["cleared" in text for text in upstream.texts("ADMIN")[2:]] in ([], [True])
+
+
 def test_each_destination_is_greeted_once(start, upstream, pager, tmp_path):
     gateway = start({"notify.webhook": "ops", "webhook.ops.mention": "<users/all>"})
     pager.notice("will come here")
@@ -328,10 +343,7 @@ def test_a_notice_never_causes_a_notice(start, upstream, pager):
     gateway.stop()
     revoke(upstream)
     gateway.start()
-    for rejections in (1, 2, 3):
-        poll_until(lambda: len(gateway.query("SELECT 1 FROM deaths")) == rejections)
-        if rejections < 3:
-            gateway.cli("queue", "retry", "spaces/AAAA")
+    gateway.wait_for_totals(dropped=1)
     assert "a notice to notify.webhook failed: rejected by Google (403)" in gateway.log
     gateway.stop()
     assert gateway.totals()["accepted"] == len(pager.texts()) == 1
