@@ -167,6 +167,15 @@ def test_a_paused_page_is_passed_on(start, pager):
     assert "`chatquota resume all`" in text and "routine" not in text
 
 
+def test_a_senders_pause_is_blamed_for_the_oldest_call_alone(start, pager):
+    gateway = start({"gateway.late_after": "500ms"})
+    gateway.cli("pause", "spaces/AAAA", "--sender", "cron")
+    gateway.request("POST", f"/webhooks/ops{URGENT}", {"text": "db-1 is down"},
+                    {"User-Agent": "cron", "Prefer": "respond-async"})
+    assert ("The oldest has waited for over 500ms, held by a pause on a sender in spaces/AAAA. "
+            "`chatquota status spaces/AAAA` names the sender") in pager.notice("calls are late")
+
+
 def test_a_stalled_disk_is_told_of_while_it_stalls(start, pager, chatquota, upstream, tmp_path):
     disk = Disk(chatquota)
     gateway = start({**named_webhook(tmp_path, "admin", "ADMIN"), "notify.webhook": "admin"},
