@@ -97,6 +97,35 @@ def test_a_revoked_webhooks_page_reaches_the_second_server(start, upstream, page
         assert not re.search("routine|first-token|api-key", request.json["text"])
 
 
+def test_the_cure_for_a_401_is_a_fresh_token_only_if_the_call_had_one(start, upstream, pager):
+    gateway = start()
+    upstream.respond = lambda request: google_error(401)
+    page(gateway, "by webhook")
+    for _ in range(3):
+        gateway.request("POST", "/v1/spaces/APP/messages", {"text": "by an app"},
+                        {"Prefer": "respond-async", "Authorization": "Bearer old"})
+    gateway.wait_for_totals(dead=4)
+    gateway.stop()
+    dead = "".join(pager.notices("calls are dead"))
+    cure = "`chatquota queue retry spaces/APP --token-file FILE`"
+    assert cure in dead and "`chatquota queue retry spaces/APP`" not in dead
+    assert "`chatquota queue retry spaces/AAAA`" in dead
+    assert cure in pager.notice("looks revoked")
+
+
+def test_a_notice_gives_the_cure_for_a_missing_key_once(start, pager):
+    gateway = start()
+    gateway.cli("pause", "all")
+    for text in ("one", "two"):
+        gateway.webhook("BBBB", text, "own-token")
+    gateway.stop()
+    gateway.db.with_name(f"{gateway.db.name}-key").unlink()
+    gateway.start().cli("resume", "all")
+    assert ("2 calls died. Last cause: its token's key is missing or refused. See `chatquota "
+            "queue list spaces/BBBB --dead`, put gateway.key_file back with mode 600, and run "
+            "`chatquota queue retry spaces/BBBB`.") in pager.notice("calls are dead")
+
+
 def test_a_page_stays_text_and_loses_its_tokens(start, upstream, pager):
     gateway = start({"space.AAAA.label": "<!here>"})
     revoke(upstream)
