@@ -95,16 +95,31 @@ static void write_action(const struct report_page *page, const struct report_act
     block_text(item, action->reason);
 }
 
+static bool is_among(const struct impacts *hit, const struct target *aim)
+{
+    for (size_t i = 0; i < hit->list.count; i++)
+        if (target_equals(aim, &hit->list.items[i].target))
+            return true;
+    return false;
+}
+
+/* Whether what was done in other spaces has no bearing on the report. */
+static bool is_confined_to_its_spaces(const struct report_page *page)
+{
+    const enum cause cause = page->incident->cause;
+    return !page->incidents && page->incident->spaces.list.count &&
+           (cause < CAUSE_PROJECT_QUOTA || cause > CAUSE_SPACE_CREATION);
+}
+
 static bool bears_on_target(const struct report_page *page, const struct target *aim)
 {
-    if (target_kind(&page->target) == TARGET_ALL || target_kind(aim) == TARGET_ALL ||
-        target_equals(aim, &page->target))
+    if (target_kind(aim) == TARGET_ALL || target_equals(aim, &page->target) ||
+        is_among(&page->incident->projects, aim))
         return true;
-    const struct impacts *projects = &page->incident->projects;
-    for (size_t i = 0; i < projects->list.count; i++)
-        if (target_equals(aim, &projects->list.items[i].target))
-            return true;
-    return map_get_text(&page->unchanged.comparison.by_name, aim->name) != NULL;
+    if (is_confined_to_its_spaces(page))
+        return is_among(&page->incident->spaces, aim);
+    return target_kind(&page->target) == TARGET_ALL ||
+           map_get_text(&page->unchanged.comparison.by_name, aim->name) != NULL;
 }
 
 void report_write_actions(const struct report_page *page)
@@ -129,7 +144,7 @@ void report_write_actions(const struct report_page *page)
     else
         block_text(page_add(page, BLOCK_PARAGRAPH),
                    page->unchanged.from_logs ? "A log does not show any."
-                                             : "Nobody set a control or changed the queue.");
+                                             : "Nobody set a control or changed the queue here.");
     for (size_t i = 0; i < actions.list.count; i++)
         write_action(page, &actions.list.items[i]);
     free(actions.list.items);

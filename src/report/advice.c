@@ -201,8 +201,10 @@ static void plan_merging(const struct report_page *page, struct trial *trial)
 static void plan_sender_throttle(const struct report_page *page, struct trial *trial)
 {
     struct control control = {.action = CONTROL_THROTTLE, .rate = {FLOODER_RATE}};
-    if (!flooder_find(page, &control.target, &control.sender))
+    const struct impacts *spaces = &page->incident->spaces;
+    if (!spaces->list.count || !flooder_find(page, spaces->list.items, &control.sender))
         return;
+    control.target = spaces->list.items[0].target;
     trial->title = "Throttling the sender that flooded";
     trial->use = USE_IF_IT_HELPS;
     struct error never;
@@ -311,7 +313,7 @@ static void write_gain(const struct report_page *page, const char *title,
               figures.http_429 ? count_of(figures.http_429, "429").text : "no 429", wait.text);
     if (!*remedy->text)
         *remedy = sentence_of("%s would help most: by estimate, %" PRId64
-                              " of %s would have arrived, none later than %s.",
+                              " of %s would have arrived, with waits of up to %s.",
                               title, figures.delivered, calls.text,
                               page_plain_duration(figures.max_wait_ms).text);
 }
@@ -409,9 +411,9 @@ static void write_trials(const struct report_page *page, const struct trial *tri
             best = best ? best : &trial->whatif;
         }
     }
-    const char *cure = report_write_unmerged(page);
-    if (cure && !*remedy->text)
-        *remedy = sentence_of("%s", cure);
+    const struct sentence cure = report_write_unmerged(page);
+    if (!*remedy->text)
+        *remedy = cure;
     if (!best) {
         block_say(page_add(page, BLOCK_PARAGRAPH), "%sTo try other settings:",
                   *remedy->text ? "" : "Nothing that was tried would have done better. ");

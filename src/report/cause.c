@@ -1,10 +1,8 @@
 #include "report/cause.h"
 
+#include "report/backlog.h"
 #include "store/imports.h"
 #include "store/tally.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 static const char *const explanations[CAUSE_COUNT] = {
     [CAUSE_SPACE_QUOTA] = "Calls came faster than a space's quota allows. Every app and webhook in "
@@ -28,71 +26,6 @@ static const char *const explanations[CAUSE_COUNT] = {
     [CAUSE_GATEWAY_DOWN] = "No gateway was running. Queued calls waited for it, and the record "
                            "does not show what senders tried to post meanwhile.",
 };
-
-/* The one hit worst in the end may have had no backlog yet when the incident began. */
-static const struct target *longest_queue(struct store *store, const struct incident *incident)
-{
-    const struct impacts *hit = page_places_hit(incident);
-    const struct target *longest = &incident->total.target;
-    int64_t most = 0;
-    for (size_t i = 0; i < hit->list.count; i++) {
-        const struct subject subject = subject_find(store, &hit->list.items[i].target, NULL);
-        struct tally tally;
-        tally_at(store, &subject, incident->start_ms, &tally);
-        if (tally.calls[OUTCOME_WAITING] > most) {
-            most = tally.calls[OUTCOME_WAITING];
-            longest = &hit->list.items[i].target;
-        }
-    }
-    return longest;
-}
-
-/* A recorded hold names no sender, so the controls that were then on its owner tell which. */
-static struct sentence describe_hold(struct store *store, const struct hold *hold, int64_t at_ms)
-{
-    const enum control_action action = hold->kind == HOLD_PAUSE ? CONTROL_PAUSE : CONTROL_THROTTLE;
-    struct controls controls = {0};
-    if (hold->of_sender)
-        controls_read(store, at_ms, at_ms, &controls);
-    struct sentence words = {""};
-    for (size_t i = 0; i < controls.list.count; i++) {
-        const struct control *control = &controls.list.items[i];
-        if (control->action == action && control->sender.text[0] &&
-            target_equals(&control->target, &hold->owner))
-            words = sentence_of("%s%s%s", words.text, words.text[0] ? " or " : "",
-                                control->sender.text);
-    }
-    free(controls.list.items);
-    if (words.text[0])
-        return sentence_of("a %s on %s in %s", control_action_name(action), words.text,
-                           hold->owner.name);
-    hold_describe(hold, words.text, sizeof words.text);
-    return words;
-}
-
-static void write_backlog(const struct report_page *page, const struct incident *incident)
-{
-    struct store *store = model_store(page->model);
-    const struct target *target = longest_queue(store, incident);
-    const struct subject subject = subject_find(store, target, NULL);
-    struct tally before, late;
-    tally_at(store, &subject, incident->waited_from_ms - 1, &before);
-    tally_at(store, &subject, incident->start_ms, &late);
-    struct block *item = page_add(page, BLOCK_ITEM);
-    page_write_target(page, item, target);
-    block_say(item, " had %s waiting at %s.", count_of(late.calls[OUTCOME_WAITING], "call").text,
-              report_time(incident->start_ms).text);
-    block_say(item, " In the %s before, %" PRId64 " came and %" PRId64 " were delivered.",
-              duration_brief(incident->start_ms - incident->waited_from_ms).text,
-              tally_accepted(&late) - tally_accepted(&before),
-              late.calls[OUTCOME_DELIVERED] - before.calls[OUTCOME_DELIVERED]);
-    if (late.lane_status.hold.kind == HOLD_NONE)
-        return;
-    const struct sentence held_by =
-        describe_hold(store, &late.lane_status.hold, incident->start_ms);
-    block_text(page_add(page, BLOCK_ITEM),
-               sentence_of("Its oldest call was then held by %s.", held_by.text).text);
-}
 
 /* The traffic of the worst hit, beside each quota of its own that the traffic used. */
 static void write_load(const struct report_page *page, const struct incident *incident,
@@ -173,7 +106,7 @@ static void write_cause(const struct report_page *page, const struct incident *i
     if (imports_are_coarse(model_store(page->model), incident->start_ms, incident->end_ms))
         block_text(page_add(page, BLOCK_WARNING), IMPORTS_COARSE_WARNING);
     if (cause == CAUSE_BACKLOG)
-        write_backlog(page, incident);
+        report_write_backlog(page, incident);
     else if (cause == CAUSE_SPACE_QUOTA || cause == CAUSE_HIDDEN_LIMIT)
         write_load(page, incident, page_places_hit(incident));
     else if (cause_is_rate_limit(cause))

@@ -32,20 +32,18 @@ static void count_call(void *context, const struct traffic_call *call)
     }
 }
 
-bool flooder_find(const struct report_page *page, struct target *space,
+bool flooder_find(const struct report_page *page, const struct impact *space,
                   struct sender_filter *sender)
 {
-    const struct impacts *spaces = &page->incident->spaces;
-    if (!spaces->list.count || page->unchanged.from_logs)
+    if (page->unchanged.from_logs)
         return false;
     struct store *store = model_store(page->model);
-    struct flood_census census = {.space_id = spaces->list.items[0].subject_id};
+    struct flood_census census = {.space_id = space->subject_id};
     traffic_each_call(store, page->span.from_ms, page->span.to_ms, count_call, &census);
     map_clear(&census.by_sender, free);
     if (census.busiest_calls < MIN_FLOOD_CALLS ||
         census.busiest_calls * 100 < census.calls * MIN_FLOOD_PERCENT)
         return false;
-    *space = spaces->list.items[0].target;
     char *name = traffic_sender_name(store, census.busiest_id);
     const bool is_named = sender_filter_parse(name, sender, &(struct error){""});
     free(name);

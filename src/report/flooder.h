@@ -3,6 +3,6 @@
 
 #include "report/page.h"
 
-/* Whether one named sender made most of the calls to the worst-hit space. Gives the two. */
-bool flooder_find(const struct report_page *page, struct target *space,
+/* Whether one named sender made most of the calls to the space. Gives that sender. */
+bool flooder_find(const struct report_page *page, const struct impact *space,
                   struct sender_filter *sender);

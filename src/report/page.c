@@ -6,11 +6,22 @@
 
 struct phrase page_plain_duration(int64_t duration_ms)
 {
-    if (duration_ms <= 2 * (int64_t)MS_PER_MINUTE)
-        return count_of(max_i64(duration_ms - 1, 0) / MS_PER_S + 1, "second");
-    if (duration_ms <= 3 * (int64_t)MS_PER_HOUR)
-        return count_of((duration_ms - 1) / MS_PER_MINUTE + 1, "minute");
-    return count_of((duration_ms - 1) / MS_PER_HOUR + 1, "hour");
+    static const struct {
+        char letter;
+        const char *noun;
+    } units[] = {{'d', "day"}, {'h', "hour"}, {'m', "minute"}, {'s', "second"}};
+    const struct phrase brief = duration_brief(duration_ms);
+    struct phrase words = {""};
+    const char *at = brief.text;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        const int digits = (int)strspn(at, "0123456789.");
+        if (at[digits] != units[i].letter)
+            continue;
+        words = phrase_of("%s%s%.*s %s%s", words.text, *words.text ? " " : "", digits, at,
+                          units[i].noun, digits == 1 && *at == '1' ? "" : "s");
+        at += digits + 1;
+    }
+    return words;
 }
 
 const struct impacts *page_places_hit(const struct incident *incident)

@@ -23,7 +23,7 @@ struct report_page {
     struct whatif unchanged;         /* the answer to that */
 };
 
-/* "19 seconds", "3 minutes": rounded up. */
+/* duration_brief in words, so that both round alike: "1 minute 32 seconds". */
 struct phrase page_plain_duration(int64_t duration_ms);
 /* Its spaces, else its projects. Empty if it has neither. */
 const struct impacts *page_places_hit(const struct incident *incident);

@@ -2,6 +2,7 @@
 
 #include "report/actions.h"
 #include "report/advice.h"
+#include "report/backlog.h"
 #include "report/cause.h"
 #include "report/chart.h"
 #include "report/impact.h"
@@ -25,11 +26,21 @@ static void write_incident_opening(const struct report_page *page)
 {
     const struct incident *incident = page->incident;
     block_text(page_add(page, BLOCK_PARAGRAPH), sentence_of("%s.", incident->summary).text);
-    block_say(page_add(page, BLOCK_ITEM), "Start: %s UTC",
+    const int64_t began_ms = backlog_began_ms(page, incident);
+    const bool waited_first = began_ms < incident->start_ms;
+    if (waited_first)
+        block_say(page_add(page, BLOCK_ITEM), "Backlog began: %s UTC",
+                  report_date_and_time(began_ms).text);
+    const char *start = incident->cause == CAUSE_BACKLOG ? "Calls became late" : "Start";
+    block_say(page_add(page, BLOCK_ITEM), "%s: %s UTC", start,
               report_date_and_time(incident->start_ms).text);
-    block_say(page_add(page, BLOCK_ITEM), "%s: %s UTC",
-              incident->ongoing ? "Still going at" : "End",
-              report_date_and_time(incident->end_ms).text);
+    struct block *end = block_say(page_add(page, BLOCK_ITEM), "%s: %s UTC",
+                                  incident->ongoing ? "Still going at" : "End",
+                                  report_date_and_time(incident->end_ms).text);
+    if (waited_first)
+        block_say(end, ", %s later, and %s after the backlog began",
+                  duration_brief(incident->end_ms - incident->start_ms).text,
+                  duration_brief(incident->end_ms - began_ms).text);
     if (incident->peak_per_min)
         block_say(page_add(page, BLOCK_ITEM), "Peak: %s in the minute from %s",
                   count_of(incident->peak_per_min,

@@ -1,5 +1,14 @@
 #include "report/summary.h"
 
+#include "report/backlog.h"
+#include "report/harm.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_PLACES_NAMED = 3,
+};
+
 #define SLOW_DOWN "Sending fewer messages at once would prevent it."
 
 static const struct {
@@ -50,43 +59,53 @@ static bool began_with(const struct incident *incident, enum end_reason reason)
     return incident->endings.items[0].ending.reason == reason;
 }
 
-static void write_harm(const struct incident *incident, struct block *block)
+static int compare_earliest_first(const void *left, const void *right)
 {
-    const struct impact *total = &incident->total;
-    const struct {
-        int64_t count;
-        const char *noun, *fate;
-    } parts[] = {
-        {total->waited, "call", "had to wait"},
-        {total->late, "call", "ran late"},
-        {total->dead + total->failed, "call", "did not get through"},
-        {total->http_429 + total->faults, "attempt", "failed"},
-    };
-    const char *separator = ": ";
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (parts[i].count) {
-            block_say(block, "%s%s %s", separator, count_of(parts[i].count, parts[i].noun).text,
-                      parts[i].fate);
-            separator = ", ";
-        }
+    const struct span *a = left, *b = right;
+    return (a->from_ms > b->from_ms) - (a->from_ms < b->from_ms);
+}
+
+/* How long any of a range's incidents lasted, without the quiet times between them. */
+static int64_t troubled_ms(const struct report_page *page)
+{
+    ARRAY(struct span) spans = {0};
+    for (size_t i = 0; i < page->incidents->list.count; i++) {
+        const struct incident *incident = &page->incidents->list.items[i];
+        if (page_covers(page, incident))
+            *ARRAY_PUSH(&spans) = (struct span){backlog_began_ms(page, incident), incident->end_ms};
     }
-    if (total->late)
-        block_say(block, ", and the longest wait was %s",
-                  page_plain_duration(incident->max_wait_ms).text);
+    if (spans.count)
+        qsort(spans.items, spans.count, sizeof *spans.items, compare_earliest_first);
+    int64_t total_ms = 0, counted_to_ms = 0;
+    for (const struct span *span = spans.items; span < spans.items + spans.count; span++) {
+        total_ms += max_i64(span->to_ms - max_i64(span->from_ms, counted_to_ms), 0);
+        counted_to_ms = max_i64(counted_to_ms, span->to_ms);
+    }
+    free(spans.items);
+    return total_ms;
+}
+
+static void write_places(const struct report_page *page, const struct impacts *hit,
+                         struct block *block)
+{
+    const size_t count = hit->list.count;
+    for (size_t i = 0; i < count && i < MAX_PLACES_NAMED; i++) {
+        if (i)
+            block_say(block, i + 1 == count ? " and " : ", ");
+        page_write_target(page, block, &hit->list.items[i].target);
+    }
+    if (count > MAX_PLACES_NAMED)
+        block_say(block, " and %zu more", count - MAX_PLACES_NAMED);
+    if (!count)
+        block_say(block, "any sender that tried to post");
 }
 
 static void write_affected(const struct report_page *page, const struct incident *incident,
-                           struct block *block)
+                           int64_t lasted_ms, struct block *block)
 {
-    const struct impacts *hit = page_places_hit(incident);
-    block_say(block, incident->ongoing ? " So far it has affected " : " It affected ");
-    if (hit->list.count)
-        page_write_places(page, block, hit);
-    else
-        block_say(block, "any sender that tried to post");
-    block_say(block, " for %s",
-              page_plain_duration(incident->end_ms - incident->waited_from_ms).text);
-    write_harm(incident, block);
+    write_places(page, page_places_hit(incident), block);
+    block_say(block, " for %s", page_plain_duration(lasted_ms).text);
+    report_write_harm(page, incident, block);
     block_say(block, ". ");
 }
 
@@ -111,15 +130,22 @@ void report_write_summary(const struct report_page *page, const char *remedy, st
                   "Nothing went wrong in this time. Nobody was affected. Nothing needs to change.");
         return;
     }
-    const struct phrase began = report_date_and_time(incident->waited_from_ms);
+    const int64_t began_ms = backlog_began_ms(page, incident);
     if (count > 1)
         block_say(block, "In the largest of %s, on", count_of(count, "incident").text);
     else
         block_say(block, "On");
-    block_say(
-        block, " %.10s at %.5s UTC, %s.", began.text, report_time(incident->waited_from_ms).text,
-        began_with(incident, END_REJECTED) ? "Google Chat rejected calls as wrong or not allowed"
-                                           : stories[incident->cause].happened);
-    write_affected(page, incident, block);
-    block_say(block, "%s", prevention_of(incident, remedy));
+    block_say(block, " %.10s at %s UTC, %s.", report_date_and_time(began_ms).text,
+              report_time(began_ms).text,
+              began_with(incident, END_REJECTED)
+                  ? "Google Chat rejected calls as wrong or not allowed"
+                  : stories[incident->cause].happened);
+    if (count > 1 && page->incident->cause != CAUSE_NONE)
+        write_affected(page, page->incident, troubled_ms(page),
+                       block_say(block, " Together the incidents affected "));
+    else
+        write_affected(
+            page, incident, incident->end_ms - began_ms,
+            block_say(block, incident->ongoing ? " So far it has affected " : " It affected "));
+    block_text(block, prevention_of(incident, remedy));
 }

@@ -163,6 +163,15 @@ static void draw_figure(const struct svg_frame *frame, const char *what, const c
     fputs("</svg>\n</figure>\n", out);
 }
 
+/* A reload can change the limit within the chart. */
+static struct phrase limit_name(const struct svg_frame *frame)
+{
+    const double *limits = frame->chart->limit_per_min;
+    const double first = limits[frame->first], last = limits[frame->end - 1];
+    return first < last || first > last ? phrase_of("limit: %g, then %g a minute", first, last)
+                                        : phrase_of("limit: %g a minute", first);
+}
+
 void svg_print_charts(const struct document *document, const struct report_chart *chart, FILE *out)
 {
     struct svg_frame frame = {.out = out, .chart = chart, .end = chart->count};
@@ -174,8 +183,9 @@ void svg_print_charts(const struct document *document, const struct report_chart
     while (frame.first + 1 < frame.end && !is_worth_drawing(&frame, frame.end - 1))
         frame.end--;
 
+    const struct phrase limit = limit_name(&frame);
     struct svg_curve rates[] = {
-        {"offered", "offered", {0}}, {"sent", "sent", {0}}, {"limit", "limit", {0}}};
+        {"offered", "offered", {0}}, {"sent", "sent", {0}}, {"limit", limit.text, {0}}};
     struct svg_curve waiting = {"waiting", "", {0}}, refused = {"refused", "", {0}};
     const double bars_per_min = (double)MS_PER_MINUTE / (double)chart->step_ms;
     for (size_t i = 0; i < chart->count; i++) {

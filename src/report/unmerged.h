@@ -3,5 +3,5 @@
 #include "report/page.h"
 
 /* Says why backlogs could not merge, and what their senders could change. Gives one such change, as
- * a sentence; or NULL. */
-const char *report_write_unmerged(const struct report_page *page);
+ * a plain sentence that is not yet made inert; or an empty one. */
+struct sentence report_write_unmerged(const struct report_page *page);

@@ -49,7 +49,7 @@ def test_a_late_night_with_no_429_is_one_incident_with_a_report(night):
          "2026-03-01T14:04:59.080Z")]
     report = run("report", "last").out
     for fact in ("166 late calls in spaces/A and 1 more", "calls waited for up to 2m59s",
-                 "spaces/A had 133 calls waiting at 14:02:46", "134 came and 60 were delivered",
+                 "spaces/A had 133 calls waiting at 14:02:46", "200 came and 67 were delivered",
                  "held by the space\\_writes quota",
                  "Waits of the 300 calls", "| 1m6s | 2m45s | 2m59s | 166 |", "=" * 40):
         assert fact in report

@@ -53,10 +53,11 @@ def test_both_forms_open_with_the_same_three_sentences(night):
     words = ("report", "last", "--target", "spaces/B")
     summary = night(*words).out.split("\n\n")[1]
     assert summary == (
-        "On 2026-03-01 at 14:01 UTC, calls came faster than they could be sent to Google Chat. "
-        "It affected spaces/B for 83 seconds: 23 calls ran late, and the longest wait was 81 "
-        "seconds. Merging the waiting messages would help most: by estimate, 90 of 90 "
-        "calls would have arrived, none later than 2 seconds.")
+        "On 2026-03-01 at 14:01:50 UTC, calls came faster than they could be sent to Google Chat. "
+        "It affected spaces/B for 1 minute 29 seconds: 23 calls ran late (none of them urgent), "
+        "the longest wait was 1 minute 20 seconds, and nothing was lost. Merging the waiting "
+        "messages would help most: by estimate, 90 of 90 calls would have arrived, with waits of "
+        "up to 1.0 seconds.")
     assert f'</h1>\n<p class="summary">{summary}</p>' in night(*words, "--html").out
 
 
