@@ -34,6 +34,7 @@ static void count_late_call(void *context, const struct call_wait *wait, int64_t
 struct dead_calls {
     const struct target *target;
     struct troubled_places places;
+    int64_t count;
 };
 
 static bool count_dead_call(void *context, const struct stored_call *call,
@@ -41,16 +42,21 @@ static bool count_dead_call(void *context, const struct stored_call *call,
 {
     (void)death;
     struct dead_calls *dead = context;
-    if (target_covers(dead->target, &call->facts.place))
+    if (target_covers(dead->target, &call->facts.place)) {
         troubled_places_count(&dead->places, &call->facts.place, call->details.urgent);
+        dead->count++;
+    }
     return true;
 }
 
-static void write_dead_places(struct model *model, const struct snapshot *snapshot,
-                              const struct target *target, FILE *line)
+static void write_dead_calls(struct model *model, const struct snapshot *snapshot,
+                             const struct target *target, int64_t sampled, FILE *line)
 {
+    /* The latest sample can count a death that came a moment after the sample's time. */
+    const int64_t at_ms = snapshot->at_ms == snapshot->present.at_ms ? NEVER - 1 : snapshot->at_ms;
     struct dead_calls dead = {.target = target};
-    deaths_up_to(model_store(model), snapshot->at_ms, snapshot->at_ms, count_dead_call, &dead);
+    deaths_up_to(model_store(model), at_ms, at_ms, count_dead_call, &dead);
+    fputs(count_of(max_i64(sampled, dead.count), "dead call").text, line);
     troubled_places_write(&dead.places, model, snapshot, true, line);
     troubled_places_release(&dead.places);
 }
@@ -111,10 +117,9 @@ static char *line_of(struct model *model, const struct snapshot *snapshot,
         troubled_places_write(&late.places, model, snapshot, false, line);
     }
     troubled_places_release(&late.places);
-    if (tally.calls[OUTCOME_DEAD]) {
-        fputs(count_of(tally.calls[OUTCOME_DEAD], "dead call").text, next_problem(line, healthy));
-        write_dead_places(model, snapshot, target, line);
-    }
+    if (tally.calls[OUTCOME_DEAD])
+        write_dead_calls(model, snapshot, target, tally.calls[OUTCOME_DEAD],
+                         next_problem(line, healthy));
     const struct destination_states destinations = notice_failures_read(store, snapshot);
     for (enum destination each = 0; each < DESTINATION_COUNT; each++) {
         const struct sentence failure = notice_failure_story(&destinations, each);
