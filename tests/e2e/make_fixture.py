@@ -39,6 +39,7 @@ def record(program: Program) -> Path:
         gateway.stop()
         whole = program.new_path("record", ".db")
         gateway.query("VACUUM INTO ?", str(whole))
+        shutil.copyfile(f"{gateway.db}-key", f"{whole}-key")
     return whole
 
 
@@ -49,6 +50,8 @@ def save(kind: str, made: Path) -> Path:
     if fixture.exists():
         print(f"Kept {fixture}. If its schema is unreleased, delete it to have it made again")
     else:
+        for path in made.parent.glob(f"{made.name}-key"):  # seals only made-up tokens
+            shutil.copyfile(path, f"{fixture}-key")
         shutil.copyfile(made, fixture)
         print(f"Saved {fixture}")
     return shutil.copyfile(fixture, made)

@@ -154,7 +154,7 @@ def test_only_a_retry_repeats_a_call_in_doubt_under_another_token(start, upstrea
     gateway.wait_for_totals(dead=1)
     assert gateway.query("SELECT cause FROM deaths") == [("other_token",)]
     assert {request.query["token"] for request in upstream.requests} == {"first-token"}
-    assert "under an earlier token" in gateway.cli("queue", "list").out
+    assert "an earlier token may have posted it" in gateway.cli("queue", "list").out
     take_only(upstream, "second-token")
     assert "may show twice" in gateway.cli("queue", "retry", "all").out
     gateway.wait_for_totals(delivered=1)

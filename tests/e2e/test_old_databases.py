@@ -25,6 +25,8 @@ SHAPE = """SELECT s.type, s.name, c.name, c.type FROM sqlite_schema s
 def old(request, upstream, start_gateway, tmp_path):
     """A gateway on a copy of a database that scripts/make-fixture made."""
     db = shutil.copyfile(request.param, tmp_path / "old.db")
+    for key in request.param.parent.glob(f"{request.param.name}-key"):  # from schema 3 on
+        shutil.copyfile(key, tmp_path / "old.db-key").chmod(0o600)
     return start_gateway(upstream, db=db, settings=LONGEST)
 
 
