@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timezone
 
 import pytest
 from support import ROOT, poll_until
@@ -97,7 +98,7 @@ def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
     settings = re.search(r"```yaml\n(.*?)```", manual, re.S)[1]
     url = start_alertmanager(
         tmp_path, cleanup, settings.replace("http://127.0.0.1:8429", gateway.url)
-        .replace("route:\n", "route:\n  group_wait: 200ms\n  group_interval: 200ms\n"))
+        .replace("route:\n", "route:\n  group_wait: 2s\n  group_interval: 200ms\n"))
 
     def fire(**more):
         alerts = [{"labels": {"alertname": "DiskFull", "job": "node", "instance": host},
@@ -106,11 +107,13 @@ def test_the_real_alertmanager_reaches_a_space_as_the_manual_says(
         assert request(url, "POST", "/api/v2/alerts", json.dumps(alerts).encode(),
                        {"Content-Type": "application/json"}).status == 200
 
-    fire(startsAt="2020-03-01T14:05:00Z")
+    # Alertmanager sends an alert older than group_wait at once, perhaps without the second alert.
+    started = datetime.now(timezone.utc)
+    fire(startsAt=started.isoformat())
     assert emulator.wait_for_messages(1)[0].split("\n")[:5] == [
         "*FIRING: DiskFull (2)*", "job=node",
-        "since 2020-03-01 14:05 UTC",
+        f"since {started:%F %R} UTC",
         *(f"• instance={host} — <\u200busers/all> {host} is full "
           f"<http://prometheus.invalid/{host}|source>" for host in "ab")]
-    fire(startsAt="2020-03-01T14:05:00Z", endsAt="2020-03-01T14:06:00Z")
+    fire(startsAt=started.isoformat(), endsAt=datetime.now(timezone.utc).isoformat())
     poll_until(lambda: titles(emulator)[-1].startswith("RESOLVED: DiskFull"))
