@@ -166,8 +166,7 @@ static void print_doubts(const struct imported_log *log, const struct log_option
     if (*findings->cure.message && !options->pattern)
         log_line(LOG_LEVEL_WARNING,
                  "%s: --pattern and --time-format can say where a skipped line has its fields; a "
-                 "line that matches with no status had no reply. Import into a new database, or "
-                 "calls may be counted twice",
+                 "line that matches with no status had no reply. Import into a new database",
                  log->path);
     if (findings->doubts[DOUBT_LOCAL_TIME].count)
         log_line(LOG_LEVEL_WARNING,
@@ -193,7 +192,8 @@ static void print_log(const struct imported_log *log, const struct log_options *
 {
     static const char *const format_names[FORMAT_COUNT] = {"text", "access log", "JSON", "CSV"};
     const struct log_summary *summary = &log->summary;
-    if (log->known_calls == summary->calls) {
+    const int64_t known_calls = log->identity.known_calls;
+    if (known_calls == summary->calls) {
         output_line("%s: already imported, so it adds nothing", log->path);
         return;
     }
@@ -205,10 +205,10 @@ static void print_log(const struct imported_log *log, const struct log_options *
         phrase_of("; skipped %s that %s", count_of(summary->not_chat, "line").text,
                   summary->not_chat == 1 ? "is not a Chat call" : "are not Chat calls");
     const struct phrase known =
-        phrase_of(", after %s imported before", count_of(log->known_calls, "call").text);
+        phrase_of(", after %s imported before", count_of(known_calls, "call").text);
     output_line("%s: imported %s (%s)%s%s", log->path,
-                count_of(summary->calls - log->known_calls, "call").text, formats.text,
-                log->known_calls ? known.text : "", summary->not_chat ? skipped.text : "");
+                count_of(summary->calls - known_calls, "call").text, formats.text,
+                known_calls ? known.text : "", summary->not_chat ? skipped.text : "");
     print_fields(&summary->findings);
     print_doubts(log, options);
 }

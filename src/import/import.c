@@ -7,9 +7,6 @@
 #include "store/settings.h"
 #include "store/usage.h"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The log index of the calls that the database held already. */
@@ -23,9 +20,7 @@ struct import {
     const struct log_options *options;
     void (*progress)(const char *task, double share);
     ARRAY(struct imported_log *) logs;
-    struct fingerprints known;
-    size_t next_known; /* index of the first fingerprint that is longer than the calls read */
-    EVP_MD_CTX *hash;  /* of the calls read from the current log */
+    struct recogniser *recogniser;
     struct store *staging;
 
     struct store *store;
@@ -44,7 +39,7 @@ struct import *import_new(const struct log_options *options,
         return NULL;
     struct import *import = mem_zeroed(sizeof *import);
     *import = (struct import){.options = options, .progress = progress, .staging = staging};
-    import->hash = EVP_MD_CTX_new();
+    import->recogniser = recogniser_new();
     return import;
 }
 
@@ -52,68 +47,25 @@ void import_free(struct import *import)
 {
     if (!import)
         return;
-    EVP_MD_CTX_free(import->hash);
+    recogniser_free(import->recogniser);
     store_close(import->staging);
     recorder_free(import->recorder);
     meter_bank_release(&import->meters);
     free(import->logs.items);
-    free(import->known.list.items);
     free(import);
 }
 
 bool import_recall(struct import *import, struct store *store, struct error *error)
 {
     store_begin_read(store);
-    imports_read(store, &import->known);
+    recogniser_recall(import->recogniser, store);
     return store_end(store, error);
 }
 
-static struct fingerprint fingerprint_so_far(const struct import *import, int64_t calls)
+static void begin_log(void *context, const char *text, size_t size)
 {
-    unsigned char hash[SHA256_DIGEST_LENGTH];
-    EVP_MD_CTX *copy = EVP_MD_CTX_new();
-    EVP_MD_CTX_copy(copy, import->hash);
-    EVP_DigestFinal(copy, hash, NULL);
-    EVP_MD_CTX_free(copy);
-
-    struct fingerprint fingerprint = {.calls = calls};
-    for (size_t i = 0; i < sizeof hash; i++)
-        snprintf(fingerprint.digest + 2 * i, 3, "%02x", hash[i]);
-    return fingerprint;
-}
-
-static const char *text_of(const struct log_value *value)
-{
-    return value ? value->text : NULL;
-}
-
-/* Fingerprints a log by its calls, to recognise the log when it is saved anew or has grown. */
-static void recognise(struct import *import, struct imported_log *log,
-                      const struct logged_call *call,
-                      const struct log_value *const used[FIELD_COUNT])
-{
-    /* Hash the time as the log wrote it, so that TZ makes no difference. */
-    const char *const parts[] = {text_of(used[FIELD_DATE]),   text_of(used[FIELD_TIME]),
-                                 text_of(used[FIELD_STATUS]), call->facts.place.project,
-                                 call->facts.place.space,     call->facts.method};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i])
-            EVP_DigestUpdate(import->hash, parts[i], strlen(parts[i]) + 1);
-
-    const int64_t calls = log->summary.calls;
-    for (; import->next_known < import->known.list.count; import->next_known++) {
-        const struct fingerprint *known = &import->known.list.items[import->next_known];
-        if (known->calls > calls)
-            break;
-        if (strcmp(known->digest, fingerprint_so_far(import, calls).digest) == 0)
-            log->known_calls = calls;
-    }
-}
-
-static int shortest_first(const void *left, const void *right)
-{
-    const struct fingerprint *a = left, *b = right;
-    return (a->calls > b->calls) - (a->calls < b->calls);
+    const struct import *import = context;
+    recogniser_begin(import->recogniser, text, size);
 }
 
 static void add_new_call(void *context, const struct logged_call *call,
@@ -121,8 +73,8 @@ static void add_new_call(void *context, const struct logged_call *call,
 {
     struct import *import = context;
     const size_t index = import->logs.count - 1;
-    struct imported_log *log = import->logs.items[index];
-    recognise(import, log, call, used);
+    const struct imported_log *log = import->logs.items[index];
+    recogniser_add(import->recogniser, call, used);
     staging_add(import->staging, &(struct staged_call){*call, (int64_t)index, log->summary.calls});
 }
 
@@ -135,16 +87,15 @@ static void tell_reading(void *context, double share)
 bool import_read(struct import *import, struct imported_log *log, struct error *error)
 {
     *ARRAY_PUSH(&import->logs) = log;
-    const struct log_listener listener = {add_new_call, tell_reading, import};
-    if (import->known.list.count)
-        qsort(import->known.list.items, import->known.list.count, sizeof(struct fingerprint),
-              shortest_first);
-    import->next_known = 0;
-    EVP_DigestInit_ex(import->hash, EVP_sha256(), NULL);
-    const bool read = log_read(log->path, import->options, &listener, &log->summary, error);
-    log->fingerprint = fingerprint_so_far(import, log->summary.calls);
-    *ARRAY_PUSH(&import->known.list) = log->fingerprint;
-    return read;
+    const struct log_listener listener = {begin_log, add_new_call, tell_reading, import};
+    if (!log_read(log->path, import->options, &listener, &log->summary, error))
+        return false;
+    log->identity = recogniser_end(import->recogniser);
+    return !log->identity.was_read_otherwise ||
+           FAIL(error,
+                "%s: this database has the log already, read in another way or to another end, so "
+                "calls would count twice; import it into a new database",
+                log->path);
 }
 
 static bool add_earlier_call(void *context, const struct stored_call *call,
@@ -200,7 +151,7 @@ static void record_call(void *context, const struct staged_call *staged)
     const struct logged_call *call = &staged->call;
     const struct imported_log *log =
         staged->log == EARLIER_IMPORTS ? NULL : import->logs.items[staged->log];
-    if (log && staged->number <= log->known_calls)
+    if (log && staged->number <= log->identity.known_calls)
         return;
     sample_up_to(import, call->at_ms);
 
@@ -254,9 +205,10 @@ bool import_record(struct import *import, struct store *store, const struct conf
     store_begin_write(store, true);
     for (size_t i = 0; i < import->logs.count; i++) {
         struct imported_log *log = import->logs.items[i];
-        if (!imports_add(store, &log->fingerprint))
-            log->known_calls = log->summary.calls;
-        import->calls += log->summary.calls - log->known_calls;
+        struct log_identity *identity = &log->identity;
+        if (!imports_add(store, &identity->fingerprint, &identity->opening))
+            identity->known_calls = log->summary.calls;
+        import->calls += log->summary.calls - identity->known_calls;
     }
     if (import->calls)
         record_all(import);

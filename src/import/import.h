@@ -3,13 +3,12 @@
 
 #include "config/config.h"
 #include "import/log.h"
-#include "store/imports.h"
+#include "import/recogniser.h"
 
 struct imported_log {
     const char *path;
     struct log_summary summary;
-    struct fingerprint fingerprint;
-    int64_t known_calls; /* the number of leading calls that were imported before */
+    struct log_identity identity;
 };
 
 struct import;

@@ -282,6 +282,7 @@ static bool read_log(struct log_reading *reading)
     if (memchr(start, '\0', size < 4 ? size : 4))
         return FAIL(reading->error, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8, or "
                                     "convert it with 'iconv -f UTF-16 -t UTF-8'");
+    reading->listener->begin(reading->listener->context, start, size);
     return (reading->pattern ? read_lines(reading) : read_entries(reading)) &&
            field_names_check(&reading->entry->names, reading->error) &&
            (reading->summary->calls || explain_no_calls(reading));

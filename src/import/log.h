@@ -28,6 +28,8 @@ struct log_summary {
 };
 
 struct log_listener {
+    /* Gets the start of the text: LOG_LONGEST_ENTRY bytes or more, unless the log is shorter. */
+    void (*begin)(void *context, const char *text, size_t size);
     /* `used` has the value that each field was taken from, or NULL. */
     void (*call)(void *context, const struct logged_call *call,
                  const struct log_value *const used[FIELD_COUNT]);

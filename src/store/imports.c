@@ -3,18 +3,28 @@
 #include "base/text.h"
 #include "store/db/sql.h"
 
-void imports_read(struct store *store, struct fingerprints *imported)
+/* The row of an opening has its size after the digest's 64 digits. */
+void imports_read(struct store *store, struct fingerprints *imported, struct openings *openings)
 {
-    sqlite3_stmt *row = SQL_QUERY(store, "SELECT calls, digest FROM imports");
+    sqlite3_stmt *row = SQL_QUERY(store, "SELECT calls, substr(digest, 1, 64),"
+                                         " CAST(substr(digest, 65) AS INTEGER) FROM imports");
     while (sql_next(store, row)) {
-        struct fingerprint *log = ARRAY_PUSH(&imported->list);
-        log->calls = sql_int(row, 0);
-        TEXT_COPY(log->digest, sql_text(row, 1));
+        struct fingerprint log = {.calls = sql_int(row, 0)};
+        TEXT_COPY(log.digest, sql_text(row, 1));
+        if (sql_int(row, 2) > 0)
+            *ARRAY_PUSH(&openings->list) = (struct opening){sql_int(row, 2), log};
+        else
+            *ARRAY_PUSH(&imported->list) = log;
     }
 }
 
-bool imports_add(struct store *store, const struct fingerprint *log)
+bool imports_add(struct store *store, const struct fingerprint *log, const struct opening *opening)
 {
+    SQL_RUN(store,
+            "INSERT INTO imports (digest, calls) VALUES (? || ' ' || ?, ?)"
+            " ON CONFLICT DO UPDATE SET calls = max(calls, excluded.calls)",
+            TEXT(opening->fingerprint.digest), INT(opening->size_bytes),
+            INT(opening->fingerprint.calls));
     return SQL_RUN(store, "INSERT OR IGNORE INTO imports (digest, calls) VALUES (?, ?)",
                    TEXT(log->digest), INT(log->calls));
 }

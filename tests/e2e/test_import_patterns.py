@@ -44,6 +44,24 @@ def test_a_line_that_matches_with_no_status_had_no_reply(run, pattern):
     assert run(log, "--pattern", pattern) == ("", [(300_000, 0, None), (301_000, 429, None)])
 
 
+@pytest.mark.parametrize("first, growth", [(2, 0), (2, 1), (2, 2000), (2000, 1)])
+def test_a_log_that_is_read_again_in_another_way_is_not_counted_twice(chatquota, first, growth):
+    log, db = chatquota.directory / "log", chatquota.directory / "log.db"
+    pattern = r"^(?<time>\S+) POST (?<url>\S+)( status=(?<status>\d+))?"
+
+    def write(answered):
+        log.write_text(f"{AT} POST {URL} timed out\n" + f"{AT} POST {URL} status=200\n" * answered)
+
+    write(first)
+    chatquota("import", "--db", db, log)
+    write(first + growth)
+    assert "new database" in chatquota("import", "--db", db, log, "--pattern", pattern,
+                                       status=1).err
+    assert rows(db, "SELECT count(*) FROM calls") == [(first,)]
+    chatquota("import", "--db", db, log)
+    assert rows(db, "SELECT count(*) FROM calls") == [(first + growth,)]
+
+
 @pytest.mark.parametrize("line", [
     f"01.03.2026 14:00:00 `{URL} it got 429`", f"yesterday {URL} got 429",
     json.dumps({"time": "60/2026", "url": URL, "status": 429})], ids=["status", "time", "JSON"])

@@ -17,6 +17,11 @@ static void check_call(void *count, const struct logged_call *call,
     ++*(int64_t *)count;
 }
 
+static void ignore_start(void *context, const char *text, size_t size)
+{
+    (void)context, (void)text, (void)size;
+}
+
 static void ignore_progress(void *context, double share)
 {
     (void)context, (void)share;
@@ -27,7 +32,7 @@ void fuzz(char *input, size_t size)
     struct phrase path;
     const int file = fuzz_file(input, size, &path);
     int64_t count = 0;
-    const struct log_listener listener = {check_call, ignore_progress, &count};
+    const struct log_listener listener = {ignore_start, check_call, ignore_progress, &count};
     struct log_summary summary;
     struct error error;
     if (log_read(path.text, &(struct log_options){.order = (enum date_order)(size % 3)}, &listener,
