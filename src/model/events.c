@@ -3,6 +3,7 @@
 #include "model/control_effect.h"
 #include "model/order_plan.h"
 #include "store/late_changes.h"
+#include "store/traffic.h"
 #include "store/urgent.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ struct gathering {
     const struct event_query *query;
     struct events *events;
     int32_t room, searches_left;
+    struct map partners; /* other targets whose events count, by name */
 };
 
 const char *event_kind_name(enum event_kind kind)
@@ -38,10 +40,12 @@ const char *event_kind_name(enum event_kind kind)
     return names[kind];
 }
 
-static bool concerns(const struct event *event, const struct target *target)
+static bool concerns(const struct gathering *gathering, const struct event *event)
 {
+    const struct target *target = &gathering->query->target;
     return target_kind(target) == TARGET_ALL || !*event->target.name ||
-           target_kind(&event->target) == TARGET_ALL || target_equals(&event->target, target);
+           target_kind(&event->target) == TARGET_ALL || target_equals(&event->target, target) ||
+           map_get_text(&gathering->partners, event->target.name);
 }
 
 /* `call` is NULL unless the event befell one call. Gives whether the source may go on. */
@@ -51,8 +55,7 @@ static bool gather_about(struct gathering *gathering, const struct stored_call *
     const struct event_query *query = gathering->query;
     const char *filter = query->filter;
     if (event->at_ms >= query->from_ms && event->at_ms <= query->to_ms &&
-        (call ? target_covers(&query->target, &call->facts.place)
-              : concerns(event, &query->target)) &&
+        (call ? target_covers(&query->target, &call->facts.place) : concerns(gathering, event)) &&
         (strcasestr(event_kind_name(event->kind), filter) || strcasestr(event->what.text, filter) ||
          target_matches(gathering->model, gathering->snapshot, &event->target, filter))) {
         *ARRAY_PUSH(&gathering->events->list) = *event;
@@ -248,6 +251,24 @@ static void gather_runs(struct gathering gathering)
     free(runs.list.items);
 }
 
+static void add_partner(void *partners, const char *name)
+{
+    map_put_text(partners, name, partners);
+}
+
+/* An action on a project bears on the spaces that the project calls, and the other way round. */
+static void gather_actions(struct gathering gathering)
+{
+    struct store *store = model_store(gathering.model);
+    const struct target *target = &gathering.query->target;
+    if (target_kind(target) != TARGET_ALL)
+        traffic_each_partner(store, subject_find(store, target, NULL).id, add_partner,
+                             &gathering.partners);
+    gather_controls(gathering);
+    gather_orders(gathering);
+    map_clear(&gathering.partners, NULL);
+}
+
 static int compare_newest_first(const void *a, const void *b)
 {
     const struct event *first = a, *second = b;
@@ -265,7 +286,8 @@ void events_read(struct model *model, const struct snapshot *snapshot,
                               query,
                               events,
                               query->thorough ? MAX_FROM_A_SOURCE_IF_THOROUGH : MAX_FROM_A_SOURCE,
-                              query->thorough ? INT32_MAX : MAX_SEARCHED};
+                              query->thorough ? INT32_MAX : MAX_SEARCHED,
+                              {0}};
     struct gathering failures = fresh, deaths = fresh, failed = fresh, urgent = fresh, late = fresh;
     events->list.count = 0;
     events->partial = false;
@@ -283,8 +305,7 @@ void events_read(struct model *model, const struct snapshot *snapshot,
     late_changes_each(model_store(model), query->to_ms, gather_late_change, &late);
     if (query->thorough)
         fresh.room = INT32_MAX;
-    gather_controls(fresh);
-    gather_orders(fresh);
+    gather_actions(fresh);
     gather_runs(fresh);
     if (events->list.count)
         qsort(events->list.items, events->list.count, sizeof *events->list.items,

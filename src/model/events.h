@@ -39,7 +39,7 @@ struct event {
 
 struct event_query {
     const char *filter;   /* part of a kind's name, a target, a label or the words */
-    struct target target; /* its own events, and those of all and of the gateway */
+    struct target target; /* its own events, the gateway's, and actions that bear on its calls */
     int64_t from_ms, to_ms;
     bool thorough; /* searches the whole range and keeps every action, however slow that is */
 };

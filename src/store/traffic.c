@@ -36,6 +36,18 @@ void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_m
                                                 sql_int(row, 3), sql_int(row, 4)});
 }
 
+void traffic_each_partner(struct store *store, int64_t subject_id,
+                          void (*visit)(void *context, const char *name), void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(store,
+                                  "SELECT name FROM subjects WHERE id IN"
+                                  " (SELECT iif(space_id = ?1, project_id, space_id) FROM calls"
+                                  "  WHERE ?1 IN (project_id, space_id))",
+                                  INT(subject_id));
+    while (sql_next(store, row))
+        visit(context, sql_text(row, 0));
+}
+
 bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms)
 {
     return SQL_INT(store, "SELECT 1 FROM deaths WHERE died_ms > ? AND died_ms <= ? LIMIT 1",

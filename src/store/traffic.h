@@ -23,6 +23,10 @@ void traffic_each_call(struct store *store, int64_t from_ms, int64_t to_ms,
 void traffic_each_sample(struct store *store, int64_t subject_id, int64_t from_ms, int64_t to_ms,
                          void (*visit)(void *context, const struct traffic_sample *sample),
                          void *context);
+/* Visits the projects that called a space, or the spaces that a project called. Reads every call.
+ */
+void traffic_each_partner(struct store *store, int64_t subject_id,
+                          void (*visit)(void *context, const char *name), void *context);
 /* Whether any call died after `from_ms` and up to `to_ms`. */
 bool traffic_has_death(struct store *store, int64_t from_ms, int64_t to_ms);
 /* Returns the name as a new string, not yet made inert; empty for an unknown sender. */

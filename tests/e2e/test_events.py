@@ -23,6 +23,21 @@ def test_events_are_oldest_first_and_can_be_narrowed(chatquota):
                                status=2).err
 
 
+def test_a_target_gets_the_actions_on_targets_that_share_its_calls(chatquota):
+    scene = bad_afternoon()
+    scene.control("projects/ci-bot", 310)
+    scene.control("projects/deploy-bot", 311)
+    db = scene.write(chatquota.directory / "afternoon.db")
+
+    def aims(target):
+        return [event["target"] for event in chatquota("events", target, "--db", db, "--json").json
+                if event["by"]]
+
+    assert aims("builds") == aims("projects/ci-bot") == ["spaces/DDDD", "projects/ci-bot"]
+    assert aims("releases") == ["projects/deploy-bot"]
+    assert aims("ops-alerts") == []
+
+
 def test_an_audit_has_more_actions_than_the_console_shows(chatquota):
     scene = Scene(end=1000)
     scene.run(0, 1000)
