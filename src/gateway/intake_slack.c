@@ -42,6 +42,7 @@ int32_t intake_accept_slack(struct intake *intake)
         *ARRAY_PUSH(&requests) = request_for(intake, parts.texts.items[i]);
     markup_parts_release(&parts);
     intake->post.id_slot = ID_IN_QUERY;
+    intake->post.wants_mention = true;
     intake->acknowledgement = ACKNOWLEDGE_AS_SLACK;
     const int64_t id = intake_submit(intake, requests.items, requests.count);
     free(requests.items);

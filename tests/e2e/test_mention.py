@@ -30,6 +30,13 @@ def test_an_urgent_send_mentions_once(gateway, upstream):
     assert upstream.texts()[4] == f"{EVERYONE}\n```\nls\n```"
 
 
+def test_an_urgent_post_in_slacks_format_mentions_once(gateway, upstream):
+    for query, text in (("", "calm"), ("?chatquota_urgent=true", "fire\n" * 900), ("", "Matched")):
+        gateway.request("POST", f"/webhooks/ops/slack{query}", {"text": text})
+        gateway.wait_for_totals(waiting=0)
+    assert openings(gateway, upstream) == [False, True, False, True]
+
+
 def test_a_mention_with_words_is_broken_too(gateway, upstream):
     gateway.program("send", "--gateway", gateway.url, "ops", "<users/all|all of you>")
     assert upstream.wait_for(1)[0].json["text"] == "<\u200busers/all|all of you>"
