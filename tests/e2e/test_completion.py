@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support import ROOT
+from support.named import named_webhook
 from support.program import EXECUTABLE
 
 SCRIPT = """
@@ -61,6 +62,12 @@ def test_operands_and_values(complete, tmp_path, typed, offered):
     assert complete(typed) == offered
 
 
+@pytest.mark.parametrize("typed", ["send {} ", "queue retry {} --via "])
+def test_webhooks_come_from_the_settings(complete, tmp_path, typed):
+    [(name, path)] = named_webhook(tmp_path).items()
+    assert complete(typed.format(f"--set {name}={path}")) == {"ops"}
+
+
 def test_targets_come_from_the_database_and_stay_text(upstream, start_gateway, complete, tmp_path):
     gateway = start_gateway(upstream, settings={"space.AAAA.label": "ops $(touch ran)"})
     gateway.post("AAAA", project="example.com:bot")
@@ -74,6 +81,8 @@ def test_targets_come_from_the_database_and_stay_text(upstream, start_gateway, c
     assert not (tmp_path / "ran").exists()
     assert complete(f"queue drop --db={db} spaces/") == {"spaces/AAAA", "spaces/BBBB"}
     assert complete(f"resume --db {db} projects/example.com:") == {"bot"}
+    [posting] = gateway.status()["senders"]
+    assert complete(f"pause all --db {db} --sender ") == {posting["name"].replace(" ", r"\ ")}
     gateway.cli("mute", "all", "--sender", "nightly cron")
     assert complete(f"resume all --db {db} --sender n") == {r"nightly\ cron"}
     assert complete(f"whatif --db {db} --throttle spaces/A") == {"spaces/AAAA="}
