@@ -22,7 +22,7 @@ struct help {
 
 static const struct line glossary[] = {
     {"paced", "calls wait for a quota", ROLE_WARNING},
-    {"held", "by a control on a sender", ROLE_WARNING},
+    {"held", "by a control set elsewhere", ROLE_WARNING},
     {"backoff", "waits after a 429 or fault", ROLE_BAD},
     {"failing", "half or more go wrong", ROLE_BAD},
     {"throttled", "slowed by an operator", ROLE_CONTROL},
@@ -95,8 +95,14 @@ static void draw(struct console *console, struct page *page, struct area area)
     for (int i = 0; i < columns; i++) {
         struct area column = area_take_left(&area, width);
         column = area_take_top(&column, height);
-        while (column.height > 0 && next < help->lines.count)
-            draw_line(&help->lines.items[next++], &column);
+        while (column.height > 0 && next < help->lines.count) {
+            const struct line *line = &help->lines.items[next];
+            /* A heading goes with its first line, if scrolling on can make up for the gap. */
+            if (!line->words && column.height == 1 && (int)page->list.cursor < last_top)
+                break;
+            draw_line(line, &column);
+            next++;
+        }
     }
 }
 

@@ -176,6 +176,18 @@ static struct sentence describe_rest(const struct explanation *explanation)
                        blocker.text);
 }
 
+/* Whether the row is held in one space, and has more calls waiting than that space has. */
+static bool has_calls_beyond_hold(const struct explanation *explanation,
+                                  const struct control *control)
+{
+    const struct row *row = explanation->row;
+    const struct target *owner = control ? &control->target : &row->lane_status.hold.owner;
+    const struct row *space = *owner->name && target_kind(owner) == TARGET_SPACE
+                                  ? snapshot_find(explanation->snapshot, owner)
+                                  : NULL;
+    return space && space->calls[OUTCOME_WAITING] < row->calls[OUTCOME_WAITING];
+}
+
 /* What follows the count and the age of the waiting calls. */
 static struct sentence describe_hold(const struct explanation *explanation,
                                      const struct diagnosis *diagnosis)
@@ -191,7 +203,20 @@ static struct sentence describe_hold(const struct explanation *explanation,
     if (part)
         return sentence_of(", %s%s: %" PRId64 " held by %s", prospect, merging.text, part->calls,
                            blocker);
-    return sentence_of(", %s%s%s%s", prospect, merging.text, *blocker ? ": held by " : "", blocker);
+    const char *joint =
+        has_calls_beyond_hold(explanation, control) ? ": the oldest is held by " : ": held by ";
+    return sentence_of(", %s%s%s%s", prospect, merging.text, *blocker ? joint : "", blocker);
+}
+
+static struct sentence describe_obstacle(const struct explanation *explanation,
+                                         const struct forecast *forecast)
+{
+    const char *words = merge_obstacle_words(forecast->obstacle);
+    if (target_equals(&forecast->backlog, &explanation->row->subject.target))
+        return sentence_of("cannot merge: %s", words);
+    return sentence_of(
+        "cannot merge in %s: %s",
+        snapshot_title(explanation->model, explanation->snapshot, &forecast->backlog), words);
 }
 
 static void describe_waiting(struct explanation *explanation, struct diagnosis *diagnosis)
@@ -212,7 +237,7 @@ static void describe_waiting(struct explanation *explanation, struct diagnosis *
         diagnosis->findings[FINDING_REST] = describe_rest(explanation);
     if (diagnosis->forecast.obstacle)
         diagnosis->findings[FINDING_UNMERGED] =
-            sentence_of("cannot merge: %s", merge_obstacle_words(diagnosis->forecast.obstacle));
+            describe_obstacle(explanation, &diagnosis->forecast);
 }
 
 /* The sender's control that holds the most calls, beside the one in the first finding. */

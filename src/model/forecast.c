@@ -263,6 +263,7 @@ static struct forecast own_forecast(struct model *model, const struct snapshot *
         .calls_per_turn = merging.in_backlogs,
         .mixes_senders = merging.mixes_senders,
         .obstacle = is_slow ? merging.obstacle : OBSTACLE_NONE,
+        .backlog = row->subject.target,
         .blocked_ms = blocked_ms,
         .attempts_per_s = out_per_s,
     };

@@ -21,6 +21,7 @@ struct forecast {
     double calls_per_turn;    /* the same, for a sender with a backlog */
     bool mixes_senders;       /* a merged message takes the calls of several senders */
     enum merge_obstacle obstacle; /* of a backlog that is long enough to need merging */
+    struct target backlog;        /* whose obstacle that is */
     /* For a space, unless it is stalled already or unknown: its wait for a pause or backoff, and
      * its pace. */
     int64_t blocked_ms;

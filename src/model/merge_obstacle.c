@@ -18,7 +18,7 @@ const char *merge_obstacle_words(enum merge_obstacle obstacle)
 {
     static const char *const words[OBSTACLE_COUNT] = {
         [OBSTACLE_NONE] = "",
-        [OBSTACLE_OFF] = "merge.after is off",
+        [OBSTACLE_OFF] = "the settings turn merging off",
         [OBSTACLE_RELAYED] = "they are relayed, and each caller waits for its own reply",
         [OBSTACLE_UNMERGEABLE] = "they are not plain texts or cards, or their callers wait",
         [OBSTACLE_THREADS] = "each has its own thread",

@@ -14,6 +14,7 @@ enum {
 struct sender_counting {
     const struct row *row;
     struct map by_id;
+    struct map held_spaces; /* the rows that more than a quota holds, by their subjects' ids */
 };
 
 static bool is_of_row(const struct sender_call *call, const struct row *row)
@@ -59,6 +60,15 @@ static struct sender_row *sender_of(struct sender_counting *counting,
     return sender;
 }
 
+static void find_held_spaces(struct sender_counting *counting, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->spaces.list.count; i++) {
+        struct row *space = &snapshot->spaces.list.items[i];
+        if (space->state > STATE_PACED && space->calls[OUTCOME_WAITING])
+            map_put(&counting->held_spaces, &space->subject.id, sizeof space->subject.id, space);
+    }
+}
+
 static void count_waiting(struct sender_counting *counting, const struct sender_calls *calls)
 {
     struct scale scale = scale_of(calls, counting->row, counting->row->calls[OUTCOME_WAITING]);
@@ -70,7 +80,12 @@ static void count_waiting(struct sender_counting *counting, const struct sender_
             continue;
         sender->waiting += count;
         sender->urgent_waiting += call->flagged ? count : 0;
-        sender->oldest_ms = min_i64(sender->oldest_ms, call->at_ms);
+        if (call->at_ms < sender->oldest_ms) {
+            const struct row *space =
+                map_get(&counting->held_spaces, &call->space_id, sizeof call->space_id);
+            sender->oldest_ms = call->at_ms;
+            sender->space_state = space ? space->state : STATE_IDLE;
+        }
     }
 }
 
@@ -220,8 +235,10 @@ void senders_read(struct model *model, const struct snapshot *snapshot, struct c
     read_waiting(store, snapshot, census);
     read_minute(store, snapshot, census);
     const struct row row = snapshot_row_of(model, snapshot, &query->target);
-    struct sender_counting counting = {&row, {0}};
+    struct sender_counting counting = {.row = &row};
+    find_held_spaces(&counting, snapshot);
     count_waiting(&counting, &census->waiting);
+    map_clear(&counting.held_spaces, NULL);
     count_offered(&counting, &census->offered);
     count_sent(&counting, &census->sent, snapshot_minute_from_ms(snapshot));
 
@@ -252,7 +269,7 @@ struct backlog_share senders_main_share(struct model *model, const struct snapsh
     if (!row->backlogged || waiting <= MAX_QUIET_CALLS)
         return share;
     read_waiting(model_store(model), snapshot, census);
-    struct sender_counting counting = {row, {0}};
+    struct sender_counting counting = {.row = row};
     count_waiting(&counting, &census->waiting);
     const struct sender_row *sender;
     MAP_EACH (sender, &counting.by_id) {
@@ -279,6 +296,8 @@ const char *sender_state_word(const struct snapshot *snapshot, const struct send
         return control_state_name(control->action);
     if (sender->waiting && snapshot->gap)
         return "stalled";
+    if (sender->space_state > STATE_PACED)
+        return sender->space_state == STATE_BACKOFF ? row_state_name(STATE_BACKOFF) : "held";
     if (sender->waiting && snapshot->at_ms - sender->oldest_ms >= PACED_AFTER_MS)
         return row_state_name(STATE_PACED);
     const bool is_active = sender->waiting || sender->steps[SENDER_STEPS - 1].attempts;

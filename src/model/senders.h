@@ -18,7 +18,8 @@ struct sender_row {
     int64_t id;         /* 0 if the record names no sender, or only a control names this one */
     struct phrase name; /* may be empty; not yet made inert */
     int64_t waiting, urgent_waiting;
-    int64_t oldest_ms; /* when its oldest waiting call was accepted; NEVER if none waits */
+    int64_t oldest_ms;          /* when its oldest waiting call was accepted; NEVER if none waits */
+    enum row_state space_state; /* of that call's space; STATE_IDLE unless it is worse than paced */
     int64_t offered_per_min, muted_per_min, attempts_per_min, http_429_per_min;
     struct {
         int32_t attempts, http_429;
@@ -59,7 +60,8 @@ bool control_aims_at(const struct control *control, const struct target *target,
                      const char *sender);
 /* The first of its pause, throttle, mute and merge, or NULL. */
 const struct control *sender_control(const struct sender_row *sender);
-/* "paused", "throttled" or "muted"; else "stalled", "paced", "sending" or "idle". */
+/* "paused", "throttled" or "muted"; else "stalled", "held", "backoff", "paced", "sending" or
+ * "idle". */
 const char *sender_state_word(const struct snapshot *snapshot, const struct sender_row *sender);
 
 void census_clear(struct census *census);

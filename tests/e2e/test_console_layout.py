@@ -44,6 +44,21 @@ def test_idle_rows_stay_where_folding_would_bring_no_chart(show):
     assert "all idle" not in screen and "Calls/min" not in screen
 
 
+@pytest.mark.parametrize("columns", [80, 200])
+def test_a_short_detail_gives_up_its_chart_for_rows_under_its_headings(show, columns):
+    console = show(columns, 15, idle=0)
+    console.wait_for(">spaces/AAAAq")
+    console.press("Enter")
+    console.wait_for(re.compile(r"SENT .*RESULT.*\n.*14:01:30 +22 "))
+
+
+def test_no_column_of_the_help_ends_in_a_heading(show):
+    console = show(80, 24)
+    console.wait_for("? help")
+    console.press("?")
+    assert "─" not in console.wait_for("↓ for more").split("↓ for more")[0].splitlines()[-2]
+
+
 def test_idle_spaces_leave_room_for_the_projects(show):
     screen = show(80, 24).wait_for("more, all idle")
     assert re.findall(r"^.(bot|cron|app0) ", screen, re.M) == ["bot", "cron", "app0"]

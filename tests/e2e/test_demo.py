@@ -54,7 +54,7 @@ def test_it_says_why_two_backlogs_stay_and_m_clears_one(open_terminal):
     terminal = open_terminal("demo", columns=140, rows=50)
     terminal.wait_for("cannot merge: each has its own thread")
     terminal.wait_for(re.compile(r"releases: .*; merged, about .*\s+"
-                                 r"\d+% from .*\s+cannot merge: merge.after is off"))
+                                 r"\d+% from .*\s+cannot merge: the settings turn merging off"))
     terminal.type("/releases\r")
     terminal.wait_for(">releases ")
     terminal.press("m")

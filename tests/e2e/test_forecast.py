@@ -56,11 +56,27 @@ def test_the_time_to_clear_follows_the_rules_of_merging(explain, calls, options,
     ({"merge_group": "iif(id % 2, 1, NULL)"}, "they are not plain texts or cards"),
     ({"merge_group": "NULL", "queued": 0}, "they are relayed"),
     ({"text_bytes": 3000, "body_bytes": 3012}, "no two fit in one message"),
-    ({"after": "off"}, "merge.after is off"),
+    ({"after": "off"}, "the settings turn merging off"),
 ])
 def test_a_backlog_that_cannot_merge_says_why(explain, options, cause):
     told = explain(40, **options)
-    assert f"cannot merge: {cause}" in told and "clear in 40s" in told and "merging" not in told
+    assert f"cannot merge: {cause}" in told and "clear in 40s" in told and ", merging" not in told
+
+
+def test_a_project_does_not_take_one_spaces_reason_for_all_its_calls(gateway):
+    def told(*words):
+        def find():
+            projects = gateway.status()["projects"]
+            return projects and "\n".join(projects[0]["explanation"]) or ""
+        poll_until(lambda: all(word in find() for word in words), explain=find)
+
+    gateway.cli("pause", "spaces/BBBB", "--for", "20s")
+    gateway.webhook("BBBB", headers=ASYNC)
+    told("1 waiting", ": held by the pause on spaces/BBBB")
+    for number in range(60):
+        gateway.request("POST", f"{HOOK}&threadKey={number}", {"text": "alert"}, ASYNC)
+    told(": the oldest is held by the pause on spaces/BBBB",
+         "cannot merge in spaces/AAAA: each has its own thread")
 
 
 def test_no_cause_is_made_up_for_calls_recorded_before_groups_were(explain):

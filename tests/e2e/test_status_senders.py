@@ -1,6 +1,7 @@
 """The senders in `status --json`."""
 
 import pytest
+from support import google_error, poll_until
 from support.scene import PAUSE, Call, Scene, instant
 from support.wire import ASYNC
 
@@ -27,6 +28,19 @@ def test_each_sender_has_its_figures_and_state(gateway):
     assert (ci["offered_per_min"], ci["rate_per_min"], ci["oldest_s"]) == (1, 1, 0)
     assert not status["senders_estimated"]
     assert gateway.status("spaces/BBBB")["senders"][0]["name"] == "127.0.0.1 chatty"
+
+
+def test_a_sender_shows_what_holds_its_space(gateway, upstream):
+    upstream.respond = lambda request: google_error(503)
+    gateway.cli("pause", "spaces/AAAA")
+    for space in ("AAAA", "BBBB"):
+        gateway.webhook(space, headers={**ASYNC, "User-Agent": space})
+
+    def states():
+        return {sender["name"]: sender["state"] for sender in gateway.status()["senders"]}
+
+    poll_until(lambda: states() == {"127.0.0.1 AAAA": "held", "127.0.0.1 BBBB": "backoff"},
+               explain=states)
 
 
 @pytest.mark.parametrize("calls", [20_000, 120_000])

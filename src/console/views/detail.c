@@ -205,8 +205,9 @@ static void draw(struct console *console, struct page *page, struct area area)
     /* A fixed height, so that the chart stays put as the words change. */
     struct area words = area_take_top(&area, height < 24 ? 2 : 4);
     panel_draw_findings(console, row, &words);
-    chart_draw(console, row,
-               area_take_top(&area, clamp_int(height / 2, MIN_CHART_HEIGHT, TALLEST_CHART)));
+    const int chart_height = clamp_int(height / 2, MIN_CHART_HEIGHT, TALLEST_CHART);
+    if (area.height > chart_height + MIN_ATTEMPT_LINES)
+        chart_draw(console, row, area_take_top(&area, chart_height));
 
     const int quotas = (int)row_cache_quotas(console, row)->count;
     if (area.width >= TWO_COLUMNS_WIDTH) {
