@@ -8,11 +8,18 @@
 #include "model/key_warning.h"
 #include "model/notice_failures.h"
 #include "model/quota_use.h"
+#include "model/senders.h"
 #include "model/timers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    /* Naming a row's sender takes a pass over the waiting calls, so only the worst rows have that.
+     */
+    MAX_ROWS_WITH_SENDER = 20,
+};
 
 static void print_heading(const struct snapshot *snapshot, const struct row *totals,
                           const struct destination_states *destinations, const char *key_fault)
@@ -99,12 +106,21 @@ static void add_findings(struct table *table, struct model *model, const struct 
             table_cell(table, "  %s: %s", row_title(row), diagnosis.findings[finding].text);
 }
 
+static void add_main_sender(struct table *table, struct model *model,
+                            const struct snapshot *snapshot, struct census *census,
+                            const struct row *row)
+{
+    const struct backlog_share share = senders_main_share(model, snapshot, census, row);
+    if (share.sender.text[0])
+        table_cell(table, "  %s: %d%% from %s", row_title(row), share.percent, share.sender.text);
+}
+
 static struct section section_of(struct model *model, const struct snapshot *snapshot,
-                                 const struct rows *rows, const struct target *target,
-                                 const char *title)
+                                 struct census *census, const struct rows *rows,
+                                 const struct target *target, const char *title)
 {
     struct section section = {{.alignment = "llrrrrrrrrl"}, {.alignment = "l"}};
-    for (size_t i = 0; i < rows->list.count; i++) {
+    for (size_t i = 0, shown = 0; i < rows->list.count; i++) {
         if (!row_is_within(&rows->list.items[i], target))
             continue;
         if (!section.figures.cells.count)
@@ -114,6 +130,8 @@ static struct section section_of(struct model *model, const struct snapshot *sna
                                                "BUSIEST QUOTA"});
         add_figures(&section.figures, snapshot, &rows->list.items[i]);
         add_findings(&section.findings, model, snapshot, &rows->list.items[i]);
+        if (shown++ < MAX_ROWS_WITH_SENDER)
+            add_main_sender(&section.findings, model, snapshot, census, &rows->list.items[i]);
     }
     return section;
 }
@@ -130,8 +148,12 @@ static void print_section(struct section *section)
 static bool print_tables(struct model *model, const struct snapshot *snapshot,
                          const struct target *target, struct error *error)
 {
-    struct section projects = section_of(model, snapshot, &snapshot->projects, target, "PROJECT");
-    struct section spaces = section_of(model, snapshot, &snapshot->spaces, target, "SPACE");
+    struct census census = {0};
+    struct section projects =
+        section_of(model, snapshot, &census, &snapshot->projects, target, "PROJECT");
+    struct section spaces =
+        section_of(model, snapshot, &census, &snapshot->spaces, target, "SPACE");
+    census_clear(&census);
     const struct row totals = snapshot_row_of(model, snapshot, target);
     struct section controls = {.findings.alignment = "l"};
     controls_tabulate(model, snapshot->at_ms, target, &controls.figures);

@@ -30,6 +30,14 @@ def test_each_sender_has_its_figures_and_state(gateway):
     assert gateway.status("spaces/BBBB")["senders"][0]["name"] == "127.0.0.1 chatty"
 
 
+def test_status_names_the_sender_of_a_backlog(gateway):
+    gateway.cli("pause", "spaces/AAAA")
+    for agent in ["cron"] * 9 + ["ci"]:
+        gateway.webhook("AAAA", headers={**ASYNC, "User-Agent": agent})
+    poll_until(lambda: "spaces/AAAA: 90% from 127.0.0.1 cron\n"
+               in gateway.cli("status", "spaces/AAAA").out)
+
+
 def test_a_sender_shows_what_holds_its_space(gateway, upstream):
     upstream.respond = lambda request: google_error(503)
     gateway.cli("pause", "spaces/AAAA")
