@@ -53,7 +53,7 @@ static void the_first_goes_at_once_and_the_rest_a_minute_later(void **state)
     expect_notice(&troubles, 60999, NULL);
     expect_notice(&troubles, 61000,
                   "bad.\nspaces/S1: 5 calls died. Last cause: why.\n"
-                  "spaces/S2: 1 call died: why. Now it is over.");
+                  "spaces/S2: it is over. Earlier: 1 call died: why.");
     troubles_end(&troubles, &first, "another culprit", 200000);
     expect_notice(&troubles, 200000, NULL);
     troubles_end(&troubles, &first, NULL, 200000);

@@ -187,13 +187,13 @@ static void write_line(struct bulletin_draft *draft, const struct trouble *troub
         return;
     }
     fprintf(draft->lines, "\n%s", trouble->title);
+    if (tells_end)
+        fprintf(draft->lines, "%s.%s", draft->words->end, tells_trouble ? " Earlier: " : "");
     if (trouble->untold_calls && draft->words->counted)
         fprintf(draft->lines, "%s %s%s ", count_of(trouble->untold_calls, "call").text,
                 draft->words->counted, trouble->untold_calls > 1 ? ". Last cause:" : ":");
     if (tells_trouble)
         fputs(trouble->what.text, draft->lines);
-    if (tells_end)
-        fprintf(draft->lines, "%s%s.", tells_trouble ? " Now " : "", draft->words->end);
 }
 
 static void tell(struct bulletin_draft *draft, struct trouble *trouble)
