@@ -9,6 +9,7 @@
 enum {
     /* Longer than the default backoff, so that one call's retries stay together. */
     QUIET_MS = 2 * MS_PER_MINUTE,
+    RECOVERED_MS = 5 * MS_PER_S,
     /* A broken sender stays broken between its calls, which may come only once an hour. */
     QUIET_AFTER_REJECTION_MS = 90 * MS_PER_MINUTE,
     /* An attempt is filed under when it was sent, but is known to have failed only later. */
@@ -51,6 +52,7 @@ struct incident_keys {
 struct known_hold {
     int64_t until_ms;
     struct incident_key key; /* all 0 if nothing did */
+    bool of_sender;          /* a control on some senders, which has no key */
 };
 
 /* The draft that failures with some key join, and until when. */
@@ -129,29 +131,31 @@ static struct incident_key project_key(enum cause began, const struct failure *f
     return (struct incident_key){.cause = began, .project_id = failure->project_id};
 }
 
-static struct incident_key hold_key(struct incident_scan *scan, const struct failure *late)
+static const struct known_hold *hold_of(struct incident_scan *scan, const struct failure *late)
 {
     const int64_t id = late->space_id ? late->space_id : late->project_id;
     struct known_hold *known = map_get(&scan->holds, &id, sizeof id);
     if (!known)
         map_put(&scan->holds, &id, sizeof id, known = mem_zeroed(sizeof *known));
     if (late->at_ms < known->until_ms)
-        return known->key;
+        return known;
     struct store *store = model_store(scan->model);
     const struct target target = failures_target(store, id);
     const struct subject subject = subject_find(store, &target, NULL);
     struct tally tally;
     tally_at(store, &subject, late->at_ms, &tally);
     const struct hold *hold = &tally.lane_status.hold;
-    *known = (struct known_hold){.until_ms = late->at_ms + HOLD_LASTS_MS};
+    *known =
+        (struct known_hold){.until_ms = late->at_ms + HOLD_LASTS_MS, .of_sender = hold->of_sender};
     if (hold->kind != HOLD_NONE && !hold->of_sender)
         known->key = (struct incident_key){.cause = CAUSE_BACKLOG,
                                            .holder_id = subject_find(store, &hold->owner, NULL).id,
                                            .quota = hold->quota};
-    return known->key;
+    return known;
 }
 
-/* Backlogs are of one kind only if they share a space, a sender, or what held them. */
+/* Backlogs are of one kind only if they share a sender, or the space, quota or control that held
+ * them. */
 static struct incident_keys kind_keys(struct incident_scan *scan, const struct failure *failure)
 {
     if (failure->ending.cause != CAUSE_BACKLOG)
@@ -160,9 +164,11 @@ static struct incident_keys kind_keys(struct incident_scan *scan, const struct f
     const struct incident_key sender = {.cause = CAUSE_BACKLOG,
                                         .project_id = failure->sender_id ? 0 : failure->project_id,
                                         .sender_id = failure->sender_id};
-    const struct incident_key hold = hold_key(scan, failure);
-    return (struct incident_keys){{place_key(CAUSE_BACKLOG, failure), sender, hold},
-                                  hold.holder_id ? 3 : 2};
+    const struct known_hold *hold = hold_of(scan, failure);
+    if (hold->of_sender)
+        return (struct incident_keys){{sender}, 1};
+    return (struct incident_keys){{place_key(CAUSE_BACKLOG, failure), sender, hold->key},
+                                  hold->key.holder_id ? 3 : 2};
 }
 
 static struct incident_draft *follow_link(const struct map *links, struct incident_key key,
@@ -274,8 +280,12 @@ static bool is_ongoing(const struct incident *incident, const struct present *pr
 {
     const bool still_down =
         incident->cause == CAUSE_GATEWAY_DOWN && incident->end_ms >= present->now_ms;
-    return present->running ? present->now_ms - incident->end_ms <= QUIET_MS
-                            : still_down && present->record.origin == ORIGIN_GATEWAY;
+    /* A wait lasts up to the present, but a 429 or a fault may come again after a backoff. */
+    const bool is_of_waits =
+        incident->cause == CAUSE_BACKLOG || incident->cause == CAUSE_GATEWAY_DOWN;
+    return present->running
+               ? present->now_ms - incident->end_ms <= (is_of_waits ? RECOVERED_MS : QUIET_MS)
+               : still_down && present->record.origin == ORIGIN_GATEWAY;
 }
 
 /* A target's part of an incident has the id and the cause of the whole. */

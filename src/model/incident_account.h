@@ -27,7 +27,7 @@ struct incident {
     struct phrase id; /* the second of its start in UTC: "20260301-140500" */
     int64_t start_ms, end_ms;
     int64_t waited_from_ms; /* when its first late call came, if that was before the start */
-    bool ongoing;           /* more may still join it */
+    bool ongoing;           /* it has not recovered, as far as can be told */
     enum cause cause;
     struct impact total;
     struct impacts spaces, projects;

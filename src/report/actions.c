@@ -83,6 +83,7 @@ static void write_action(const struct report_page *page, const struct report_act
     struct block *item =
         block_say(page_add(page, BLOCK_ACTION), "%s: ", report_date_and_time(action->at_ms).text);
     item->at_ms = action->at_ms;
+    item->target = *action->target;
     block_text(item, action->by);
     block_say(item, " %s ", action->verb.text);
     if (action->order || *action->sender) {

@@ -224,22 +224,7 @@ static void plan_sender_throttle(const struct report_page *page, struct trial *t
 static struct figures figures_of_hit(const struct report_page *page, const struct whatif *whatif,
                                      enum side side)
 {
-    if (page->hit != &page->incident->spaces)
-        return whatif->comparison.totals[side];
-    struct figures sum = {0};
-    for (size_t i = 0; i < page->hit->list.count; i++) {
-        const struct compared *row =
-            map_get_text(&whatif->comparison.by_name, page->hit->list.items[i].target.name);
-        if (row) {
-            sum.calls += row->sides[side].calls;
-            sum.drain_ms = max_i64(sum.drain_ms, row->sides[side].drain_ms);
-            sum.delivered += row->sides[side].delivered;
-            sum.total_wait_ms += row->sides[side].total_wait_ms;
-            sum.http_429 += row->sides[side].http_429;
-            sum.max_wait_ms = max_i64(sum.max_wait_ms, row->sides[side].max_wait_ms);
-        }
-    }
-    return sum;
+    return page_figures(page, page->hit == &page->incident->spaces, whatif, side);
 }
 
 /* By enough to be worth a change. */
@@ -376,13 +361,7 @@ static bool helps(const struct report_page *page, const struct trial *trial)
 static void write_table(const struct report_page *page, const struct trial *trials, size_t count)
 {
     const struct whatif *unchanged = &page->unchanged;
-    struct block *scope = block_say(page_add(page, BLOCK_PARAGRAPH), "These figures are for ");
-    if (page->hit == &page->incident->spaces)
-        page_write_places(page, scope, page->hit);
-    else
-        page_write_scope(page, scope);
-    block_say(scope, ", from %s to %s.", report_time(page->span.from_ms).text,
-              report_time(page->span.to_ms).text);
+    page_write_figures_scope(page, page->hit == &page->incident->spaces);
     struct block *table =
         document_add_table(page->document, (const char *[]){"", "delivered", "429s", "longest wait",
                                                             "time to drain", NULL});

@@ -14,8 +14,14 @@ enum {
 
 /* Late calls, and what held them. */
 struct holder {
+    enum hold_kind kind;
     struct sentence name;
     int64_t calls;
+};
+
+struct holders {
+    ARRAY(struct holder) list; /* the most calls first */
+    int64_t late;
 };
 
 struct hold_census {
@@ -69,11 +75,11 @@ static const struct target *longest_queue(struct store *store, const struct inci
     return longest;
 }
 
-static struct sentence describe_hold(const struct hold *hold)
+static struct holder holder_of(const struct hold *hold)
 {
-    struct sentence words;
-    hold_describe(hold, words.text, sizeof words.text);
-    return words;
+    struct holder holder = {.kind = hold->kind};
+    hold_describe(hold, holder.name.text, sizeof holder.name.text);
+    return holder;
 }
 
 static bool holds_its_sender(const struct control *control, const struct call_wait *wait,
@@ -104,15 +110,15 @@ static void count_late_call(void *context, const struct call_wait *wait, int64_t
  * What held the calls that no control on their own sender held. The record has only the oldest
  * call's hold, so while that is one sender's, the use of the quotas or a later hold must tell.
  */
-static struct sentence common_hold(const struct report_page *page, const struct incident *incident,
-                                   const struct subject *subject)
+static struct holder common_hold(const struct report_page *page, const struct incident *incident,
+                                 const struct subject *subject)
 {
     struct store *store = model_store(page->model);
     struct tally before, late;
     tally_at(store, subject, incident->waited_from_ms - 1, &before);
     tally_at(store, subject, incident->start_ms, &late);
     if (late.lane_status.hold.kind != HOLD_NONE && !late.lane_status.hold.of_sender)
-        return describe_hold(&late.lane_status.hold);
+        return holder_of(&late.lane_status.hold);
 
     const struct config *then = model_config_at(page->model, incident->start_ms);
     const double waited_s = (double)(incident->start_ms - incident->waited_from_ms) / MS_PER_S;
@@ -121,7 +127,7 @@ static struct sentence common_hold(const struct report_page *page, const struct 
             waited_s * rate_per_s(limits_get(then->limits, &subject->target, quota));
         const int64_t used = late.charges[quota] - before.charges[quota];
         if (used && (double)used * 100 >= allowed * FULL_QUOTA_PERCENT)
-            return describe_hold(&(struct hold){HOLD_QUOTA, quota, subject->target, false});
+            return holder_of(&(struct hold){HOLD_QUOTA, quota, subject->target, false});
     }
     for (int64_t i = 1; i < HOLDS_SAMPLED; i++) {
         tally_at(store, subject,
@@ -131,9 +137,9 @@ static struct sentence common_hold(const struct report_page *page, const struct 
         const bool is_ruled_out =
             hold->kind == HOLD_QUOTA && target_equals(&hold->owner, &subject->target);
         if (hold->kind != HOLD_NONE && !hold->of_sender && !is_ruled_out)
-            return describe_hold(hold);
+            return holder_of(hold);
     }
-    return describe_hold(&(struct hold){HOLD_NONE, QUOTA_NONE, subject->target, false});
+    return holder_of(&(struct hold){HOLD_NONE, QUOTA_NONE, subject->target, false});
 }
 
 static int compare_most_calls_first(const void *left, const void *right)
@@ -142,36 +148,56 @@ static int compare_most_calls_first(const void *left, const void *right)
     return (a->calls < b->calls) - (a->calls > b->calls);
 }
 
-static void write_holders(const struct report_page *page, const struct incident *incident,
-                          const struct subject *subject)
+static struct holders find_holders(const struct report_page *page, const struct incident *incident,
+                                   const struct subject *subject)
 {
     struct hold_census census = {.target = &subject->target, .scope = &page->target};
     controls_read(model_store(page->model), incident->start_ms, incident->end_ms, &census.controls);
     census.held = mem_zeroed((census.controls.list.count + 1) * sizeof *census.held);
     lateness_scan(page->model, incident->start_ms, incident->end_ms, count_late_call, &census);
 
-    ARRAY(struct holder) holders = {0};
-    *ARRAY_PUSH(&holders) = (struct holder){common_hold(page, incident, subject), census.late};
+    struct holders holders = {.late = census.late};
+    *ARRAY_PUSH(&holders.list) = common_hold(page, incident, subject);
+    holders.list.items[0].calls = census.late;
     for (size_t i = 0; i < census.controls.list.count; i++) {
         const struct control *control = &census.controls.list.items[i];
-        holders.items[0].calls -= census.held[i];
+        holders.list.items[0].calls -= census.held[i];
         if (census.held[i])
-            *ARRAY_PUSH(&holders) = (struct holder){
+            *ARRAY_PUSH(&holders.list) = (struct holder){
+                control->action == CONTROL_PAUSE ? HOLD_PAUSE : HOLD_THROTTLE,
                 sentence_of("a %s on %s in %s", control_action_name(control->action),
                             control->sender.text, control->target.name),
                 census.held[i]};
     }
-    qsort(holders.items, holders.count, sizeof *holders.items, compare_most_calls_first);
-    for (size_t i = 0; i < holders.count && i < PAGE_MAX_ROWS && holders.items[i].calls; i++) {
-        const struct holder *holder = &holders.items[i];
+    qsort(holders.list.items, holders.list.count, sizeof(struct holder), compare_most_calls_first);
+    free(census.held);
+    free(census.controls.list.items);
+    return holders;
+}
+
+enum hold_kind backlog_main_hold(const struct report_page *page, const struct incident *incident)
+{
+    struct store *store = model_store(page->model);
+    const struct subject subject = subject_find(store, longest_queue(store, incident), NULL);
+    const struct holders holders = find_holders(page, incident, &subject);
+    const enum hold_kind kind = holders.list.items[0].kind;
+    free(holders.list.items);
+    return kind;
+}
+
+static void write_holders(const struct report_page *page, const struct incident *incident,
+                          const struct subject *subject)
+{
+    const struct holders holders = find_holders(page, incident, subject);
+    for (size_t i = 0; i < holders.list.count && i < PAGE_MAX_ROWS && holders.list.items[i].calls;
+         i++) {
+        const struct holder *holder = &holders.list.items[i];
         block_text(block_say(page_add(page, BLOCK_ITEM), "%" PRId64 " of its %s %s held by ",
-                             holder->calls, count_of(census.late, "late call").text,
+                             holder->calls, count_of(holders.late, "late call").text,
                              holder->calls == 1 ? "was" : "were"),
                    sentence_of("%s.", holder->name.text).text);
     }
-    free(holders.items);
-    free(census.held);
-    free(census.controls.list.items);
+    free(holders.list.items);
 }
 
 void report_write_backlog(const struct report_page *page, const struct incident *incident)

@@ -21,8 +21,7 @@ static const char *const explanations[CAUSE_COUNT] = {
     [CAUSE_FAILED_CALLS] =
         "Relayed calls were rejected by Google, or given up before they were delivered. The "
         "gateway does not keep these, so they are lost unless their senders tried again.",
-    [CAUSE_BACKLOG] = "Calls came faster than they could be sent, and waited for longer than "
-                      "`gateway.late_after`.",
+    [CAUSE_BACKLOG] = "Calls waited for longer than `gateway.late_after`.",
     [CAUSE_GATEWAY_DOWN] = "No gateway was running. Queued calls waited for it, and the record "
                            "does not show what senders tried to post meanwhile.",
 };

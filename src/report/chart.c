@@ -112,6 +112,7 @@ static void add_worst_hit(const struct report_page *page, struct report_chart *c
         incident->projects.list.count && target_kind(&page->target) != TARGET_SPACE;
     const struct target *worst =
         &(of_project ? &incident->projects : page->hit)->list.items[0].target;
+    chart->worst_target = *worst;
     TEXT_COPY(chart->worst_title,
               target_kind(worst) == TARGET_ALL ? chart->places : page_title_of(page, worst).text);
     struct chart_choices own = {0};

@@ -27,6 +27,7 @@ struct report_chart {
     struct report_bar bars[CHART_MAX_BARS];
 
     /* A limit belongs to one place, so the worst hit has bars of its own. */
+    struct target worst_target;
     char worst_title[3 * TARGET_SIZE]; /* not yet made inert */
     struct report_bar worst[CHART_MAX_BARS];
     double limit_per_min[CHART_MAX_BARS]; /* 0 for none */
@@ -57,6 +58,7 @@ struct block {
     ARRAY(struct block_piece) pieces; /* of a table: its cells, row by row, the titles first */
     size_t columns;                   /* of a table */
     int64_t at_ms;                    /* of an action */
+    struct target target;             /* likewise */
     struct report_chart *chart;       /* which the block owns */
 };
 

@@ -31,7 +31,8 @@ static const char head[] =
     ".limit { stroke: #1c2128; stroke-dasharray: 6 4 }\n"
     ".waiting { stroke: #6f42c1; fill: #6f42c122 } .refused { stroke: #c62828; fill: #c6282822 }\n"
     ".action { stroke: #1a7f37; stroke-dasharray: 2 3 }\n"
-    "@media print { body { font-size: 11pt; margin: 0 auto } .table { overflow: visible } }\n"
+    "@media print { body { font-size: 11pt; margin: 0 auto } .table { overflow: visible }\n"
+    "  ul { break-inside: avoid } }\n"
     "</style>\n";
 
 static const struct {

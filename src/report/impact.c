@@ -129,42 +129,58 @@ static void write_unless_zero(const struct report_page *page, const char *what, 
         block_say(page_add(page, BLOCK_ITEM), "%s: %" PRId64, what, count);
 }
 
+/* What became of calls in the report's time. */
+struct losses {
+    int64_t failed, dropped, muted, still_waiting;
+};
+
+static void add_losses(const struct report_page *page, const struct target *target,
+                       struct losses *losses)
+{
+    struct store *store = model_store(page->model);
+    const struct subject subject = subject_find(store, target, NULL);
+    struct tally before, after;
+    tally_at(store, &subject, page->span.from_ms - 1, &before);
+    tally_at(store, &subject, page->span.to_ms, &after);
+    losses->failed += after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED];
+    losses->dropped += after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED];
+    losses->muted += after.muted - before.muted;
+    losses->still_waiting += after.calls[OUTCOME_WAITING];
+}
+
 static void write_losses(const struct report_page *page)
 {
-    const struct figures *recorded = &page->unchanged.comparison.totals[SIDE_RECORDED];
-    struct block *scope = block_say(page_add(page, BLOCK_PARAGRAPH), "These figures are for ");
-    page_write_scope(page, scope);
-    block_say(scope, ", from %s to %s.", report_time(page->span.from_ms).text,
-              report_time(page->span.to_ms).text);
-    block_say(page_add(page, BLOCK_ITEM), "Delivered: %" PRId64 " of %s", recorded->delivered,
-              count_of(recorded->calls, "call").text);
+    /* An incident is not charged with other spaces' losses. No tally has a project's part of a
+     * space. */
+    const bool by_space = !page->incidents && page->hit == &page->incident->spaces &&
+                          target_kind(&page->target) != TARGET_PROJECT;
+    const struct figures recorded = page_figures(page, by_space, &page->unchanged, SIDE_RECORDED);
+    page_write_figures_scope(page, by_space);
+    block_say(page_add(page, BLOCK_ITEM), "Delivered: %" PRId64 " of %s", recorded.delivered,
+              count_of(recorded.calls, "call").text);
     if (page->unchanged.from_logs) {
-        write_unless_zero(page, "Failed", recorded->calls - recorded->delivered);
+        write_unless_zero(page, "Failed", recorded.calls - recorded.delivered);
         block_say(page_add(page, BLOCK_PARAGRAPH),
                   "A log does not show delays, or whether a sender tried a failed call again.");
         return;
     }
-    struct store *store = model_store(page->model);
-    const struct subject subject = subject_find(store, &page->target, NULL);
-    struct tally before, after;
-    tally_at(store, &subject, page->span.from_ms - 1, &before);
-    tally_at(store, &subject, page->span.to_ms, &after);
+    struct losses losses = {0};
+    for (size_t i = 0; i < (by_space ? page->hit->list.count : 1); i++)
+        add_losses(page, by_space ? &page->hit->list.items[i].target : &page->target, &losses);
     block_say(page_add(page, BLOCK_ITEM), "Longest wait: %s",
-              duration_brief(recorded->max_wait_ms).text);
+              duration_brief(recorded.max_wait_ms).text);
     block_say(page_add(page, BLOCK_ITEM), "Time for the worst queue to drain: %s",
-              duration_brief(recorded->drain_ms).text);
-    write_unless_zero(page, "Relayed calls that failed",
-                      after.calls[OUTCOME_FAILED] - before.calls[OUTCOME_FAILED]);
+              duration_brief(recorded.drain_ms).text);
+    write_unless_zero(page, "Relayed calls that failed", losses.failed);
     write_unless_zero(page,
                       *page->incident->id.text ? "Queued calls that died in the incident"
                                                : "Queued calls that died in the range",
                       page->incident->total.dead);
-    const int64_t dropped = after.calls[OUTCOME_DROPPED] - before.calls[OUTCOME_DROPPED],
-                  muted = after.muted - before.muted;
-    if (dropped)
-        block_say(page_add(page, BLOCK_ITEM), "Dropped: %" PRId64 "%s", dropped,
-                  muted ? phrase_of(", of which %" PRId64 " were muted", muted).text : "");
-    write_unless_zero(page, "Still waiting at the end", after.calls[OUTCOME_WAITING]);
+    if (losses.dropped)
+        block_say(page_add(page, BLOCK_ITEM), "Dropped: %" PRId64 "%s", losses.dropped,
+                  losses.muted ? phrase_of(", of which %" PRId64 " were muted", losses.muted).text
+                               : "");
+    write_unless_zero(page, "Still waiting at the end", losses.still_waiting);
 }
 
 static int64_t lost(const struct sender_share *sender)

@@ -31,7 +31,7 @@ const struct impacts *page_places_hit(const struct incident *incident)
 
 bool page_covers(const struct report_page *page, const struct incident *incident)
 {
-    return incident->end_ms >= page->span.from_ms && incident->start_ms <= page->span.to_ms;
+    return incident->end_ms >= page->span.from_ms && incident->waited_from_ms <= page->span.to_ms;
 }
 
 struct block *page_add(const struct report_page *page, enum block_kind kind)
@@ -96,7 +96,9 @@ void page_write_places(const struct report_page *page, struct block *block,
                        const struct impacts *hit)
 {
     page_write_target(page, block, &hit->list.items[0].target);
-    if (hit->list.count > 1)
+    if (hit->list.count == 2)
+        page_write_target(page, block_say(block, " and "), &hit->list.items[1].target);
+    else if (hit->list.count > 2)
         block_say(block, " and %zu more", hit->list.count - 1);
 }
 
@@ -106,4 +108,36 @@ void page_write_scope(const struct report_page *page, struct block *block)
         block_say(block, "all spaces");
     else
         page_write_target(page, block, &page->target);
+}
+
+struct figures page_figures(const struct report_page *page, bool by_space,
+                            const struct whatif *whatif, enum side side)
+{
+    if (!by_space)
+        return whatif->comparison.totals[side];
+    struct figures sum = {0};
+    for (size_t i = 0; i < page->hit->list.count; i++) {
+        const struct compared *row =
+            map_get_text(&whatif->comparison.by_name, page->hit->list.items[i].target.name);
+        if (row) {
+            sum.calls += row->sides[side].calls;
+            sum.drain_ms = max_i64(sum.drain_ms, row->sides[side].drain_ms);
+            sum.delivered += row->sides[side].delivered;
+            sum.total_wait_ms += row->sides[side].total_wait_ms;
+            sum.http_429 += row->sides[side].http_429;
+            sum.max_wait_ms = max_i64(sum.max_wait_ms, row->sides[side].max_wait_ms);
+        }
+    }
+    return sum;
+}
+
+void page_write_figures_scope(const struct report_page *page, bool by_space)
+{
+    struct block *scope = block_say(page_add(page, BLOCK_PARAGRAPH), "These figures are for ");
+    if (by_space)
+        page_write_places(page, scope, page->hit);
+    else
+        page_write_scope(page, scope);
+    block_say(scope, ", from %s to %s.", report_time(page->span.from_ms).text,
+              report_time(page->span.to_ms).text);
 }

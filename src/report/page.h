@@ -48,3 +48,9 @@ void page_write_places(const struct report_page *page, struct block *block,
                        const struct impacts *hit);
 /* "all spaces", or the report's target. */
 void page_write_scope(const struct report_page *page, struct block *block);
+
+/* Of the spaces that were hit, if `by_space`; else of the whole target. */
+struct figures page_figures(const struct report_page *page, bool by_space,
+                            const struct whatif *whatif, enum side side);
+/* A paragraph that says which places and times those figures are for. */
+void page_write_figures_scope(const struct report_page *page, bool by_space);

@@ -11,9 +11,11 @@ enum {
 
 #define SLOW_DOWN "Sending fewer messages at once would prevent it."
 
-static const struct {
+struct story {
     const char *happened, *prevention;
-} stories[CAUSE_COUNT] = {
+};
+
+static const struct story stories[CAUSE_COUNT] = {
     [CAUSE_SPACE_QUOTA] = {"calls came faster than Google Chat allows in one space", SLOW_DOWN},
     [CAUSE_PROJECT_QUOTA] =
         {"a project made more calls than Google Chat allows it",
@@ -65,14 +67,16 @@ static int compare_earliest_first(const void *left, const void *right)
     return (a->from_ms > b->from_ms) - (a->from_ms < b->from_ms);
 }
 
-/* How long any of a range's incidents lasted, without the quiet times between them. */
+/* How long any of a range's incidents lasted within it, without the quiet times between them. */
 static int64_t troubled_ms(const struct report_page *page)
 {
     ARRAY(struct span) spans = {0};
     for (size_t i = 0; i < page->incidents->list.count; i++) {
         const struct incident *incident = &page->incidents->list.items[i];
         if (page_covers(page, incident))
-            *ARRAY_PUSH(&spans) = (struct span){backlog_began_ms(page, incident), incident->end_ms};
+            *ARRAY_PUSH(&spans) =
+                (struct span){max_i64(backlog_began_ms(page, incident), page->span.from_ms),
+                              min_i64(incident->end_ms, page->span.to_ms)};
     }
     if (spans.count)
         qsort(spans.items, spans.count, sizeof *spans.items, compare_earliest_first);
@@ -104,21 +108,35 @@ static void write_affected(const struct report_page *page, const struct incident
                            int64_t lasted_ms, struct block *block)
 {
     write_places(page, page_places_hit(incident), block);
-    block_say(block, " for %s", page_plain_duration(lasted_ms).text);
+    block_say(block, " for %s",
+              lasted_ms < MS_PER_S ? "a moment" : page_plain_duration(lasted_ms).text);
     report_write_harm(page, incident, block);
     block_say(block, ". ");
 }
 
-static const char *prevention_of(const struct incident *incident, const char *remedy)
+static struct story story_of(const struct report_page *page, const struct incident *incident,
+                             const char *remedy)
 {
+    const enum hold_kind hold =
+        incident->cause == CAUSE_BACKLOG ? backlog_main_hold(page, incident) : HOLD_NONE;
+    if (hold == HOLD_PAUSE)
+        return (struct story){
+            "an operator's pause held messages back",
+            "A shorter pause, or one that lets urgent messages through, would prevent it."};
     if (began_with(incident, END_REJECTED))
-        return "Correcting the sender's credential, address or message would prevent it.";
+        return (struct story){
+            "Google Chat rejected calls as wrong or not allowed",
+            "Correcting the sender's credential, address or message would prevent it."};
+    struct story story = stories[incident->cause];
+    if (hold == HOLD_THROTTLE)
+        story.happened = "calls came faster than an operator's throttle let them go";
     if (began_with(incident, END_NO_KEY))
-        return "Keeping the gateway's key file with its database would prevent it.";
-    if (began_with(incident, END_UNREADABLE))
-        return "A sound disk under the gateway's database would prevent it.";
-    return *remedy && incident->cause != CAUSE_GATEWAY_DOWN ? remedy
-                                                            : stories[incident->cause].prevention;
+        story.prevention = "Keeping the gateway's key file with its database would prevent it.";
+    else if (began_with(incident, END_UNREADABLE))
+        story.prevention = "A sound disk under the gateway's database would prevent it.";
+    else if (*remedy && incident->cause != CAUSE_GATEWAY_DOWN)
+        story.prevention = remedy;
+    return story;
 }
 
 void report_write_summary(const struct report_page *page, const char *remedy, struct block *block)
@@ -131,21 +149,22 @@ void report_write_summary(const struct report_page *page, const char *remedy, st
         return;
     }
     const int64_t began_ms = backlog_began_ms(page, incident);
+    const struct story story = story_of(page, incident, remedy);
     if (count > 1)
         block_say(block, "In the largest of %s, on", count_of(count, "incident").text);
     else
         block_say(block, "On");
     block_say(block, " %.10s at %s UTC, %s.", report_date_and_time(began_ms).text,
-              report_time(began_ms).text,
-              began_with(incident, END_REJECTED)
-                  ? "Google Chat rejected calls as wrong or not allowed"
-                  : stories[incident->cause].happened);
-    if (count > 1 && page->incident->cause != CAUSE_NONE)
+              report_time(began_ms).text, story.happened);
+    const bool is_cut = page->incidents && (incident->start_ms < page->span.from_ms ||
+                                            incident->end_ms > page->span.to_ms);
+    if ((count > 1 || is_cut) && page->incident->cause != CAUSE_NONE)
         write_affected(page, page->incident, troubled_ms(page),
-                       block_say(block, " Together the incidents affected "));
+                       block_say(block, count > 1 ? " Together the incidents affected "
+                                                  : " In the time of this report it affected "));
     else
         write_affected(
             page, incident, incident->end_ms - began_ms,
             block_say(block, incident->ongoing ? " So far it has affected " : " It affected "));
-    block_text(block, prevention_of(incident, remedy));
+    block_text(block, story.prevention);
 }

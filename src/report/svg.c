@@ -21,11 +21,17 @@ struct svg_curve {
     double values[CHART_MAX_BARS];
 };
 
+/* An operator's action, and its number in the report's list. */
+struct svg_mark {
+    int64_t at_ms;
+    size_t number;
+};
+
 struct svg_frame {
     FILE *out;
     const struct report_chart *chart;
     size_t first, end; /* the bars that are drawn */
-    ARRAY(int64_t) actions_ms;
+    ARRAY(struct svg_mark) marks;
 };
 
 void svg_print_text(const char *text, FILE *out)
@@ -52,9 +58,9 @@ static double percent_at(const struct svg_frame *frame, int64_t at_ms)
 
 static bool is_worth_drawing(const struct svg_frame *frame, size_t bar)
 {
-    for (size_t i = 0; i < frame->actions_ms.count; i++)
-        if (frame->actions_ms.items[i] >= start_ms(frame, bar) &&
-            frame->actions_ms.items[i] <= start_ms(frame, bar + 1))
+    for (size_t i = 0; i < frame->marks.count; i++)
+        if (frame->marks.items[i].at_ms >= start_ms(frame, bar) &&
+            frame->marks.items[i].at_ms <= start_ms(frame, bar + 1))
             return true;
     return report_bar_is_shown(frame->chart, bar);
 }
@@ -74,20 +80,37 @@ static int64_t scale_for(double peak)
 /* An action from before the chart is marked at its start. */
 static void draw_actions(const struct svg_frame *frame, int base_px)
 {
-    size_t labelled = 0;
-    const int64_t *at_ms = frame->actions_ms.items, from_ms = start_ms(frame, frame->first);
-    for (size_t i = 0; i < frame->actions_ms.count; i++) {
-        const double x = percent_at(frame, max_i64(at_ms[i], from_ms));
-        const double label_x = percent_at(frame, max_i64(at_ms[labelled], from_ms));
+    const struct svg_mark *marks = frame->marks.items, *labelled = marks;
+    const int64_t from_ms = start_ms(frame, frame->first);
+    for (size_t i = 0; i < frame->marks.count; i++) {
+        const double x = percent_at(frame, max_i64(marks[i].at_ms, from_ms));
+        const double label_x = percent_at(frame, max_i64(labelled->at_ms, from_ms));
         fprintf(frame->out,
                 "<line class=\"action\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"18\" y2=\"%d\"/>\n", x, x,
                 base_px);
-        if (i + 1 < frame->actions_ms.count &&
-            percent_at(frame, at_ms[i + 1]) < label_x + LABEL_PERCENT)
+        if (i + 1 < frame->marks.count &&
+            percent_at(frame, marks[i + 1].at_ms) < label_x + LABEL_PERCENT)
             continue;
         fprintf(frame->out, "<text x=\"%.1f%%\" y=\"14\" text-anchor=\"middle\">%zu%s</text>\n",
-                label_x, labelled + 1, i > labelled ? phrase_of("-%zu", i + 1).text : "");
-        labelled = i + 1;
+                label_x, labelled->number,
+                &marks[i] > labelled ? phrase_of("-%zu", marks[i].number).text : "");
+        labelled = &marks[i + 1];
+    }
+}
+
+/* Leaves out the actions on other spaces than `shown`, if that is a space. */
+static void mark_actions(struct svg_frame *frame, const struct document *document,
+                         const struct target *shown)
+{
+    frame->marks.count = 0;
+    for (size_t i = 0, number = 0; i < document->blocks.count; i++) {
+        const struct block *block = document->blocks.items[i];
+        if (block->kind != BLOCK_ACTION)
+            continue;
+        number++;
+        if (target_kind(shown) != TARGET_SPACE || target_kind(&block->target) != TARGET_SPACE ||
+            target_equals(&block->target, shown))
+            *ARRAY_PUSH(&frame->marks) = (struct svg_mark){block->at_ms, number};
     }
 }
 
@@ -143,7 +166,7 @@ static void draw_figure(const struct svg_frame *frame, const char *what, const c
     fprintf(out, "%s</figcaption>\n", scale ? "" : ": none");
     for (size_t i = 0; count > 1 && i < count; i++)
         draw_key(out, curves[i].style, curves[i].name);
-    if (count > 1 && frame->actions_ms.count)
+    if (frame->marks.count)
         draw_key(out, "action", "operators' actions, as numbered below");
     fprintf(out, "<svg role=\"img\" aria-label=\"%s\" width=\"100%%\" height=\"%d\">\n", what,
             base_px + BOTTOM_PX);
@@ -175,9 +198,8 @@ static struct phrase limit_name(const struct svg_frame *frame)
 void svg_print_charts(const struct document *document, const struct report_chart *chart, FILE *out)
 {
     struct svg_frame frame = {.out = out, .chart = chart, .end = chart->count};
-    for (size_t i = 0; i < document->blocks.count; i++)
-        if (document->blocks.items[i]->kind == BLOCK_ACTION)
-            *ARRAY_PUSH(&frame.actions_ms) = document->blocks.items[i]->at_ms;
+    const struct target all = target_of(TARGET_ALL, "");
+    mark_actions(&frame, document, &all);
     while (frame.first + 1 < frame.end && !is_worth_drawing(&frame, frame.first))
         frame.first++;
     while (frame.first + 1 < frame.end && !is_worth_drawing(&frame, frame.end - 1))
@@ -192,16 +214,24 @@ void svg_print_charts(const struct document *document, const struct report_chart
         rates[0].values[i] = (double)chart->worst[i].offered * bars_per_min;
         rates[1].values[i] = (double)chart->worst[i].attempts * bars_per_min;
         rates[2].values[i] = chart->limit_per_min[i];
-        waiting.values[i] = (double)chart->bars[i].waiting;
+        /* The greater end of the step, so that a backlog never falls before the action that ended
+         * it. */
+        waiting.values[i] =
+            (double)max_i64(chart->bars[i].waiting, i ? chart->bars[i - 1].waiting : 0);
         refused.values[i] = (double)chart->bars[i].http_429;
     }
-    draw_figure(&frame, "Calls a minute", chart->worst_title, rates,
-                chart->limit_per_min[0] > 0 ? 3 : 2);
+    mark_actions(&frame, document, &chart->worst_target);
+    draw_figure(
+        &frame,
+        phrase_of("Calls a minute, at the pace of each %s,", duration_exact(chart->step_ms).text)
+            .text,
+        chart->worst_title, rates, chart->limit_per_min[0] > 0 ? 3 : 2);
+    mark_actions(&frame, document, &all);
     if (chart->knows_backlog)
         draw_figure(&frame, "Calls waiting", chart->places, &waiting, 1);
     draw_figure(
         &frame,
         phrase_of("Refusals by Google (429s) every %s", duration_exact(chart->step_ms).text).text,
         chart->places, &refused, 1);
-    free(frame.actions_ms.items);
+    free(frame.marks.items);
 }

@@ -119,6 +119,18 @@ static bool is_newly_muted(const struct rerun *rerun, const struct simulated_cal
     return false;
 }
 
+static void note_facts(struct rerun_facts *facts, const struct stored_call *call,
+                       const struct simulated_call *again)
+{
+    const bool was_muted = call->failure == END_MUTED;
+    facts->dropped += again->dropped_ms != 0;
+    facts->muted += was_muted;
+    facts->newly_muted += again->muted && !was_muted;
+    facts->threaded += again->details.traits.thread != 0;
+    facts->urgent += again->details.urgent;
+    facts->unfinished += call->ended_ms == NEVER;
+}
+
 static void pass_call_on(struct rerun *rerun)
 {
     const struct stored_call *call = &rerun->call;
@@ -128,27 +140,23 @@ static void pass_call_on(struct rerun *rerun)
     const struct call_result recorded = {
         &call->facts.place, call->outcome,          call->accepted_ms,         ended_ms,
         rerun->http_429,    call->merged_into != 0, call->failure == END_MUTED};
-    if (is_counted(rerun, recorded.place))
+    const bool counts = is_counted(rerun, recorded.place);
+    if (counts)
         comparison_add(&rerun->whatif->comparison, SIDE_RECORDED, &recorded);
 
     struct simulated_call again = {
         call->accepted_ms, call->facts, rerun->latency_ms, status_of_call(rerun, call),
         call->details,     0,           recorded.muted};
-    if (call->outcome == OUTCOME_DROPPED && !recorded.muted && !died_first(rerun, call)) {
+    if (call->outcome == OUTCOME_DROPPED && !recorded.muted && !died_first(rerun, call))
         again.dropped_ms = call->ended_ms;
-        rerun->facts.dropped++;
-    }
     if (rerun->whatif->from_logs) {
         again.facts.queued = again.facts.writes;
         again.latency_ms += random_between(&rerun->random, 0, ASSUMED_JITTER_MS);
     }
     again.muted = again.muted || is_newly_muted(rerun, &again);
-    rerun->facts.muted += recorded.muted;
-    rerun->facts.newly_muted += again.muted && !recorded.muted;
     complete_traits(rerun, &again);
-    rerun->facts.threaded += again.details.traits.thread != 0;
-    rerun->facts.urgent += again.details.urgent;
-    rerun->facts.unfinished += call->ended_ms == NEVER;
+    if (counts)
+        note_facts(&rerun->facts, call, &again);
     follow_timeline(rerun, again.at_ms);
     simulation_call(rerun->simulation, &again);
 }

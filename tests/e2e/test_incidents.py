@@ -89,6 +89,16 @@ def test_a_gateway_blames_what_google_names(start_emulator, start_gateway, cause
     assert (incident["cause"], incident["ongoing"]) == (cause, True)
 
 
+def test_a_backlog_is_ongoing_only_until_it_has_gone(upstream, start_gateway):
+    gateway = start_gateway(upstream, settings={"gateway.late_after": "1s"})
+    gateway.cli("throttle", "spaces/A", "1/h")
+    for _ in range(2):
+        gateway.webhook("A", headers={"Prefer": "respond-async"})
+    assert first_incident(gateway, lambda found: found["late"])["ongoing"]
+    gateway.cli("resume", "spaces/A")
+    assert first_incident(gateway, lambda found: not found["ongoing"])["cause"] == "backlog"
+
+
 def test_one_reply_that_names_a_quota_outweighs_those_that_do_not(upstream, start_gateway):
     gateway = start_gateway(upstream, settings=QUICK)
     upstream.script(google_error(429), google_error(429, "Over the limit 'writes per space'"),

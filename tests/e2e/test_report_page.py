@@ -66,7 +66,7 @@ def test_the_page_runs_and_fetches_nothing_and_names_stay_text(night):
     page = Page(html)
     assert not {tag for tag, _ in page.elements} & {"script", "link", "img", "a", "iframe"}
     assert not re.search(r"src=|href=|url\(|@import", html)
-    assert f"Calls a minute in {MARKUP} (spaces/A)" in page.text
+    assert f"s, in {MARKUP} (spaces/A)" in page.text
     assert f"throttled {MARKUP} (spaces/A) to 2/s: {MARKUP}" in page.text
 
 
@@ -78,7 +78,7 @@ def test_the_charts_show_the_record_and_mark_the_actions(night):
     assert set(page.curve("limit")) == {60}
     assert 200 < max(page.curve("waiting")) < 240 and sum(page.curve("refused")) == 1
     marks = [one["x1"] for _, one in page.elements if one.get("class") == "action" and "x1" in one]
-    assert len(marks) == 6 and len(set(marks)) == 2
+    assert len(marks) == 5 and len(set(marks)) == 2
 
 
 def test_a_target_gets_its_own_part_of_each_incident(night):

@@ -1,5 +1,7 @@
 """A report answers a manager's questions, and blames each delay on what made it."""
 
+import re
+
 import pytest
 
 from support.scene import PAUSE, Call, Scene, Try
@@ -12,12 +14,12 @@ def storm(space, at, calls):
 @pytest.fixture
 def night(chatquota):
     """Two senders flood a space each, a thread for each message, while a pause holds a page."""
-    def write(*amendments, resumed=169, flooder="monitor"):
+    def write(*amendments, resumed=169, flooder="monitor", paused=99):
         scene = Scene(end=1000)
         scene.run(0, 1000)
-        scene.calls = [Call("webhooks", "OPS", 99.9, [Try(resumed)], PAUSE),
+        scene.calls = [Call("webhooks", "OPS", paused + 0.9, [Try(resumed)], PAUSE),
                        *storm("OPS", 100, 100), *storm("BUILDS", 110, 85)]
-        scene.control("spaces/OPS", 99, until=resumed)
+        scene.control("spaces/OPS", paused, until=resumed)
         scene.control("spaces/BUILDS", 120, rate="2/s", until=140, reason="noisy CI")
         for number, name in enumerate(("rehearsal", flooder, "ci"), 1):
             scene.insert("senders", number, name)
@@ -91,6 +93,33 @@ def test_an_incident_leaves_out_what_was_done_in_other_spaces(night):
 def test_a_range_sums_up_all_of_its_incidents(night):
     assert ("affected spaces/OPS and spaces/BUILDS for 1 minute 39 seconds: 52 calls ran late"
             ) in summary(night()("--from", "14:00", "--to", "14:10"))
+
+
+def test_a_page_that_a_pause_held_before_a_storm_is_its_own_incident(night):
+    report = night(paused=20, resumed=90)
+    assert "33 calls ran late (none of them urgent)" in summary(report("spaces/OPS"))
+    assert "33 of its 33 late calls were held by the space" in report("spaces/OPS")
+    page = summary(report("20260301-140120"))
+    assert "an operator's pause held messages back" in page and "A shorter pause" in page
+
+
+def test_a_range_that_cuts_an_incident_tells_only_its_own_time(night):
+    told = summary(night()("--from", "14:00", "--to", "14:02:48", "--target=spaces/OPS"))
+    assert "it affected spaces/OPS for 1 minute 8 seconds: 15 calls ran late" in told
+
+
+def test_a_report_is_not_charged_with_another_spaces_calls(night):
+    report = night()
+    assert "- Delivered: 85 of 85 calls\n- Longest wait: 1m15s\n" in report("spaces/BUILDS")
+    assert "urgent from the start" in report("--target=spaces/OPS")
+    assert "urgent from the start" not in report("--target=spaces/BUILDS")
+
+
+def test_one_spaces_chart_has_only_its_own_actions(night):
+    rates, backlog, _ = night()("--html").split("<figure>")[1:]
+    assert "in spaces/OPS</figcaption>" in rates
+    marks = [re.findall(r'y="14"[^>]*>([-\d]+)<', chart) for chart in (rates, backlog)]
+    assert marks == [["1"], ["1", "2"]]
 
 
 def test_the_limit_has_a_number(night):

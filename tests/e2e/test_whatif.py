@@ -115,7 +115,7 @@ def test_the_report_tells_the_storm(chatquota, history):
         "Operators' actions", "What the what-if suggests"]
     for fact in ("Start: 2026-03-01 14:05:00 UTC", "120 attempts in the 21s up to 14:05:20",
                  "`space_writes` quota of 1/s", "| spaces/OPSALERTS | 102 | 18 of 120 |",
-                 "Delivered: 85 of 187 calls", "delivered 120 of 120 calls, with no 429"):
+                 "Delivered: 18 of 120 calls", "delivered 120 of 120 calls, with no 429"):
         assert fact in report
     bars = re.findall(r"^\d\d:\d\d:\d\d +(\d+) +(\d+) ", report, re.M)
     assert len(bars) > 8 and [sum(map(int, column)) for column in zip(*bars)] == [120, 102]
