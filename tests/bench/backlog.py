@@ -1,9 +1,9 @@
-"""A million waiting calls over 10,000 spaces: memory, restart, and service to a free space."""
+"""A million waiting calls over 10,000 spaces: memory, restart, a free space, and the report."""
 
 from statistics import median, quantiles
 
 from rig import (WEBHOOK, Gateway, figure, first_frame_s, instant_upstream, peak_mib, request,
-                 seconds_of, serving, workplace, wrk)
+                 run_to_end, seconds_of, serving, workplace, wrk)
 
 CALLS, SPACES = 1_000_000, 10_000
 # The backlog stays, held by its quota; the free space is never held.
@@ -23,8 +23,8 @@ def fill(gateway: Gateway) -> None:
     """wrk runs for whole seconds, so fewer callers bring the last calls."""
     lacking = CALLS + SPACES
     while lacking > 0:
-        callers = 64 if lacking > 50_000 else 2
-        lacking -= wrk(gateway.program, gateway.url, callers, 1, SPACES, WEBHOOK).requests
+        callers, seconds = (64, 1 + lacking // 100_000) if lacking > 15_000 else (2, 1)
+        lacking -= wrk(gateway.program, gateway.url, callers, seconds, SPACES, WEBHOOK).requests
 
 
 def become_ready(gateway: Gateway) -> None:
@@ -47,6 +47,9 @@ def main() -> None:
         gateway.kill()
         figure("ready after kill -9", f"{seconds_of(lambda: become_ready(gateway)):.2f} s")
         figure("peak resident after that", f"{peak_mib(gateway.process.pid):.0f} MiB")
+        for name in ("whatif", "report"):
+            cost = run_to_end(program.command([name, "--from", "-1h", "--db", gateway.db]))
+            figure(f"{name} of them all", f"{cost.seconds:.0f} s, {cost.peak_mib:.0f} MiB")
 
 
 if __name__ == "__main__":

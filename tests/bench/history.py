@@ -1,14 +1,12 @@
 """Import beside the sqlite3 shell's, what history costs a reader, and the speed of a what-if."""
 
-import os
 import random
-import subprocess
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from statistics import median
 
-from rig import Program, figure, first_frame_s, seconds_of, workplace
+from rig import Program, figure, first_frame_s, run_to_end, seconds_of, workplace
 
 SMALL, LARGE = 1_000_000, 10_000_000
 SPACES = 200
@@ -29,24 +27,17 @@ def write_log(path: Path, lines: int, spaces: int, step: timedelta) -> None:
                       f"{chance.randrange(40, 120)}\n")
 
 
-def run(command: list[str]) -> float:
-    """Gives its peak memory in MiB."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return usage.ru_maxrss / 1024
-
-
 def imported(program: Program, lines: int, step: timedelta, rounds: int) -> Path:
     log, db = program.new_path("log", ".csv"), program.new_path("history", ".db")
     write_log(log, lines, SPACES, step)
     peer, ours, peaks_mib = [], [], []
     for _ in range(rounds):
         db.unlink(missing_ok=True)
-        peer.append(seconds_of(lambda: run(["sqlite3", str(db), f".import --csv {log} log"])))
+        peer.append(run_to_end(["sqlite3", str(db), f".import --csv {log} log"]).seconds)
         db.unlink()
-        ours.append(seconds_of(
-            lambda: peaks_mib.append(run(program.command(["import", log, "--db", db])))))
+        cost = run_to_end(program.command(["import", log, "--db", db]))
+        ours.append(cost.seconds)
+        peaks_mib.append(cost.peak_mib)
     assert program("status", "--json", "--db", db).json["totals"]["attempts"] == lines
     figure(f"import of {lines:,} at {timedelta(seconds=1) / step:.0f}/s",
            f"{median(ours):.1f} s, {median(ours) / median(peer):.1f} x sqlite3; "

@@ -144,6 +144,21 @@ def peak_mib(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
+@dataclass
+class Cost:
+    seconds: float
+    peak_mib: float
+
+
+def run_to_end(command: Sequence[str]) -> Cost:
+    """Uses GNU time, because the peak of Python's own child would include Python's memory."""
+    done = subprocess.run(["time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 0, done.stderr
+    seconds, peak_kib = map(float, done.stderr.splitlines()[-1].split())
+    return Cost(seconds, peak_kib / 1024)
+
+
 def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
     """The median."""
     def once() -> float:
