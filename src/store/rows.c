@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-quota_set row_read_quotas(sqlite3_stmt *row, int column)
+static quota_set row_read_quotas(sqlite3_stmt *row, int column)
 {
     return (quota_set)sql_int(row, column) & (QUOTA_BIT(QUOTA_COUNT) - 1);
 }

@@ -52,7 +52,6 @@ enum {
     SLOW_CALL_MS = 10000, /* as in IS_SLOW_CALL */
 };
 
-quota_set row_read_quotas(sqlite3_stmt *row, int column);
 void row_read_call(sqlite3_stmt *row, struct stored_call *call);
 /* The attempt's `detail` is valid until the next row. */
 struct stored_attempt row_read_attempt(sqlite3_stmt *row, int first_column);

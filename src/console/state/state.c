@@ -98,7 +98,7 @@ void console_select(struct console *console, int64_t index)
     list->chosen = list->cursor != NO_ENTRY;
 }
 
-void console_sort_by(struct console *console, int64_t sort)
+static void console_sort_by(struct console *console, int64_t sort)
 {
     struct page *page = console_page(console);
     page->sort = page->sort == (size_t)sort ? 0 : (size_t)sort;

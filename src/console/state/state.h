@@ -170,8 +170,8 @@ struct page *console_show(struct console *console, enum view_id view);
 /* For a view's `open`: these show the page's target or call, if it has one. */
 void console_open_detail(struct console *console, struct page *page);
 void console_open_call(struct console *console, struct page *page);
-/* On the page shown: these take an entry's index, and a value for `sort`. */
-console_action console_select, console_sort_by;
+/* Takes the index of an entry on the page shown. */
+console_action console_select;
 
 /* The prompt is about the shown page's target and call. */
 struct prompt *console_prompt(struct console *console, const struct prompt_kind *kind,

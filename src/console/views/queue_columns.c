@@ -12,7 +12,8 @@ const struct call_history *queue_history(struct console *console, int64_t call_i
     return history;
 }
 
-struct phrase queue_goes_in(struct console *console, const struct listed_call *call)
+/* "2m3s", "paused", "unknown"; empty for a dead call. */
+static struct phrase queue_goes_in(struct console *console, const struct listed_call *call)
 {
     if (call->dead)
         return (struct phrase){""};

@@ -14,7 +14,5 @@ extern const struct column queue_call_columns[], queue_group_columns[];
 
 /* It lasts until another call's is asked for. */
 const struct call_history *queue_history(struct console *console, int64_t call_id);
-/* "2m3s", "paused", "unknown"; empty for a dead call. */
-struct phrase queue_goes_in(struct console *console, const struct listed_call *call);
 /* Its name, or words for having none. */
 const char *queue_group_title(const char *name, enum grouping grouping);
