@@ -17,7 +17,7 @@ enum {
 
 struct recogniser {
     struct fingerprints known;
-    struct openings openings;
+    struct log_openings openings;
 
     /* Of the current log: */
     struct log_identity identity;
@@ -66,12 +66,12 @@ static struct fingerprint fingerprint_so_far(const struct recogniser *recogniser
     return fingerprint_of(hash, recogniser->calls);
 }
 
-static struct opening opening_of(const char *text, size_t size, int64_t max_bytes)
+static struct log_opening opening_of(const char *text, size_t size, int64_t max_bytes)
 {
     unsigned char hash[SHA256_DIGEST_LENGTH];
     const int64_t size_bytes = min_i64((int64_t)size, max_bytes);
     SHA256((const unsigned char *)text, (size_t)size_bytes, hash);
-    return (struct opening){size_bytes, fingerprint_of(hash, 0)};
+    return (struct log_opening){size_bytes, fingerprint_of(hash, 0)};
 }
 
 static int shortest_first(const void *left, const void *right)
@@ -82,7 +82,7 @@ static int shortest_first(const void *left, const void *right)
 
 void recogniser_begin(struct recogniser *recogniser, const char *text, size_t size)
 {
-    const struct opening own = opening_of(text, size, MAX_OPENING_BYTES);
+    const struct log_opening own = opening_of(text, size, MAX_OPENING_BYTES);
     recogniser->identity = (struct log_identity){.opening = own};
     recogniser->calls = recogniser->earlier_calls = 0;
     recogniser->next_known = 0;
@@ -92,8 +92,8 @@ void recogniser_begin(struct recogniser *recogniser, const char *text, size_t si
               sizeof(struct fingerprint), shortest_first);
 
     for (size_t i = 0; i < recogniser->openings.list.count; i++) {
-        const struct opening *known = &recogniser->openings.list.items[i];
-        const struct opening start =
+        const struct log_opening *known = &recogniser->openings.list.items[i];
+        const struct log_opening start =
             known->size_bytes < own.size_bytes ? opening_of(text, size, known->size_bytes) : own;
         if (strcmp(start.fingerprint.digest, known->fingerprint.digest) == 0)
             recogniser->earlier_calls =

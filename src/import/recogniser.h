@@ -6,7 +6,7 @@
 
 struct log_identity {
     struct fingerprint fingerprint;
-    struct opening opening;
+    struct log_opening opening;
     int64_t known_calls;     /* the number of leading calls that were imported before */
     bool was_read_otherwise; /* the same text was imported, and more of it than is known */
 };

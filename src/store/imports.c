@@ -4,7 +4,7 @@
 #include "store/db/sql.h"
 
 /* The row of an opening has its size after the digest's 64 digits. */
-void imports_read(struct store *store, struct fingerprints *imported, struct openings *openings)
+void imports_read(struct store *store, struct fingerprints *imported, struct log_openings *openings)
 {
     sqlite3_stmt *row = SQL_QUERY(store, "SELECT calls, substr(digest, 1, 64),"
                                          " CAST(substr(digest, 65) AS INTEGER) FROM imports");
@@ -12,13 +12,14 @@ void imports_read(struct store *store, struct fingerprints *imported, struct ope
         struct fingerprint log = {.calls = sql_int(row, 0)};
         TEXT_COPY(log.digest, sql_text(row, 1));
         if (sql_int(row, 2) > 0)
-            *ARRAY_PUSH(&openings->list) = (struct opening){sql_int(row, 2), log};
+            *ARRAY_PUSH(&openings->list) = (struct log_opening){sql_int(row, 2), log};
         else
             *ARRAY_PUSH(&imported->list) = log;
     }
 }
 
-bool imports_add(struct store *store, const struct fingerprint *log, const struct opening *opening)
+bool imports_add(struct store *store, const struct fingerprint *log,
+                 const struct log_opening *opening)
 {
     SQL_RUN(store,
             "INSERT INTO imports (digest, calls) VALUES (? || ' ' || ?, ?)"

@@ -21,18 +21,20 @@ struct fingerprints {
 };
 
 /* Identifies a log by the start of its text, however that is read. */
-struct opening {
+struct log_opening {
     int64_t size_bytes;
     struct fingerprint fingerprint; /* with the most calls that such a log has given */
 };
 
-struct openings {
-    ARRAY(struct opening) list;
+struct log_openings {
+    ARRAY(struct log_opening) list;
 };
 
-void imports_read(struct store *store, struct fingerprints *imported, struct openings *openings);
+void imports_read(struct store *store, struct fingerprints *imported,
+                  struct log_openings *openings);
 /* Records a log as imported. Returns false if the log is already recorded. */
-bool imports_add(struct store *store, const struct fingerprint *log, const struct opening *opening);
+bool imports_add(struct store *store, const struct fingerprint *log,
+                 const struct log_opening *opening);
 /* Whether any rate limit or fault in the range was logged only to the minute. */
 bool imports_are_coarse(struct store *store, int64_t from_ms, int64_t to_ms);
 /* Deletes the calls and everything derived from them, before the history is recorded again. */
