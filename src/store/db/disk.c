@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    NOTE_WAIT_MS = 500,
     /* SQLite's own defaults. */
     LOG_PAGE_BYTES = 4096,
     MAX_LOG_PAGES = 1000,
@@ -81,11 +82,13 @@ void disk_note_withdrawn(const char *db_path, const struct call_ids *withdrawn)
     note->path = note_path(db_path);
     for (size_t i = 0; i < withdrawn->list.count; i++)
         *ARRAY_PUSH(&note->withdrawn.list) = withdrawn->list.items[i];
+    const int64_t deadline_ms = clock_wall_ms() + NOTE_WAIT_MS;
+    const struct timespec deadline = {deadline_ms / MS_PER_S, deadline_ms % MS_PER_S * 1000000};
     pthread_t thread;
-    if (pthread_create(&thread, NULL, write_note, note) == 0)
-        pthread_detach(thread);
-    else
+    if (pthread_create(&thread, NULL, write_note, note) != 0)
         write_note(note);
+    else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
 }
 
 void disk_read_withdrawn(const char *db_path, struct call_ids *withdrawn)

@@ -32,6 +32,7 @@ struct disk_room disk_recorded(struct store *store);
 /*
  * Notes in a file beside the database that these calls were answered 503, although their commit may
  * yet succeed. The disk has stalled, so a thread of its own writes the file, and never syncs.
+ * Waits briefly for that thread, so that a crash right after the answers finds the note.
  */
 void disk_note_withdrawn(const char *db_path, const struct call_ids *withdrawn);
 /* Adds the ids of that file, if there is such a file. */
