@@ -6,6 +6,7 @@
 #include "store/failures.h"
 #include "store/urgent.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -247,6 +248,7 @@ static struct sentence describe_held_sender(const struct explanation *explanatio
     const struct held_calls *most = NULL;
     for (size_t i = 0; i < explanation->senders.held.count; i++) {
         const struct held_calls *held = &explanation->senders.held.items[i];
+        assert(held->control);
         if (!(blocker && blocker->id == held->control->id) && (!most || held->calls > most->calls))
             most = held;
     }

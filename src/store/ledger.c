@@ -179,6 +179,9 @@ static bool sample(struct ledger *ledger, struct account *account, int64_t at_ms
         tally->lane_status = lane_status;
         tally->at_ms = at_ms;
         account->unsampled = false;
+        /* A late tick's sample takes in calls from just after its instant. */
+        if (at_ms < account->subject.first_ms)
+            subject_backdate(ledger->store, &account->subject, at_ms);
         if (at_ms <= ledger->sampled_ms)
             sample_delete(ledger->store, &account->subject, at_ms);
         sample_insert(ledger->store, &account->subject, tally);

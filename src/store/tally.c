@@ -180,6 +180,13 @@ void subject_insert(struct store *store, struct subject *subject)
     subject->id = sqlite3_last_insert_rowid(store->db);
 }
 
+void subject_backdate(struct store *store, struct subject *subject, int64_t first_ms)
+{
+    subject->first_ms = first_ms;
+    SQL_RUN(store, "UPDATE subjects SET first_ms = ? WHERE id = ?", INT(first_ms),
+            INT(subject->id));
+}
+
 void subject_update(struct store *store, const struct subject *subject, const struct tally *tally)
 {
     write_tally(store,

@@ -43,6 +43,7 @@ void tally_at(struct store *store, const struct subject *subject, int64_t at_ms,
 
 /* For the recorder. */
 void subject_insert(struct store *store, struct subject *subject);
+void subject_backdate(struct store *store, struct subject *subject, int64_t first_ms);
 void subject_update(struct store *store, const struct subject *subject, const struct tally *tally);
 void sample_insert(struct store *store, const struct subject *subject, const struct tally *tally);
 void sample_delete(struct store *store, const struct subject *subject, int64_t at_ms);

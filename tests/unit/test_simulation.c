@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "model/incident.h"
 #include "model/snapshot.h"
+#include "store/recorder.h"
 #include "whatif/simulation.h"
 
 #include <stdlib.h>
@@ -120,6 +121,23 @@ static void a_hidden_limit_makes_one_incident(void **state)
     incidents_release(&incidents);
 }
 
+/* A gateway's tick can come late, after calls that are newer than the sample's instant. */
+static void a_late_sample_has_a_row_for_each_call_in_its_totals(void **state)
+{
+    struct rig *rig = *state;
+    const struct call_facts facts = {.place = {"bot", "AAAA"}, .method = "spaces.messages.create"};
+    store_begin_write(rig->store, false);
+    struct recorder *recorder = recorder_new(rig->store);
+    recorder_accept(recorder, 1, &facts, START_MS + 3);
+    recorder_sample(recorder, START_MS);
+    recorder_flush(recorder);
+    recorder_free(recorder);
+    assert_true(store_end(rig->store, &rig->error));
+    assert_int_equal(totals_at(rig, START_MS)->calls[OUTCOME_WAITING], 1);
+    assert_int_equal(rig->snapshot.spaces.list.count, 1);
+    assert_int_equal(rig->snapshot.spaces.list.items[0].calls[OUTCOME_WAITING], 1);
+}
+
 int test_simulation(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +146,8 @@ int test_simulation(void)
         cmocka_unit_test_setup_teardown(a_pause_with_no_end_does_not_run_for_ever, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_hidden_limit_makes_one_incident, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_late_sample_has_a_row_for_each_call_in_its_totals, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
