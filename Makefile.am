@@ -69,7 +69,7 @@ tidy:
 		-std=c11 $(DEFS) $(unit_tests_CPPFLAGS)
 endif
 
-# About an hour in all; BENCHMARKS=relay runs one. See docs/performance.md.
+# About 35 minutes in all; BENCHMARKS=relay runs one. See docs/performance.md.
 BENCHMARKS = storms release pacing merging orders relay backlog queue_view senders history usage report resting
 .PHONY: bench tidy
 bench: all
