@@ -31,6 +31,10 @@ dist_pkgdata_DATA = packaging/chatquota.conf packaging/alerts.yml packaging/dash
 dist_man_MANS = man/chatquota.1 man/chatquota.conf.5
 dist_doc_DATA = CHANGELOG.md $(manual)
 
+# The installed changelog lies beside the pages that it links to.
+install-data-hook:
+	sed -i 's,](docs/,](,g' "$(DESTDIR)$(docdir)/CHANGELOG.md"
+
 if HAVE_LIBSYSTEMD
 dist_systemd_DATA = packaging/chatquota.socket
 else

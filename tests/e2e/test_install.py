@@ -39,7 +39,9 @@ def test_everything_is_where_unix_keeps_it_and_the_unit_is_sound(root, tmp_path)
         "share/chatquota/chatquota.conf", "share/man/man1/chatquota.1",
         "share/chatquota/dashboard.json", "share/man/man5/chatquota.conf.5"}
     for page in "production.md", "CHANGELOG.md":
-        assert (root / "usr/local/share/doc/chatquota" / page).is_file()
+        installed = root / "usr/local/share/doc/chatquota" / page
+        links = re.findall(r"\]\(([\w/-]+\.md)", installed.read_text())
+        assert links and all((installed.parent / link).is_file() for link in links)
 
     # The check looks for the program, which is not at its final place.
     unit = tmp_path / "chatquota.service"
