@@ -38,6 +38,24 @@ def test_a_range_gives_each_incident_its_own_cause(chatquota, record):
     assert len(commands) > 4 and all(command.endswith(f"--db {db}") for command in commands)
 
 
+def test_a_single_failure_lasts_for_a_moment(chatquota, record):
+    db = record([Call("webhooks", "X", 20, [Try(20, 403)])])
+    assert "It affected spaces/X for a moment: " in chatquota("report", "last", "--db", db).out
+
+
+def test_two_spaces_are_both_named(chatquota, record):
+    db = record(storm("A", 100, 100) + storm("B", 110, 90))
+    assert "figures are for spaces/A and spaces/B, " in chatquota("report", "last", "--db", db).out
+
+
+def test_a_chart_shows_a_backlog_until_it_has_gone(chatquota, record):
+    db = record([Call("webhooks", "A", 101, [Try(224)]) for _ in range(10)])
+    page = chatquota("report", "last", "--db", db, "--html").out
+    step_s = int(re.search(r"every (\d+)s", page)[1])
+    steps = re.search('<path class="waiting" d="([^"]*)', page)[1].count("V-10.0h1")
+    assert 123 < steps * step_s <= 123 + 2 * step_s
+
+
 def test_a_backlog_is_told_by_the_space_that_began_it(chatquota, record):
     db = record(storm("FIRST", 100, 150) + storm("WORST", 170, 200))
     assert "spaces/FIRST had 83 calls waiting" in chatquota("report", "last", "--db", db).out
