@@ -1,6 +1,5 @@
 #include "base/mem.h"
 
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,14 +33,19 @@ char *mem_text(const char *text)
     return mem_copy(text, strlen(text));
 }
 
-char *mem_format(const char *format, ...)
+char *mem_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return mem_checked(vasprintf(&text, format, arguments) >= 0 ? text : NULL);
+}
+
+char *mem_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    const bool is_made = vasprintf(&text, format, arguments) >= 0;
+    char *text = mem_vformat(format, arguments);
     va_end(arguments);
-    return mem_checked(is_made ? text : NULL);
+    return text;
 }
 
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -1,6 +1,7 @@
 /* Allocation that cannot fail: without memory the program stops, and the outbox is on disk. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -25,5 +26,7 @@ void *mem_zeroed(size_t size) __attribute__((returns_nonnull));
 void *mem_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *mem_text(const char *text) __attribute__((returns_nonnull));
 char *mem_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *mem_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     __attribute__((returns_nonnull));

@@ -34,6 +34,14 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+size_t text_cut(const char *text, size_t max_bytes)
+{
+    size_t size = strnlen(text, max_bytes);
+    while (size && ((unsigned char)text[size] & 0xC0) == 0x80)
+        size--;
+    return size;
+}
+
 /* Reads one character and gives its length. An invalid byte reads as '?'. */
 static size_t next_character(const char *text, wchar_t *character)
 {

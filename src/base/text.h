@@ -18,6 +18,10 @@ bool text_copy(char *to, size_t size, const char *from);
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
+/* The length of the longest start of `text` that has at most `max_bytes` and splits no character.
+ */
+size_t text_cut(const char *text, size_t max_bytes);
+
 /* A new string with '?' for every control character, direction override and invalid byte. */
 char *text_inert(const char *text);
 

@@ -1,8 +1,8 @@
 #include "call/facts.h"
 
+#include "base/hash.h"
 #include "chat/url.h"
 
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -21,15 +21,6 @@ static bool read_project(const struct call_request *request, bool webhook, char 
         text_copy(project, NAME_SIZE, name) && name_is_valid(TARGET_PROJECT, project);
     free(decoded);
     return valid;
-}
-
-static int64_t user_of(const char *authorization)
-{
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    int64_t user;
-    SHA256((const unsigned char *)authorization, strlen(authorization), digest);
-    memcpy(&user, digest, sizeof user);
-    return user;
 }
 
 static bool uses_admin_access(const char *query)
@@ -63,7 +54,7 @@ enum route_result call_classify(const struct call_request *request, struct call_
         uses_admin_access(request->query))
         facts->quotas &= ~QUOTA_BIT(QUOTA_PROJECT_SPACE_SEARCHES);
     if (request->authorization && quotas_in_scope(facts->quotas, SCOPE_USER))
-        facts->user = user_of(request->authorization);
+        facts->user = hash_text(request->authorization);
 
     facts->writes = route->effect != EFFECT_READS;
     facts->queued = webhook && facts->writes;

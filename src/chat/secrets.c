@@ -1,12 +1,12 @@
 #include "chat/secrets.h"
 
 #include "base/gzip.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "chat/url.h"
 
 #include <ctype.h>
-#include <openssl/sha.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,10 +125,7 @@ void secrets_remove(char *message, const struct request *request)
 int64_t secrets_token_hash(const char *query)
 {
     char *token = url_parameter(query, "token");
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    int64_t hash;
-    SHA256((const unsigned char *)(token ? token : ""), token ? strlen(token) : 0, digest);
-    memcpy(&hash, digest, sizeof hash);
+    const int64_t hash = hash_text(token ? token : "");
     free(token);
     return hash;
 }

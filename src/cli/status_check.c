@@ -65,8 +65,7 @@ static void write_dead_calls(struct model *model, const struct snapshot *snapsho
 static struct phrase gateway_fault(struct store *store, const struct snapshot *snapshot)
 {
     const struct disk_room room = disk_recorded(store);
-    const bool is_live = snapshot->present.running && snapshot->at_ms == snapshot->present.at_ms;
-    if (is_live && room.free_bytes < room.reserve_bytes)
+    if (snapshot_is_live(snapshot) && room.free_bytes < room.reserve_bytes)
         return phrase_of("disk nearly full, so queued calls are turned away");
     if (snapshot->running)
         return phrase_of("%s", "");

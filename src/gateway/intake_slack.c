@@ -23,11 +23,9 @@ int32_t intake_check_slack_query(struct intake *intake)
 static struct request *request_for(const struct intake *intake, const char *text)
 {
     json_t *message = mem_checked(json_pack("{s:s}", "text", text));
-    char *body = mem_checked(json_dumps(message, JSON_COMPACT));
     char *target = intake_target(intake);
-    struct request *request = request_new("POST", target, WEBHOOK_HEADERS, body, strlen(body));
+    struct request *request = webhook_request("POST", target, message);
     free(target);
-    free(body);
     json_decref(message);
     return request;
 }

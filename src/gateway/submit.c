@@ -71,14 +71,11 @@ static void open_with_mention(const struct config *config, const struct post *po
     json_object_set_new(json, "text",
                         text ? json_sprintf("%s%s%s", settings->mention, gap, text)
                              : json_string(settings->mention));
-    char *body = mem_checked(json_dumps(json, JSON_COMPACT));
     struct request *plain = post->requests[0];
-    post->requests[0] =
-        request_new(plain->verb, plain->target, WEBHOOK_HEADERS, body, strlen(body));
+    post->requests[0] = webhook_request(plain->verb, plain->target, json);
     message_free(*first);
     *first = request_message(post->requests[0]);
     free(plain);
-    free(body);
 }
 
 static struct merge_traits traits_of(const struct post *post, const struct message *message,

@@ -359,12 +359,8 @@ static char *group_name(const struct alert_group *group)
                                                   : "alerts";
     char *name = given ? markup_escape(given, strlen(given), MARKUP_ONE_LINE)
                        : alert_labels_text(group->grouping);
-    if (strlen(name) > MAX_NAME_BYTES) {
-        size_t size = MAX_NAME_BYTES - strlen("…");
-        while (((unsigned char)name[size] & 0xC0) == 0x80)
-            size--;
-        memcpy(name + size, "…", sizeof "…");
-    }
+    if (strlen(name) > MAX_NAME_BYTES)
+        memcpy(name + text_cut(name, MAX_NAME_BYTES - strlen("…")), "…", sizeof "…");
     return name;
 }
 

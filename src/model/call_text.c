@@ -67,9 +67,7 @@ char *call_text_read(struct store *store, int64_t call_id)
 char *call_text_line(const char *text, size_t max_bytes)
 {
     text += strspn(text, SPACES);
-    size_t size = strnlen(text, max_bytes);
-    while (size && ((unsigned char)text[size] & 0xC0) == 0x80) /* inside a character */
-        size--;
+    const size_t size = text_cut(text, max_bytes);
     char *line = text[size] ? mem_format("%.*s...", (int)size, text) : mem_copy(text, size);
     for (char *space = line; (space = strpbrk(space, "\t\r\n"));)
         *space = ' ';

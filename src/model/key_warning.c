@@ -4,8 +4,7 @@
 
 const char *key_warning(struct store *store, const struct snapshot *snapshot)
 {
-    const bool is_live = snapshot->present.running && snapshot->at_ms == snapshot->present.at_ms;
-    return is_live && lacking_keys_are_needed(store)
+    return snapshot_is_live(snapshot) && lacking_keys_are_needed(store)
                ? "waiting calls will die, since their key is missing or refused: put "
                  "gateway.key_file back, for the gateway's user alone"
                : NULL;

@@ -2,8 +2,8 @@
 
 struct destination_states notice_failures_read(struct store *store, const struct snapshot *snapshot)
 {
-    const bool is_live = snapshot->present.running && snapshot->at_ms == snapshot->present.at_ms;
-    return is_live ? destinations_recorded(store) : (struct destination_states){0};
+    return snapshot_is_live(snapshot) ? destinations_recorded(store)
+                                      : (struct destination_states){0};
 }
 
 struct sentence notice_failure_story(const struct destination_states *states,

@@ -6,6 +6,11 @@
 #include <math.h>
 #include <strings.h>
 
+bool snapshot_is_live(const struct snapshot *snapshot)
+{
+    return snapshot->present.running && snapshot->at_ms == snapshot->present.at_ms;
+}
+
 const char *row_state_name(enum row_state state)
 {
     static const char *const names[] = {"idle",      "sending", "paced",

@@ -98,6 +98,8 @@ const struct control *snapshot_sender_control(const struct snapshot *snapshot,
 const struct control *snapshot_control(const struct snapshot *snapshot, enum control_action action,
                                        const struct target *target);
 
+/* Whether it is of a running gateway's present. */
+bool snapshot_is_live(const struct snapshot *snapshot);
 /* The instant after which the rows' rates are counted. */
 int64_t snapshot_minute_from_ms(const struct snapshot *snapshot);
 /* How far back a 429 or a fault can explain what a row shows. */

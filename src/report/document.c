@@ -52,19 +52,11 @@ static void add_piece(struct block *block, const char *text, bool is_code)
     last->text = joined;
 }
 
-__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments)
-{
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        abort();
-    return text;
-}
-
 struct block *block_say(struct block *block, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *words = formatted(format, arguments), *rest = words;
+    char *words = mem_vformat(format, arguments), *rest = words;
     va_end(arguments);
     for (bool is_code = false; rest; is_code = !is_code) {
         const char *piece = strsep(&rest, "`");
@@ -84,7 +76,7 @@ void block_code(struct block *block, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *code = formatted(format, arguments);
+    char *code = mem_vformat(format, arguments);
     va_end(arguments);
     add_piece(block, code, true);
     free(code);
@@ -94,7 +86,7 @@ void block_cell(struct block *table, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted(format, arguments);
+    char *text = mem_vformat(format, arguments);
     va_end(arguments);
     add_piece(table, text, false);
     free(text);

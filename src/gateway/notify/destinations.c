@@ -1,5 +1,6 @@
 #include "gateway/notify/destinations.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "config/value.h"
 #include "gateway/notify/courier.h"
@@ -88,11 +89,7 @@ static char *greeting_body(void)
 /* Tells one destination from another in the record, which must not hold the secret. Never 0. */
 static int64_t identity_of(const char *secret)
 {
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    SHA256((const unsigned char *)secret, strlen(secret), digest);
-    int64_t identity;
-    memcpy(&identity, digest, sizeof identity);
-    return identity | 1;
+    return hash_text(secret) | 1;
 }
 
 static void forget_unstored(struct destinations *destinations, size_t index)

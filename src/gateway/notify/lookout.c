@@ -360,7 +360,7 @@ static void see_storage_failure(struct lookout *lookout, const char *failure)
             .target = target_of(TARGET_ALL, ""),
             .what = sentence_of("Queued calls are turned away, because %.*s. Free or mend "
                                 "the disk, then run `chatquota status --check`.",
-                                (int)plain_text_cut(line, MAX_FAILURE_BYTES), line)});
+                                (int)text_cut(line, MAX_FAILURE_BYTES), line)});
     free(line);
 }
 

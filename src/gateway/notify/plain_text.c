@@ -50,11 +50,3 @@ char *plain_text_line(const char *text)
     free(line);
     return mem_checked(plain);
 }
-
-size_t plain_text_cut(const char *line, size_t max_bytes)
-{
-    size_t size = strnlen(line, max_bytes);
-    while (size && ((unsigned char)line[size] & 0xC0) == 0x80)
-        size--;
-    return size;
-}

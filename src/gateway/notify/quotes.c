@@ -72,7 +72,7 @@ static char *lines_of(const struct quotes *quotes, size_t max_text_bytes)
         const char *text = !page->text   ? "(its text cannot be read now)"
                            : *page->text ? page->text
                                          : "(no text)";
-        const size_t length = plain_text_cut(text, max_text_bytes);
+        const size_t length = text_cut(text, max_text_bytes);
         fprintf(stream, "\nUrgent call %" PRId64 " to %s: %.*s%s", page->call_id, page->target.name,
                 (int)length, text, text[length] ? "…" : "");
     }
@@ -91,7 +91,7 @@ void quotes_write(const struct quotes *quotes, size_t max_bytes, FILE *notice)
         free(lines);
         lines = lines_of(quotes, max_text_bytes -= CUT_STEP_BYTES);
     }
-    fwrite(lines, 1, plain_text_cut(lines, max_bytes), notice);
+    fwrite(lines, 1, text_cut(lines, max_bytes), notice);
     free(lines);
 }
 

@@ -57,7 +57,7 @@ static char *title_of(const struct sighting *sighting)
     if (!sighting->label)
         return mem_format("%s: ", sighting->target.name);
     char *label = plain_text_line(sighting->label);
-    char *title = mem_format("%.*s (%s): ", (int)plain_text_cut(label, MAX_LABEL_BYTES), label,
+    char *title = mem_format("%.*s (%s): ", (int)text_cut(label, MAX_LABEL_BYTES), label,
                              sighting->target.name);
     free(label);
     return title;

@@ -1,5 +1,6 @@
 #include "gateway/webhooks/alertmanager.h"
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 
@@ -215,9 +216,7 @@ static bool is_urgent(json_t *pairs)
 static uint64_t hash_json(json_t *array)
 {
     char *text = mem_checked(json_dumps(mem_checked(array), JSON_COMPACT | JSON_SORT_KEYS));
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    uint64_t hash;
-    memcpy(&hash, SHA256((const unsigned char *)text, strlen(text), digest), sizeof hash);
+    const uint64_t hash = (uint64_t)hash_text(text);
     free(text);
     json_decref(array);
     return hash;

@@ -1,6 +1,7 @@
 #include "gateway/webhooks/alerts.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "gateway/http/answer.h"
 #include "gateway/http/caller.h"
 #include "gateway/webhooks/alert_changes.h"
@@ -142,9 +143,7 @@ void alerts_resume(struct alerts *alerts, arrival_handler *handle, void *context
 static int64_t group_id(const struct webhook *webhook, const char *key)
 {
     char *name = mem_format("%s %s", webhook->name, key);
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    int64_t hash;
-    memcpy(&hash, SHA256((const unsigned char *)name, strlen(name), digest), sizeof hash);
+    const int64_t hash = hash_text(name);
     free(name);
     return hash | 1;
 }
@@ -156,13 +155,11 @@ static struct request *request_for(const struct webhook_route *route, const char
     json_t *message = mem_checked(json_pack("{s:s}", "text", text));
     if (in_thread)
         json_object_set_new(message, "thread", json_pack("{s:s}", "threadKey", thread_key));
-    char *body = mem_checked(json_dumps(message, JSON_COMPACT));
     char *target =
         mem_format("%s%s", route->webhook->path,
                    in_thread ? "?messageReplyOption=REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD" : "");
-    struct request *request = request_new("POST", target, WEBHOOK_HEADERS, body, strlen(body));
+    struct request *request = webhook_request("POST", target, message);
     free(target);
-    free(body);
     json_decref(message);
     return request;
 }

@@ -3,6 +3,7 @@
 #include "chat/url.h"
 #include "gateway/http/headers.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -111,6 +112,14 @@ bool webhook_route_check_query(const char *query, struct error *error)
     return understood ||
            FAIL(error, "of Google's parameters, a named webhook takes only threadKey, "
                        "messageReplyOption, requestId and messageId");
+}
+
+struct request *webhook_request(const char *verb, const char *target, const json_t *message)
+{
+    char *body = mem_checked(json_dumps(message, JSON_COMPACT));
+    struct request *request = request_new(verb, target, WEBHOOK_HEADERS, body, strlen(body));
+    free(body);
+    return request;
 }
 
 const char *webhook_route_headers(const struct arrival *arrival)

@@ -8,6 +8,8 @@
 #define WEBHOOK_ROUTE "/webhooks/"
 #define WEBHOOK_HEADERS "Content-Type: application/json; charset=UTF-8\n"
 
+struct json_t;
+
 struct webhook_route {
     const struct webhook *webhook;
     const struct webhook_settings *settings;
@@ -26,5 +28,7 @@ struct call_facts webhook_route_facts(const struct webhook_route *route,
                                       struct route *chat_route);
 /* A caller may choose a thread and an id, and do nothing else with the webhook's token. */
 bool webhook_route_check_query(const char *query, struct error *error);
+/* A request with a body that the gateway has written. */
+struct request *webhook_request(const char *verb, const char *target, const struct json_t *message);
 /* The headers to send on. Of the caller's, only Content-Encoding is kept. */
 const char *webhook_route_headers(const struct arrival *arrival);
